@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from ftenv.errors import InputError
-from ftenv.files import MAX_BYTES, read_text, write_together
+from ftenv.files import MAX_BYTES, read_text
+from ftenv.writing import write_together
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])

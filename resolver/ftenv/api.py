@@ -3,6 +3,7 @@
 The command has a process of its own, so calls are safe from any thread, and print nothing.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -212,7 +213,7 @@ def _run(
     )
     if not done.stdout:
         raise Error(done.stderr.decode(errors="replace").strip() or "ftenv was killed", done.returncode)
-    document = msgspec.json.decode(done.stdout)
+    document = json.loads(done.stdout)  # msgspec refuses a path that is not UTF-8
     if document.keys() == set(_Failure.__struct_fields__):
         failure = msgspec.convert(document, _Failure)
         raise Error(failure.error, done.returncode, failure.findings)

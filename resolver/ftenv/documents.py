@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from ftenv.errors import InputError
+from ftenv.secrets import excerpt
 
 MAX_DEPTH = 16
 MAX_ALIASES = 8
@@ -38,7 +39,7 @@ def parse_document(text: str, path: Path) -> Any:
     except RecursionError:
         raise too_deep(path) from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # PyYAML's, for a tagged value
-        raise InputError(f"{path} holds a value that cannot be read: {str(error)[:100]}") from None
+        raise InputError(f"{path} holds a value that cannot be read: {excerpt(str(error), 100)}") from None
 
 
 def too_deep(path: Path) -> InputError:

@@ -1,12 +1,9 @@
-"""Reading users' files and writing ours."""
+"""Reading users' files, within limits."""
 
 import json
-import os
 import re
 import sys
 import tomllib
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -14,9 +11,20 @@ import msgspec
 
 from ftenv.errors import InputError
 from ftenv.model import from_data
+from ftenv.secrets import excerpt
 
 MAX_BYTES = 8 * 2**20
+MAX_KEY_PARTS = 16
+MAX_TABLES = 100_000
 _FIRST_READ = 2**16
+# An unclosed string runs to the end of its line or of the file, so that nothing is searched twice.
+_TOML_STRING_OR_COMMENT = (
+    r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:"{3,5})?'
+    r"|'''(?:[^']++|'(?!''))*+(?:'{3,5})?"
+    r'|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#.*"
+)
 
 T = TypeVar("T")
 
@@ -61,15 +69,28 @@ def _decoded(data: bytes, name: str) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
+    _refuse_many_keys(text, name)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         # Escaped, the line shows what pasting brought along: curly quotes, no-break spaces, a code fence.
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else ""
-        shown = f": {line[:60]!a}" if line and "://" not in line else ""
-        raise InputError(f"{path} is not valid TOML: {error}{shown}") from None
+        shown = f": {excerpt(line, 60)!a}" if line and "://" not in line else ""
+        raise InputError(f"{name} is not valid TOML: {error}{shown}") from None
+
+
+def _refuse_many_keys(text: str, name: str) -> None:
+    """tomllib's memory grows with the square of a dotted key's length, and by a kilobyte for each table."""
+    keys = re.sub(_TOML_STRING_OR_COMMENT, "", text)
+    if re.search(rf"(?:\.[^.=,\n]*+){{{MAX_KEY_PARTS}}}", keys):
+        raise InputError(f"{name} has a dotted key of more than the limit of {MAX_KEY_PARTS} parts")
+    if keys.count(".") + keys.count("[") > MAX_TABLES:
+        raise InputError(f"{name} has more than the limit of {MAX_TABLES} tables, arrays and parts of keys")
 
 
 def read_versioned_toml(path: Path, newest: int) -> dict[str, Any]:
@@ -86,45 +107,3 @@ def validate(data: object, schema: type[T], path: Path) -> T:
         return from_data(data, schema)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from None
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ftenv")
-
-
-def exclusive(place: Path) -> AbstractContextManager[object]:
-    """Waits until no other ftenv of this user is changing `place`. A killed one lets go at once."""
-    import hashlib
-    import tempfile
-
-    from filelock import FileLock
-
-    name = hashlib.sha256(bytes(Path.home()) + bytes(place.resolve())).hexdigest()[:16]
-    return FileLock(Path(tempfile.gettempdir(), f"ftenv-{name}.lock"))
-
-
-def drafts_of(path: Path) -> list[Path]:
-    return list(path.parent.glob(f".{path.name}.[0-9]*.tmp"))
-
-
-def write_together(contents: Mapping[Path, str]) -> None:
-    """Replace each file atomically, and none of them until all are safely on disk."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
-    begun = []
-    try:
-        for path, draft in drafts.items():
-            if path.is_dir():
-                raise InputError(f"cannot write {path}: it is a folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("w", encoding="utf-8", newline="\n") as stream:
-                begun.append(draft)
-                stream.write(contents[path])
-                stream.flush()
-                os.fsync(stream.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        for draft in begun:
-            draft.unlink(missing_ok=True)

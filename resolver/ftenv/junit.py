@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ftenv.secrets import scrub
+
 
 @dataclass(frozen=True)
 class Case:
@@ -23,8 +25,8 @@ def junit(suite_name: str, group: str, cases: Sequence[Case]) -> str:
     for case in cases:
         element = SubElement(suite, "testcase", classname=group, name=case.name, time=f"{case.seconds:.1f}")
         if case.failure:
-            failure = SubElement(element, "failure", message=printable(case.failure.partition("\n")[0]))
-            failure.text = printable(case.failure)
+            text = printable(case.failure)
+            SubElement(element, "failure", message=text.partition("\n")[0]).text = text
         elif case.skipped:
             SubElement(element, "skipped", message=printable(case.skipped))
         if case.output:
@@ -34,5 +36,5 @@ def junit(suite_name: str, group: str, cases: Sequence[Case]) -> str:
 
 
 def printable(text: str) -> str:
-    """XML cannot hold a control character at all."""
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+    """Without secrets. XML cannot hold a control character at all."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in scrub(text))

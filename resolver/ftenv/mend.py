@@ -95,4 +95,4 @@ class Installer:
             pins = (f"{name}=={version}" for name, version in change.items())
             listing.write_text("\n".join([*indexes.lines(), *pins]), encoding="utf-8")
             command = ["pip", "install", "-r", str(listing), f"--python={self.python}"]
-            run_uv([*command, *flags, *indexes.trust_flags()], echo=echo)
+            run_uv([*command, *flags], indexes, echo=echo)

@@ -15,6 +15,7 @@ from ftenv.knowledge import CORE
 from ftenv.lock import Goal, Lock, Locker, Outcome, Step
 from ftenv.machine import detect, inspect
 from ftenv.model import Remedy
+from ftenv.secrets import excerpt
 from ftenv.sync import fit, install
 from ftenv.versions import public
 
@@ -34,7 +35,7 @@ def verified(locker: Locker, python: Path | None, say: Callable[[str], None]) ->
         stack = ", ".join(pin.requirement for pin in lock.everything if pin.name in CORE and not pin.url)
         say(f"Candidate {number} of at most {MAX_CANDIDATES}: {stack}")
         with TemporaryDirectory(prefix="ftenv-verify-") as scratch:
-            venv = install(lock, locker.folder, Path(scratch), recreate=False, echo=lambda _: None, base=python)
+            venv = install(lock, locker.folder, Path(scratch), echo=lambda _: None, base=python)
             interpreter, plan = inspect(venv), smoke.plan_for(machine.target)
             say(f"Training on {plan.describe()}")
             result = smoke.run(interpreter, plan, _TIMEOUT, scenarios=smoke.promised(goal.features))
@@ -79,5 +80,5 @@ def _step_back(package: str, lock: Lock, goal: Goal, error: str) -> Step | None:
     for limit in [*([f"<={older}"] if older else []), f"<{version.major}.{version.minor}", f"<{public(version)}"]:
         remedy = goal.bounded(Remedy(package, SpecifierSet(limit)))
         if goal.admits(remedy, SpecifierSet()):
-            return Step(remedy, version, "failed-smoke-train", f"with that release, {error[:200]}")
+            return Step(remedy, version, "failed-smoke-train", f"with that release, {excerpt(error, 200)}")
     return None

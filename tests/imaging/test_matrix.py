@@ -54,7 +54,7 @@ def test_the_shipped_matrix_lists(ftenv):
         ("flavors.small", 'flavors."../x"', "Expected `str` matching"),
         ("team/base", "team/base:v1", "not an image name"),
         ("other:1", "other\\nRUN x", "not an image name"),
-        ('"right"', '"right @ https://me:pw@a.test/r.whl"', "holds a login"),
+        ('"right"', '"right @ https://me:pw@a.test/r.whl"', "holds a secret"),
         ("exclude", "exlude", "unknown field `exlude`"),
         ("exclude", "format = 2\nexclude", "upgrade ftenv"),
         ("flavors.small = {}", "\n".join(f"flavors.f{n} = {{}}" for n in range(200)), "limit of 256"),

@@ -13,11 +13,12 @@ from ftenv import knowledge as database
 from ftenv.cli import _options as opt
 from ftenv.cli._output import Output, report_data
 from ftenv.errors import InputError, suggest
-from ftenv.files import write_together
 from ftenv.inputs import parse_pin
 from ftenv.knowledge import CORE, Knowledge
 from ftenv.machine import NAME_A_TARGET, TargetFlags, detect, resolve_target
 from ftenv.model import Target, to_data
+from ftenv.secrets import excerpt
+from ftenv.writing import refuse_foreign, write_together
 
 _STYLES = {"good": "green", "bad": "red", "unknown": ""}
 
@@ -71,6 +72,7 @@ def html(path: Path, as_json: bool, matrices: Path | None) -> int:
     Example: ftenv matrix html -o site/matrix.html
     """
     output = Output(as_json=as_json)
+    refuse_foreign(path, r"<title>[^<]* ftenv</title>", "name another file with -o")
     write_together({path: atlas.page(database.load(matrices))})
     output.say(f"Wrote {path}")
     output.document({"files": [str(path)]})
@@ -87,7 +89,7 @@ def _read(words: Sequence[str], knowledge: Knowledge) -> tuple[Mapping[str, Vers
         except InvalidVersion:
             version = None
         if not listed or not (version or word.replace("_", "-").lower() == listed.name):
-            raise InputError(f"{word[:80]!a} is neither a package nor a pin such as transformers==4.46.2")
+            raise InputError(f"{excerpt(word, 80)!a} is neither a package nor a pin such as transformers==4.46.2")
         if listed.name not in (known := knowledge.covered if version else knowledge.mined):
             raise InputError(f"the database lists no releases of {listed.name}.{suggest(listed.name, known)}")
         pins |= {listed.name: version} if version else {}

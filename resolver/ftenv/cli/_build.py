@@ -10,6 +10,7 @@ from ftenv.cli import _options as opt
 from ftenv.cli._output import Output
 from ftenv.errors import InputError
 from ftenv.lock import lock_path
+from ftenv.secrets import excerpt
 
 
 @click.command()
@@ -92,7 +93,7 @@ def build(
     if nvcc is False:
         opt.refuse("does not go with --no-nvcc", {"--nvcc-from": nvcc_from})
     if unpaired := [label for label in labels if "=" not in label]:
-        raise InputError(f"--label takes KEY=VALUE, not {unpaired[0][:80]!a}")
+        raise InputError(f"--label takes KEY=VALUE, not {excerpt(unpaired[0], 80)!a}")
 
     output, knowledge = Output(as_json=as_json), database.load(matrices)
     choices = imaging.Choices(base, offline, nvcc, nvcc_from, ca_bundle, dict(each.split("=", 1) for each in labels))

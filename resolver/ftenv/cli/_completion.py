@@ -21,6 +21,6 @@ def completion(shell: str, as_json: bool) -> int:
     root = click.get_current_context().find_root().command
     script = _SHELLS[shell](root, {}, "ftenv", "_FTENV_COMPLETE").source()
     if not as_json:
-        print(script)
+        Output.result(script)
     Output(as_json=as_json).document({"script": script})
     return 0

@@ -72,7 +72,7 @@ def consult(
             diagnosis = judge(inspect(diagnosis.executable))
     output.document(diagnosis_data(diagnosis) | extra)
     if style == "markdown":
-        print(diagnosis_markdown(diagnosis))
+        output.result(diagnosis_markdown(diagnosis))
     output.age(knowledge.date)
     return 1 if diagnosis.report.errors else 0
 

@@ -65,7 +65,7 @@ def explain(
     if style == "json":
         output.document({**_data(case, causes), "database": age_data(knowledge.date)})
     elif style == "markdown":
-        print(markdown("ftenv explain", _facts(case) | _doubt(case, causes), _labelled(causes)))
+        output.result(markdown("ftenv explain", _facts(case) | _doubt(case, causes), _labelled(causes)))
     else:
         _show(case, causes, output)
     return 1 if Report(causes).errors else 0

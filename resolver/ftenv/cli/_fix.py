@@ -8,7 +8,7 @@ from ftenv.doctor import Diagnosis
 from ftenv.fixes import install_command
 from ftenv.knowledge import Knowledge
 from ftenv.mend import Installer, Mend, propose
-from ftenv.model import to_data
+from ftenv.model import Origin, to_data
 
 
 def offer_fix(
@@ -38,6 +38,7 @@ def offer_fix(
     now = diagnosis.environment.packages
     return {
         "changes": to_data({name: {"from": now.get(name), "to": version} for name, version in mend.change.items()}),
+        "replaces": {name: to_data(origin) for name, origin in _replaced(mend, diagnosis).items()},
         "clears": [finding.id for finding in mend.clears],
         "command": install_command(mend.change, diagnosis.environment) if mend.change else None,
         "applied": applied,
@@ -50,7 +51,16 @@ def _show(mend: Mend, diagnosis: Diagnosis, output: Output) -> None:
     for name, version in sorted(mend.change.items()):
         output.say(f"  {name}: {diagnosis.environment.packages.get(name) or 'none'} -> {version}")
     output.say(f"  {install_command(mend.change, diagnosis.environment)}", "dim")
+    for name, origin in _replaced(mend, diagnosis).items():
+        output.say(f"This replaces your own install of {name} ({origin}) with the index's release.", "yellow")
     if left := dict.fromkeys(finding.id for finding in diagnosis.report.errors if finding.id not in cleared):
         output.say(f"It does not clear {', '.join(left)}.", "yellow")
     if "torch" in mend.change and "flash-attn" in diagnosis.environment.packages.keys() - mend.change.keys():
         output.say("flash-attn was compiled against the present torch, so it must then be rebuilt.", "yellow")
+
+
+def _replaced(mend: Mend, diagnosis: Diagnosis) -> dict[str, Origin]:
+    """The packages in the change that came from a folder, a repository or a file."""
+    installation = diagnosis.environment.installation
+    origins = installation.origins if installation else {}
+    return {name: origins[name] for name in sorted(mend.change) if name in origins}

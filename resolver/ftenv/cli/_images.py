@@ -12,11 +12,18 @@ from ftenv.cli._output import Output, finding_data
 from ftenv.cli._validation import show_validation, validation_data
 from ftenv.containers import Engine, checked_tag
 from ftenv.errors import InputError
-from ftenv.files import write_together
 from ftenv.imaging import Builder, Built, Cell, CellResult, Choices, Recipe, Settings
 from ftenv.knowledge import Knowledge
 from ftenv.lock import read_lock
 from ftenv.model import Report
+from ftenv.secrets import scrub_data
+from ftenv.writing import refuse_foreign, write_together
+
+_REPORTS = {
+    "results.json": r'\A\{\s*"ok": \w+,\s*"images"',
+    "junit.xml": r'name="ftenv build"',
+    "summary.md": r"\A## Images: ",
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,8 @@ class Command:
     def build_cells(self, cells: Sequence[Cell], folder: Path, force: bool) -> int:
         output, results = self.output, list[CellResult]()
         self._check_pushable([cell.tag for cell in cells], "--repository")
+        for name, mark in _REPORTS.items():
+            refuse_foreign(folder / name, mark, "name another folder with -o")
         with Engine() as engine:
             builder = Builder(engine, self.settings, self.knowledge, output.progress)
             for number, cell in enumerate(cells, 1):
@@ -73,7 +82,7 @@ class Command:
                 data = {"ok": ok, "images": list(map(_cell_data, results))}
                 write_together(
                     {
-                        folder / "results.json": f"{json.dumps(data, indent=2)}\n",
+                        folder / "results.json": f"{json.dumps(scrub_data(data), indent=2)}\n",
                         folder / "junit.xml": imaging.junit(results),
                         folder / "summary.md": imaging.markdown(results),
                     }

@@ -10,10 +10,10 @@ from ftenv.cli import _options as opt
 from ftenv.cli._output import Output
 from ftenv.config import CONFIG_NAME
 from ftenv.errors import InputError
-from ftenv.files import write_together
 from ftenv.machine import TargetFlags
 from ftenv.model import to_data
 from ftenv.starter import starter, starter_text
+from ftenv.writing import write_together
 
 
 @click.command()

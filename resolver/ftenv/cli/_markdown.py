@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ftenv import __version__
+from ftenv.cli._homes import anonymous
 from ftenv.cli._printable import printable
-from ftenv.cli._scrub import scrub
 from ftenv.model import Finding, Report
 
 
 def markdown(title: str, facts: Mapping[str, str], report: Report) -> str:
-    """Without tokens, credentials in URLs and home folders."""
+    """Without secrets and home folders."""
     return "\n".join(_lines(title, facts, report))
 
 
@@ -38,7 +38,7 @@ def _finding(finding: Finding) -> Iterator[str]:
 
 
 def _clean(text: str) -> str:
-    return scrub(printable(text.expandtabs()))
+    return anonymous(printable(text.expandtabs()))
 
 
 def _value(text: str) -> str:

@@ -11,7 +11,7 @@ from ftenv.cli import _options as opt
 from ftenv.cli._atlas import html, show
 from ftenv.cli._output import Output
 from ftenv.errors import InputError, suggest
-from ftenv.files import cache_folder
+from ftenv.folders import cache_folder
 from ftenv.indexes import pip_settings, uv_settings
 from ftenv.model import to_data
 from ftenv.versions import spelled

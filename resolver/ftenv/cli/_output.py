@@ -7,14 +7,19 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from ftenv.cli._markdown import markdown
 from ftenv.cli._printable import printable
+from ftenv.cli._streams import emit
 from ftenv.errors import FtenvError
 from ftenv.model import Environment, Finding, Report, Target, to_data
+from ftenv.secrets import scrub_data
+
+if TYPE_CHECKING:
+    from rich.status import Status
 
 __all__ = ["Output", "age_data", "environment_data", "finding_data", "markdown", "report_data"]
 
@@ -61,10 +66,8 @@ class _Stream:
         return stream
 
     def write(self, *parts: tuple[str, str], end: str = "\n") -> None:
-        """Texts with their styles. Control characters never reach the terminal, and a long command stays one line."""
-        print(
-            "".join(self._styled(printable(text), style) for text, style in parts), end=end, file=self.file, flush=True
-        )
+        """Texts with their styles. No secret or control character is shown, and a long command stays one line."""
+        emit("".join(self._styled(printable(text), style) for text, style in parts) + end, self.file)
 
     def _styled(self, text: str, style: str) -> str:
         if not (self._is_styled and style):
@@ -79,6 +82,7 @@ class Output:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a batch job's locale may be ASCII
             sys.stdout.reconfigure(errors="backslashreplace")
         self._errors = _Stream("stderr")
+        self._spinner: Status | None = None
         self.people = self._errors if as_json or as_markdown else _Stream("stdout")
 
     def say(self, text: str = "", style: str = "") -> None:
@@ -93,19 +97,26 @@ class Output:
         from rich.console import Console
         from rich.text import Text
 
-        return Console(stderr=True, soft_wrap=True).status(Text(printable(text)))
+        self._spinner = Console(stderr=True, soft_wrap=True).status(Text(printable(text)))
+        return self._spinner
 
     def confirm(self, question: str) -> bool:
         """No, unless someone at a terminal says yes."""
         if not sys.stdin.isatty():
             return False
+        if self._spinner:  # it would draw over the question
+            self._spinner.stop()
         self._errors.write((f"{question} [y/N] ", ""), end="")
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def document(self, data: dict[str, Any]) -> None:
         if self.as_json:
-            json.dump(data, sys.stdout, indent=2)
-            print()
+            self.result(json.dumps(scrub_data(data), indent=2))
+
+    @staticmethod
+    def result(text: str) -> None:
+        """A whole document on stdout, from which the secrets are gone already."""
+        emit(f"{text}\n", sys.stdout)
 
     def report(self, report: Report) -> None:
         self._findings(report.findings, self.people)

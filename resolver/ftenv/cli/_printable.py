@@ -2,7 +2,15 @@
 
 import unicodedata
 
+from ftenv.secrets import scrub
+
 
 def printable(text: str) -> str:
-    """Control characters become question marks, and every kind of space a plain one."""
-    return "".join(c if c.isprintable() or c == "\n" else " " if unicodedata.category(c) == "Zs" else "?" for c in text)
+    """Without secrets. Control characters become question marks, and every kind of space a plain one."""
+    return "".join(map(_shown, scrub(text)))
+
+
+def _shown(character: str) -> str:
+    if character.isprintable() or character == "\n":
+        return character
+    return " " if unicodedata.category(character) == "Zs" else "?"

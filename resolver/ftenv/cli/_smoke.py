@@ -13,6 +13,7 @@ from ftenv.cli._trials import Trial
 from ftenv.errors import InputError
 from ftenv.machine import TargetFlags
 from ftenv.smoke import SCENARIOS, chosen, nodes_from
+from ftenv.writing import refuse_foreign
 
 _SCENARIO_HELP = f"Run only these, repeated or with commas: all, {', '.join(SCENARIOS)}."
 
@@ -65,6 +66,8 @@ def smoke(
     """
     if cpu and require_gpus:
         raise InputError("--cpu and --require-gpus contradict each other")
+    if junit:
+        refuse_foreign(junit, r"<testsuites?\b", "name another file with --junit")
     names = [name.strip() for each in scenarios for name in each.split(",")]
     named = chosen(names, ()) if names else None
     trial = Trial(Output(as_json=as_json), database.load(matrices), named, cpu, require_gpus, timeout, record, junit)

@@ -1,5 +1,6 @@
 """ftenv sync"""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from ftenv.errors import FtenvError
 from ftenv.lock import lock_path, read_lock
 from ftenv.machine import detect
 from ftenv.model import to_data
-from ftenv.sync import fit, install
+from ftenv.sync import Installed, fit, install
 
 
 @click.command()
@@ -19,6 +20,7 @@ from ftenv.sync import fit, install
 @click.option("--venv", type=opt.PATH, metavar="DIR", help="Default: .venv beside the lock.")
 @click.option("--force", is_flag=True, help="Install even what this machine cannot run.")
 @click.option("--recreate", is_flag=True, help="Replace the environment instead of updating it.")
+@click.option("--yes", is_flag=True, help="Remove packages from an environment that ftenv did not make, unasked.")
 @opt.as_json
 @opt.container
 @opt.matrices
@@ -27,6 +29,7 @@ def sync(
     venv: Path | None,
     force: bool,
     recreate: bool,
+    yes: bool,
     as_json: bool,
     python: Path | None,
     matrices: Path | None,
@@ -48,8 +51,15 @@ def sync(
         )
     output.report(report)
     venv = venv or path.parent / ".venv"
+
+    def consent(losses: Sequence[Installed]) -> bool:
+        output.say(f"\nftenv did not make {venv}. To match the lock, these would be removed from it:", "bold")
+        for package in losses:
+            output.say(f"  {package}")
+        return yes or output.confirm("Remove them?")
+
     with output.waiting("Installing"):
-        made = install(lock, path.parent, venv, recreate=recreate, echo=output.progress, base=python)
+        made = install(lock, path.parent, venv, echo=output.progress, recreate=recreate, consent=consent, base=python)
     output.say(
         f"{venv} holds the {len(lock.packages)} locked packages. `ftenv smoke` shows whether it trains.",
         "bold",

@@ -9,11 +9,11 @@ from ftenv.cli._scenarios import smoke_data, smoke_junit, watching
 from ftenv.cli._validation import show_validation, validation_data
 from ftenv.doctor import Diagnosis, examine
 from ftenv.errors import FtenvError, InputError
-from ftenv.files import write_together
 from ftenv.knowledge import Knowledge
 from ftenv.lock import LOCK_NAME, read_lock
 from ftenv.machine import Interpreter, TargetFlags, active_python, inspect, venv_python
 from ftenv.model import Report, Target
+from ftenv.writing import write_together
 
 
 @dataclass(frozen=True)

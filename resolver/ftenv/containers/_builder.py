@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from ftenv.containers._failures import full_disk
 from ftenv.errors import FtenvError, UnreachableError
-from ftenv.indexes import redact
+from ftenv.secrets import scrub
 
 # Docker keeps these build arguments out of the history and the cache's keys.
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -47,7 +47,7 @@ def build(context: Path, flags: Sequence[str], say: Callable[[str], None]) -> st
         ) as process:
             try:
                 for raw in process.stdout or ():
-                    line = redact(_DECORATION.sub("", raw.rstrip()))
+                    line = scrub(_DECORATION.sub("", raw.rstrip()))
                     if line and not line.startswith("Sending build context"):
                         lines.append(line)
                         say(f"  {line}")

@@ -9,7 +9,7 @@ from docker.errors import APIError, NotFound
 
 from ftenv.containers._failures import explanation, full_disk, translated
 from ftenv.errors import UnreachableError
-from ftenv.indexes import redact
+from ftenv.secrets import scrub
 
 Say = Callable[[str], None]
 _ARCHES = {"amd64": "x86_64", "arm64": "aarch64"}
@@ -111,4 +111,4 @@ def _follow(start: Callable[[], Iterable[dict[str, Any]]], problem: str, say: Sa
         except APIError as error:
             failure = explanation(error)
     if failure:
-        raise full_disk(failure) or UnreachableError(f"{problem}. Docker says: {redact(failure)}")
+        raise full_disk(failure) or UnreachableError(f"{problem}. Docker says: {scrub(failure)}")

@@ -8,7 +8,7 @@ from requests import RequestException
 from urllib3.exceptions import HTTPError
 
 from ftenv.errors import FtenvError, UnreachableError
-from ftenv.indexes import redact
+from ftenv.secrets import scrub
 
 
 def full_disk(message: str) -> FtenvError | None:
@@ -21,7 +21,7 @@ def full_disk(message: str) -> FtenvError | None:
 
 
 def explanation(error: APIError) -> str:
-    return redact(str(error.explanation or error))
+    return scrub(str(error.explanation or error))
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def translated() -> Iterator[None]:
     except (DockerException, RequestException, HTTPError) as error:  # the last from a stream that is cut off
         if "Credentials store error" in str(error):
             raise UnreachableError(
-                f"the credential helper that Docker's config.json names has failed: {redact(str(error))}"
+                f"the credential helper that Docker's config.json names has failed: {scrub(str(error))}"
             ) from None
         if "Permission denied" in str(error):
             raise UnreachableError(
@@ -42,5 +42,5 @@ def translated() -> Iterator[None]:
             ) from None
         raise UnreachableError(
             "the Docker engine does not answer. Start it (sudo systemctl start docker), or point DOCKER_HOST at one. "
-            f"`ftenv build --dockerfile-only` needs none.\nDocker's client says: {redact(str(error))}"
+            f"`ftenv build --dockerfile-only` needs none.\nDocker's client says: {scrub(str(error))}"
         ) from None

@@ -3,6 +3,7 @@
 import re
 
 from ftenv.errors import InputError
+from ftenv.secrets import excerpt
 
 _HOST = r"(?:[a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(?::[0-9]+)?"
 _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
@@ -30,6 +31,6 @@ def checked_tag(text: str, what: str) -> str:
 def _parse(text: str, what: str) -> re.Match[str]:
     parts = _REFERENCE.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     if parts is None:
-        shown = text[:80].rpartition("@")[2] if re.search(r":.*@(?!sha256)", text) else text[:80]  # not a login
+        shown = excerpt(text.rpartition("@")[2] if re.search(r":.*@(?!sha256)", text) else text, 80)  # not a login
         raise InputError(f"{what}: {shown!a} is not an image name, which is [HOST[:PORT]/]lower-case-name[:TAG]")
     return parts

@@ -16,6 +16,7 @@ from msgspec import Struct
 from ftenv.doctor._examine import Diagnosis
 from ftenv.knowledge import COMPANIONS, Knowledge
 from ftenv.model import Finding, NotChecked, Report, derived
+from ftenv.secrets import scrub
 
 # Each comes after those that it imports, so that a failure is laid at the right door.
 _ORDER = (
@@ -105,7 +106,7 @@ def _run(python: Path, packages: Sequence[str], knowledge: Knowledge, timeout: f
             return None
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
         package = step.read_text() if step.exists() else ""
-        return _Failure(package or packages[0], status, log.read().decode(errors="replace"))
+        return _Failure(package or packages[0], status, scrub(log.read().decode(errors="replace")))
 
 
 def _finish(process: subprocess.Popen[bytes], timeout: float) -> int | None:

@@ -1,6 +1,7 @@
 """What a solver is asked, and how its answer is read."""
 
 import re
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -51,6 +52,11 @@ class Engine(Protocol):
         """Raises ConflictError, UnreachableError, or FtenvError if the solver itself failed."""
 
 
+def own_python() -> list[str]:
+    """The command for ftenv's interpreter, kept from importing the current folder's modules, also by PYTHONPATH."""
+    return [sys.executable, "-E", "-P"]
+
+
 @contextmanager
 def staged(problem: Problem, indexes: Indexes, unreadable: Collection[Pin] = ()) -> Iterator[tuple[list[str], Path]]:
     """The arguments that both solvers take, and the file that will hold the answer.
@@ -68,7 +74,7 @@ def staged(problem: Problem, indexes: Indexes, unreadable: Collection[Pin] = ())
         source.write_text("\n".join([*options.lines(), *problem.requirements, *provided]), encoding="utf-8")
         limits.write_text("\n".join(["# constraints", *problem.constraints]), encoding="utf-8")
         answer.write_text("\n".join(pin.hashed_requirement for pin in problem.preferred), encoding="utf-8")
-        flags = ["--no-header", "--annotation-style=line", *indexes.trust_flags()]
+        flags = ["--no-header", "--annotation-style=line"]
         yield [str(source), "-c", str(limits), "-o", str(answer), *flags, *["--pre"] * indexes.pre], answer
 
 

@@ -6,11 +6,12 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from ftenv.engines._engine import ConflictError, Problem, read_answer, staged
+from ftenv.engines._engine import ConflictError, Problem, own_python, read_answer, staged
 from ftenv.engines._uv import Uv
 from ftenv.errors import FtenvError, InputError, UnreachableError
-from ftenv.indexes import Indexes, redact
+from ftenv.indexes import Indexes
 from ftenv.model import Pin, Target
+from ftenv.secrets import scrub
 from ftenv.versions import minor
 
 _CONFLICT = re.compile(r"ResolutionImpossible|DistributionNotFound|No matching distribution|conflicting dependencies")
@@ -37,7 +38,7 @@ class PipTools:
         with staged(problem, self.indexes) as (arguments, answer):
             # pip takes an index that fails for an empty one, and says so only in its log.
             log = answer.with_name("pip.log")
-            command = [sys.executable, "-P", "-m", "piptools", "compile", *arguments]
+            command = [*own_python(), "-m", "piptools", "compile", *arguments, *self.indexes.trust_flags()]
             command += ["--no-config", "--no-emit-options", "--allow-unsafe", "--strip-extras", "--no-color"]
             command += ["--pip-args", f"--no-input --retries 2 --log '{log}'"]
             done = subprocess.run(
@@ -52,11 +53,11 @@ class PipTools:
                 return self.hasher.hashed(read_answer(answer, problem.provided), problem)
             fetches = log.read_text(errors="replace") if log.exists() else ""
         if failed := _UNREACHABLE.search(fetches):
-            raise UnreachableError(f"the package index cannot be reached. pip says: {redact(failed[0].strip())}")
+            raise UnreachableError(f"the package index cannot be reached. pip says: {scrub(failed[0].strip())}")
         said = done.stderr.partition("Traceback (most recent call last)")[0].strip()
-        message = redact(said or done.stderr.strip().rpartition("\n")[2])
+        message = scrub(said or done.stderr.strip().rpartition("\n")[2])
         if _CONFLICT.search(done.stderr):
             causes = re.findall(r"The conflict is caused by:\n((?:\S+ {2,}\S.*\n)+)", fetches)
             detail = "; ".join(line.split(None, 1)[1] for line in causes[-1].splitlines()) if causes else ""
-            raise ConflictError(redact(detail) or message)
+            raise ConflictError(scrub(detail) or message)
         raise FtenvError(f"pip-tools failed: {message}")

@@ -16,9 +16,15 @@ from uv import find_uv_bin
 
 from ftenv.engines._engine import ConflictError, Problem, read_answer, staged
 from ftenv.errors import FtenvError, InputError, UnreachableError
-from ftenv.indexes import Indexes, redact
+from ftenv.folders import cache_folder, home_folder
+from ftenv.indexes import Indexes, uv_settings
 from ftenv.model import Pin, Target
+from ftenv.secrets import expand, scrub, without_login
 
+_OVERRULED = (
+    "UV_TORCH_BACKEND",  # ftenv picks the torch build; uv's own choice goes by the driver alone
+    "UV_VENV_CLEAR",  # it would empty the whole folder
+)
 _MANYLINUX = (17, 28, *range(31, 41))  # the glibc 2.x levels that --python-platform accepts
 _UNREACHABLE = re.compile(
     r"Failed to (fetch|read `--find-links` URL)|Request failed after|error sending request|network was disabled"
@@ -31,16 +37,19 @@ _TRACEBACK = re.compile(r"^( *)Traceback \(most recent call last\):\n(\1 .*\n)+"
 
 def run_uv(
     arguments: Sequence[str],
+    indexes: Indexes | None = None,
     *,
     stdin: str = "",
     echo: Callable[[str], None] | None = None,
     setting: Mapping[str, str] | None = None,
 ) -> str:
-    """uv's standard output, or, with `echo`, its messages line by line as they come."""
-    # ftenv picks the torch build; uv's own choice goes by the driver alone.
-    variables = {name: value for name, value in os.environ.items() if name != "UV_TORCH_BACKEND"}
-    variables |= setting or {}
-    command = [find_uv_bin(), "--color=never", *arguments]
+    """uv's standard output, or, with `echo`, its messages line by line as they come.
+
+    `indexes` are those that head the list of requirements, some of which uv does not take from there.
+    """
+    indexes = indexes or Indexes()
+    variables = {**_variables(indexes), **(setting or {})}
+    command = [find_uv_bin(), "--color=never", *arguments, *indexes.trust_flags()]
     pipe, errors = subprocess.PIPE, subprocess.STDOUT if echo else subprocess.PIPE
     with subprocess.Popen(
         command, env=variables, stdin=pipe, stdout=pipe, stderr=errors, encoding="utf-8", errors="replace"
@@ -52,7 +61,7 @@ def run_uv(
                     if messages or line.startswith("error"):
                         messages += line
                     else:
-                        echo(redact(line.rstrip()))
+                        echo(scrub(line.rstrip()))
             else:
                 output, messages = process.communicate(stdin)
             process.wait()
@@ -63,9 +72,20 @@ def run_uv(
     return output
 
 
+def _variables(indexes: Indexes) -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if name not in _OVERRULED}
+    if indexes.index_url:
+        # pip lets a file's --index-url win over its settings. uv passes it over if they name a default index.
+        variables["UV_DEFAULT_INDEX"] = uv_settings().with_credentials(expand(indexes.index_url))
+        variables.pop("UV_INDEX_URL", None)
+    if not (home_folder() or variables.get("XDG_CACHE_HOME")):  # uv would keep its cache in the current folder
+        variables.setdefault("UV_CACHE_DIR", str(cache_folder() / "uv"))
+    return variables
+
+
 def _failure(messages: str) -> FtenvError:
     start = re.search(r"^error: ", messages, re.MULTILINE)
-    text = redact(messages[start.end() if start else 0 :].strip())
+    text = scrub(messages[start.end() if start else 0 :].strip())
     if _UNREACHABLE.search(text) and "build backend" not in text:
         return UnreachableError(f"the package index cannot be reached. uv says: {text}")
     if text.startswith("No solution found"):
@@ -145,7 +165,7 @@ class Uv:
             return {}
         with staged(Problem(tuple(requirements)), self.indexes) as (arguments, answer):
             try:
-                run_uv([*self.compile, *arguments, "--no-deps", *flags])
+                run_uv([*self.compile, *arguments, "--no-deps", *flags], self.indexes)
             except UnreachableError:
                 raise
             except FtenvError:
@@ -168,7 +188,7 @@ class Uv:
     def _compiled(self, problem: Problem, *flags: str) -> tuple[Pin, ...]:
         with staged(problem, self.indexes, self._unreadable) as (arguments, answer):
             try:
-                run_uv([*self.compile, *arguments, "--generate-hashes", *flags])
+                run_uv([*self.compile, *arguments, "--generate-hashes", *flags], self.indexes)
             except FtenvError as error:
                 failed = _UNREADABLE.search(str(error))
                 if not failed or (sdist := Pin(failed[1], Version(failed[2]))) in self._unreadable:
@@ -200,8 +220,8 @@ class Uv:
         """A PEP 751 document with the target's files for exactly these pins."""
         indexes = self.indexes | Indexes(find_links=find_links)
         listing = "\n".join([*indexes.lines(), *(pin.requirement for pin in pins)])
-        flags += ("--no-deps", "--no-header", "--format=pylock.toml", *indexes.trust_flags())
-        return tomllib.loads(redact(run_uv([*self.compile, *flags, "-"], stdin=listing)))
+        flags += ("--no-deps", "--no-header", "--format=pylock.toml")
+        return tomllib.loads(without_login(run_uv([*self.compile, *flags, "-"], indexes, stdin=listing)))
 
     def pytorch_index(self) -> str:
         """The address of PyTorch's index, without a variant. uv knows it, and says it when it uses it."""

@@ -13,6 +13,7 @@ from ftenv.errors import InputError
 from ftenv.frames._schema import Lines, paths, read
 from ftenv.frames._table import holds, unpack
 from ftenv.knowledge import Knowledge
+from ftenv.secrets import REMOVED
 
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/")
 _NAMELESS = re.compile(r"<?(lambda|genexpr|listcomp|setcomp|dictcomp)>?")
@@ -40,7 +41,8 @@ def infer(frames: Iterable[Frame], knowledge: Knowledge) -> dict[str, tuple[Vers
         if found := _located(frame, indexes):
             package, file, is_checkout = found
             if file in read(indexes[package], Lines).files:
-                places[package].add(Frame(file, frame.line, _bare(frame.function), frame.code.strip()))
+                code = "" if REMOVED in frame.code else frame.code.strip()
+                places[package].add(Frame(file, frame.line, _bare(frame.function), code))
                 if is_checkout:
                     checkouts.add(package)
     fitting = {package: _fitting(places[package], indexes[package]) for package in sorted(places.keys() - checkouts)}

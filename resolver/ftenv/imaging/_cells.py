@@ -12,7 +12,6 @@ import tomlkit
 
 from ftenv.config import CONFIG_NAME
 from ftenv.errors import FtenvError
-from ftenv.files import write_together
 from ftenv.imaging._build import Builder, Built, inputs_tag
 from ftenv.imaging._matrix import Cell
 from ftenv.imaging._private import trusting
@@ -20,6 +19,9 @@ from ftenv.imaging._recipe import Choices, recipe_for
 from ftenv.knowledge import Knowledge
 from ftenv.lock import Lock, Options, make_lock
 from ftenv.model import Finding, to_data
+from ftenv.writing import refuse_foreign, write_together
+
+_HEADER = "# Written by: ftenv build --matrix"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def lock_cell(cell: Cell, folder: Path, ca_bundle: Path | None, knowledge: Knowl
     home = f"./{Path(os.path.relpath(cell.home, folder)).as_posix()}/"
     moved = (re.sub(r"^(-e +)?(?=\.)", lambda start: start[0] + home, each) for each in cell.config.requirements)
     config = to_data(msgspec.structs.replace(cell.config, requirements=tuple(moved)))
-    write_together({folder / CONFIG_NAME: f"# Written by: ftenv build --matrix\n{tomlkit.dumps(config)}"})
+    refuse_foreign(folder / CONFIG_NAME, _HEADER, "name another folder with -o")
+    write_together({folder / CONFIG_NAME: f"{_HEADER}\n{tomlkit.dumps(config)}"})
     options = Options(
         folder=folder,
         torch_index=os.environ.get("FTENV_TORCH_INDEX"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ftenv.errors import InputError
-from ftenv.files import cache_folder
+from ftenv.folders import cache_folder
 from ftenv.imaging._fetch import fetch
 from ftenv.imaging._recipe import Recipe
 

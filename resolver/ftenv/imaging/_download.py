@@ -13,7 +13,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
 from ftenv.errors import FtenvError, UnreachableError
-from ftenv.files import cache_folder
+from ftenv.folders import cache_folder
 from ftenv.indexes import Indexes
 
 _CHUNK = 2**20

@@ -4,9 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
-import sys
 import tarfile
-import tomllib
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,11 +15,13 @@ from urllib.parse import unquote, urlsplit
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
-from ftenv.engines import Problem, Uv, hash_of
-from ftenv.errors import FtenvError
+from ftenv.engines import Problem, Uv, hash_of, own_python
+from ftenv.errors import FtenvError, InputError
+from ftenv.files import parse_toml
 from ftenv.imaging._download import download
-from ftenv.indexes import Indexes, location, redact, uv_settings
+from ftenv.indexes import Indexes, location, uv_settings
 from ftenv.model import Pin, Target
+from ftenv.secrets import scrub
 
 Say = Callable[[str], None]
 _DEFAULT_BUILD_TOOLS = ("setuptools>=40.8.0", "wheel")  # what pip gives an sdist that names none
@@ -88,9 +88,10 @@ def _build_tools(sdist: Path) -> tuple[str, ...]:
         with tarfile.open(sdist) as archive:
             texts = [file.read() for each in archive if is_project(each.name) and (file := archive.extractfile(each))]
     try:
-        stated = tomllib.loads(texts[0].decode("utf-8-sig")).get("build-system", {}).get("requires") if texts else None
-    except ValueError as error:
-        raise FtenvError(f"{sdist.name} cannot be built: its pyproject.toml is not valid ({error})") from None
+        project = parse_toml(texts[0].decode("utf-8-sig", "replace"), "its pyproject.toml") if texts else {}
+    except InputError as error:
+        raise FtenvError(f"{sdist.name} cannot be built: {error}") from None
+    stated = project.get("build-system", {}).get("requires")
     # Older setuptools asks for wheel only once the build has begun.
     return _DEFAULT_BUILD_TOOLS if stated is None else (*stated, *["wheel"] * ("setuptools" in "".join(stated)))
 
@@ -101,11 +102,11 @@ def _built(pin: Pin, uv: Uv, folder: Path, say: Say) -> Path:
     with TemporaryDirectory(dir=folder) as scratch:
         listing = Path(scratch, "source.txt")
         listing.write_text("\n".join([*_all_indexes(uv).lines(), str(pin.url)]), encoding="utf-8")
-        command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
+        command = [*own_python(), "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
         command += [f"--wheel-dir={scratch}", "-r", str(listing), *uv.indexes.trust_flags()]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         if done.returncode:
-            raise FtenvError(f"no wheel of {pin.name} can be built. pip says: {redact(done.stderr.strip()[-2000:])}")
+            raise FtenvError(f"no wheel of {pin.name} can be built. pip says: {scrub(done.stderr).strip()[-2000:]}")
         (wheel,) = Path(scratch).glob("*.whl")
         return wheel.replace(folder / wheel.name)
 

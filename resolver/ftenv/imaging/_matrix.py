@@ -10,10 +10,10 @@ from ftenv.config import Config
 from ftenv.containers import checked_reference, checked_tag
 from ftenv.errors import InputError, suggest
 from ftenv.files import read_versioned_toml, validate
-from ftenv.indexes import redact
 from ftenv.knowledge import Knowledge
 from ftenv.machine import TargetFlags, resolve_target
 from ftenv.model import Record, Target
+from ftenv.secrets import holds_secret
 
 MAX_IMAGES = 256  # also the most jobs that GitHub fans out to
 _Name = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9._-]{0,49}\Z")]
@@ -65,8 +65,8 @@ def read_matrix(path: Path, knowledge: Knowledge, repository: str | None, only: 
                 knowledge.features.expand(flavor.features)
                 tag = checked_tag(f"{repository or file.repository}:{name}", "the repository")
                 requirements = (*file.requirements, *flavor.requirements)
-                if any(redact(each) != each for each in requirements):
-                    raise InputError("a requirement holds a login, which its lock would publish; write ${VARIABLE}")
+                if any(map(holds_secret, requirements)):
+                    raise InputError("a requirement holds a secret, which its lock would publish; write ${VARIABLE}")
                 config = Config(
                     requirements=requirements,
                     features=flavor.features,

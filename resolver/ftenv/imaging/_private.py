@@ -7,9 +7,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ftenv.errors import InputError
-from ftenv.files import cache_folder, read_text, write_together
+from ftenv.files import read_text
+from ftenv.folders import cache_folder
 from ftenv.indexes import Indexes, pip_settings, uv_settings
 from ftenv.lock import Lock
+from ftenv.writing import write_together
 
 
 def is_private(lock: Lock, indexes: Indexes) -> bool:

@@ -18,10 +18,10 @@ from ftenv.errors import InputError
 from ftenv.imaging._layers import ORDER, layers_of
 from ftenv.imaging._nvcc import nvcc_for
 from ftenv.imaging._private import certificates, is_private, trusting, without_addresses
-from ftenv.indexes import redact
 from ftenv.knowledge import CORE, Knowledge
 from ftenv.lock import LOCK_NAME, REQUIREMENTS_NAME, Lock, environment_of, indexes_for, lock_text, requirements_text
 from ftenv.model import Pin
+from ftenv.secrets import excerpt, scrub, without_login
 from ftenv.versions import minor
 
 _FLASH_ATTN_WITHOUT_GIT = Version("2.7.4")  # earlier sdists call git, though they hold their submodules
@@ -80,7 +80,7 @@ def recipe_for(lock: Lock, folder: Path, choices: Choices, knowledge: Knowledge)
 
     files = {name: _template(name) for name in ("system.sh", "install.sh", "link-cuda.sh", "entrypoint.sh")}
     for name, text in {LOCK_NAME: lock_text(lock), REQUIREMENTS_NAME: requirements_text(lock)}.items():
-        files[name] = without_addresses(redact(text), lock) if private else redact(text)
+        files[name] = without_addresses(without_login(text), lock) if private else without_login(text)
     if bundle := certificates(choices.ca_bundle):
         files["ca.pem"] = bundle
     labels = {**_labels(lock, base, _digest(lock)), **choices.labels}
@@ -128,10 +128,10 @@ def _labels(lock: Lock, base: str, digest: str) -> dict[str, str]:
 
 def _label(key: str, value: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._/-]*", key):
-        raise InputError(f"the label {key[:80]!a} may hold only letters, digits and . _ / -")
+        raise InputError(f"the label {excerpt(key, 80)!a} may hold only letters, digits and . _ / -")
     if not value.isprintable() or len(value) > 4096:
         raise InputError(f"the label {key} must be one line of at most 4096 printable characters")
-    escaped = re.sub(r'(["$\\])', r"\\\1", redact(value))
+    escaped = re.sub(r'(["$\\])', r"\\\1", scrub(value))
     return f'{key}="{escaped}"'
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ftenv import junit as report
 from ftenv.imaging._cells import CellResult
+from ftenv.secrets import excerpt
 
 
 def junit(results: Sequence[CellResult]) -> str:
@@ -35,7 +36,7 @@ def markdown(results: Sequence[CellResult]) -> str:
             (built.validation.trained_on or "") if built else "",
             f"{built.image.size / 1e9:.1f} GB" if built else "",
             f"{result.seconds:.0f} s",
-            (result.error or "")[:400],
+            excerpt(result.error or "", 400),
         ]
         lines.append(f"| `{result.cell.tag}` | {' | '.join(map(_text, cells))} |")
     return "\n".join([*lines, ""])

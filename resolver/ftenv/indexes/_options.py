@@ -6,8 +6,8 @@ from typing import Self
 
 from msgspec.structs import asdict, replace
 
-from ftenv.indexes._urls import redact
 from ftenv.model import Record
+from ftenv.secrets import without_login
 
 
 class Indexes(Record, frozen=True):
@@ -47,7 +47,7 @@ class Indexes(Record, frozen=True):
     def with_credentials(self, url: str) -> str:
         """`url` as these settings have it, if they differ from it only by credentials."""
         own = (self.index_url or "", *self.extra_index_urls, *self.find_links)
-        return next((each for each in own if redact(each).rstrip("/") == url.rstrip("/")), url)
+        return next((each for each in own if without_login(each).rstrip("/") == url.rstrip("/")), url)
 
     def lines(self) -> list[str]:
         """For a requirements file, which keeps credentials off the command line."""

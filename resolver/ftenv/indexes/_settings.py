@@ -10,8 +10,10 @@ from msgspec import Struct
 
 from ftenv.errors import InputError
 from ftenv.files import read_toml, validate
+from ftenv.folders import home_folder
 from ftenv.indexes._options import Indexes
-from ftenv.indexes._urls import location, redact
+from ftenv.indexes._urls import location
+from ftenv.secrets import without_login
 
 _TRUE = ("1", "true", "yes", "on")
 
@@ -31,7 +33,7 @@ def pip_settings() -> Indexes:
     try:
         configuration.load()
     except ConfigurationError as error:
-        raise InputError(f"pip's settings cannot be read: {redact(str(error))}") from None
+        raise InputError(f"pip's settings cannot be read: {error}") from None
     found: dict[str, str] = {key: value for _, values in configuration.items() for key, value in values.items()}
 
     def setting(name: str) -> str:
@@ -67,7 +69,7 @@ class _UvIndex(Struct):
         """With the login that uv takes from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
         prefix = f"UV_INDEX_{re.sub('[^A-Z0-9]', '_', self.name.upper())}"
         user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
-        return redact(self.url).replace("://", f"://{user}:{password}@", 1) if user or password else self.url
+        return without_login(self.url).replace("://", f"://{user}:{password}@", 1) if user or password else self.url
 
 
 class _UvTable(Struct, rename="kebab"):
@@ -122,10 +124,11 @@ def _uv_files() -> Iterator[tuple[Path, _UvTable]]:
     """System, user and project settings: the weakest first."""
     env = os.environ.get
     system = [*env("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep), "/etc"]
-    user = env("XDG_CONFIG_HOME") or env("APPDATA") or Path.home() / ".config"
+    home = home_folder()
+    user = env("XDG_CONFIG_HOME") or env("APPDATA") or (home and home / ".config")
     levels = [
         [Path(folder, "uv", "uv.toml") for folder in system],
-        [Path(user, "uv", "uv.toml")],
+        [Path(user, "uv", "uv.toml")] if user else [],
         [folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in ("uv.toml", "pyproject.toml")],
     ]
     if chosen := env("UV_CONFIG_FILE"):

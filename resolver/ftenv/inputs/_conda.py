@@ -12,6 +12,7 @@ from ftenv.files import read_limited, validate
 from ftenv.inputs._requirements import Wanted, parse_requirements, read_spec
 from ftenv.knowledge import COMPANIONS, CORE
 from ftenv.model import NotChecked
+from ftenv.secrets import excerpt
 
 MAX_KB = 256
 # conda's other names may be system libraries, or someone else's package on pip's index.
@@ -44,7 +45,7 @@ def read_conda(path: Path) -> Wanted:
             continue
         spec = _SPEC.fullmatch(entry.strip())
         if spec is None:
-            raise InputError(f"{path}: {entry[:80]!a} is not a conda package")
+            raise InputError(f"{path}: {excerpt(entry, 80)!a} is not a conda package")
         name = canonicalize_name(spec["name"])
         if name == "python":
             exact = re.fullmatch(r"={0,2}\s*(3\.[0-9]{1,2})([. =*].*)?", spec["limit"])

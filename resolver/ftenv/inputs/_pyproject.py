@@ -14,6 +14,7 @@ from ftenv.errors import InputError, suggest
 from ftenv.files import read_toml, validate
 from ftenv.inputs._requirements import Wanted, read_listed
 from ftenv.model import NotChecked
+from ftenv.secrets import excerpt
 
 
 class _Project(Struct, rename="kebab"):
@@ -62,7 +63,7 @@ def _grouped(file: _File, groups: Collection[str], path: Path) -> tuple[str, ...
     known = list(map(canonicalize_name, file.dependency_groups))
     for name in groups:
         if canonicalize_name(name) not in known:
-            raise InputError(f"{path} has no dependency group {name[:80]!r}.{suggest(name, known)}")
+            raise InputError(f"{path} has no dependency group {excerpt(name, 80)!r}.{suggest(name, known)}")
     try:
         return resolve_dependency_groups(file.dependency_groups, *groups) if groups else ()
     except ExceptionGroup as errors:
@@ -74,7 +75,7 @@ def _grouped(file: _File, groups: Collection[str], path: Path) -> tuple[str, ...
 def _extra(project: _Project, extra: str, path: Path) -> list[str]:
     known = {canonicalize_name(name): lines for name, lines in project.optional_dependencies.items()}
     if canonicalize_name(extra) not in known:
-        raise InputError(f"{path} has no extra {extra[:80]!r}.{suggest(extra, known)}")
+        raise InputError(f"{path} has no extra {excerpt(extra, 80)!r}.{suggest(extra, known)}")
     return known[canonicalize_name(extra)]
 
 

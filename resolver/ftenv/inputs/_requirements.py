@@ -15,8 +15,9 @@ from packaging.requirements import Requirement
 
 from ftenv.errors import InputError
 from ftenv.files import read_text
-from ftenv.indexes import Indexes, location, redact
+from ftenv.indexes import Indexes, location
 from ftenv.model import NotChecked
+from ftenv.secrets import scrub
 
 MAX_DEPTH = 20
 MAX_LENGTH = 4000
@@ -56,13 +57,13 @@ def read_spec(text: str, where: str, base: Path) -> Wanted:
     prefix = "-e " * text.startswith("-e ")
     text = text.removeprefix(prefix).lstrip()
     if not text.isprintable():
-        raise InputError(f"{where}: {redact(text)!r} contains a control character")
+        raise InputError(f"{where}: {scrub(text)!r} contains a control character")
     if _URL.fullmatch(text):
         return Wanted(sources=(prefix + text,))
     if prefix or text.startswith((".", "/")) or (text.endswith(_ARCHIVES) and "@" not in text):
         path, bracket, extras = text.partition("[")
         if not os.path.exists(base / path):  # noqa: PTH110 - pathlib raises if the name is too long
-            raise InputError(f"{where}: {redact(path)} does not exist")
+            raise InputError(f"{where}: {scrub(path)} does not exist")
         return Wanted(sources=(f"{prefix}{location(path, base)}{bracket}{extras}",))
     try:
         requirement = Requirement(text)
@@ -72,7 +73,7 @@ def read_spec(text: str, where: str, base: Path) -> Wanted:
     except (ValueError, RecursionError) as error:
         hint = " (pins are written with ==)" if re.match(r"[\w.-]+ *(= *| )\d", text) else ""
         reason = str(error).splitlines()[0]
-        raise InputError(f"{where}: {redact(text)[:200]!r} is not a requirement{hint}: {reason}") from None
+        raise InputError(f"{where}: {scrub(text)[:200]!r} is not a requirement{hint}: {reason}") from None
 
 
 def read_listed(specs: Sequence[str], path: Path) -> Wanted:
@@ -119,7 +120,7 @@ def parse_requirements(lines: str, path: Path, label: str, parents: tuple[Path, 
 
 def _included(name: str, where: str, path: Path, parents: tuple[Path, ...]) -> Wanted:
     if not os.path.isfile(path.parent / name):  # noqa: PTH113 - pathlib raises if the name is too long
-        raise InputError(f"{where}: {redact(name)} is not a local file")
+        raise InputError(f"{where}: {scrub(name)} is not a local file")
     return read_requirements(path.parent / name, (*parents, path.resolve()))
 
 
@@ -133,9 +134,9 @@ def _split(line: str, where: str) -> tuple[str, Any]:
         with contextlib.redirect_stderr(io.StringIO()):
             text, options, rest = pip_format.get_line_parser()(line.replace("\t", " "))
     except (pip_format.OptionParsingError, ValueError) as error:
-        raise InputError(f"{where}: {redact(str(error)).rpartition('error: ')[2].strip()}") from None
+        raise InputError(f"{where}: {scrub(str(error)).rpartition('error: ')[2].strip()}") from None
     if rest:
-        raise InputError(f"{where}: unexpected {redact(' '.join(rest))!r}")
+        raise InputError(f"{where}: unexpected {scrub(' '.join(rest))!r}")
     return text, options
 
 

@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from ftenv.errors import InputError
-from ftenv.files import cache_folder, read_bytes, read_toml, validate, write_together
+from ftenv.files import read_bytes, read_toml, validate
+from ftenv.folders import cache_folder
+from ftenv.writing import write_together
 
 T = TypeVar("T")
 _Kept = tuple[int, list[dict[str, Any]]]  # the checksum of the files, and their contents

@@ -8,12 +8,12 @@ from packaging.version import Version
 from ftenv.check import Subject
 from ftenv.engines import Problem, Uv
 from ftenv.errors import UnreachableError
-from ftenv.indexes import redact
 from ftenv.knowledge import Prebuilt, TorchBuild
 from ftenv.lock._attempt import Candidate
 from ftenv.lock._format import Decision
 from ftenv.lock._goal import Goal
 from ftenv.model import Pin
+from ftenv.secrets import scrub
 
 
 class _NoWheelError(Exception):
@@ -70,5 +70,5 @@ def _wheel(pin: Pin, urls: list[str], goal: Goal, index: Uv) -> Pin:
             return index.hashed([replace(pin, url=url)], Problem(()))[0]
         except UnreachableError as error:
             if "404 Not Found" not in str(error):
-                raise _NoWheelError(f"{redact(url).split('/')[2]} could not be asked for a prebuilt wheel") from None
+                raise _NoWheelError(f"{scrub(url).split('/')[2]} could not be asked for a prebuilt wheel") from None
     raise _NoWheelError("no prebuilt wheel exists for this torch build")

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ftenv.errors import InputError
-from ftenv.indexes import Indexes, pip_settings, portable, redact, unseen_by, uv_settings
+from ftenv.indexes import Indexes, pip_settings, portable, unseen_by, uv_settings
 from ftenv.inputs import (
     CONFIG_NAME,
     Resolver,
@@ -23,6 +23,7 @@ from ftenv.inputs import (
 )
 from ftenv.lock._format import LOCK_NAME, Lock, Request
 from ftenv.machine import TargetFlags
+from ftenv.secrets import without_login
 
 T = TypeVar("T")
 
@@ -104,7 +105,7 @@ def gather(options: Options, previous: Request | None) -> Intent:
         files=tuple(Path(os.path.relpath(file.absolute(), folder.absolute())).as_posix() for file in files),
         features=tuple(sorted(set(_first(options.features, config.features, inherited.features)))),
         resolver=options.resolver or config.resolver or earlier.resolver,
-        torch_index=torch_index and redact(torch_index),
+        torch_index=torch_index and without_login(torch_index),
         requirements=_stored(wanted, folder),
         constraints=_stored(Wanted(wanted.constraints), folder),
         flags=flags if flags.names_a_gpu else flags.over(earlier.flags),
@@ -169,6 +170,6 @@ def projects_own(folder: Path) -> str | None:
 
 
 def _stored(wanted: Wanted, folder: Path) -> tuple[str, ...]:
-    named = {redact(str(requirement)) for requirement in wanted.requirements}
+    named = {without_login(str(requirement)) for requirement in wanted.requirements}
     sources = {"-e " * line.startswith("-e ") + portable(line.removeprefix("-e "), folder) for line in wanted.sources}
     return tuple(sorted(named | sources))

@@ -12,7 +12,6 @@ from packaging.utils import canonicalize_name
 from ftenv.check import overridable
 from ftenv.engines import Engine, PipTools, Uv
 from ftenv.errors import InputError, suggest
-from ftenv.files import drafts_of, exclusive, write_together
 from ftenv.indexes import Indexes, pip_settings, portable, unseen_by, uv_settings
 from ftenv.inputs import Wanted
 from ftenv.knowledge import Knowledge
@@ -27,6 +26,7 @@ from ftenv.lock._shortcut import shortcut
 from ftenv.lock._target import choose_target
 from ftenv.lock._verification import past_the_database, verification
 from ftenv.model import Pin, Report
+from ftenv.writing import drafts_of, exclusive, write_together
 
 Upgrade = Collection[str] | Literal["all"]
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from packaging.requirements import Requirement
 
-from ftenv.indexes import redact
 from ftenv.inputs import Wanted
 from ftenv.model import Pin
+from ftenv.secrets import without_login
 
 _GIT = re.compile(r"(?P<repository>git\+\w+://[^/\s]*/[^@#\s]*)(?:@(?P<revision>[^#\s]+))?")
 
@@ -19,11 +19,11 @@ def at_locked_commits(wanted: Wanted, kept: Iterable[Pin], unchanged: Collection
     commits = {url["repository"]: url["revision"] for url in urls}
 
     def pinned(url: re.Match[str]) -> str:
-        commit = commits.get(redact(url["repository"]))
+        commit = commits.get(without_login(url["repository"]))
         return f"{url['repository']}@{commit}" if commit else url[0]
 
     def line(text: str) -> str:
-        return _GIT.sub(pinned, text) if redact(text) in unchanged else text
+        return _GIT.sub(pinned, text) if without_login(text) in unchanged else text
 
     requirements = tuple(Requirement(line(str(each))) if each.url else each for each in wanted.requirements)
     return replace(wanted, requirements=requirements, sources=tuple(map(line, wanted.sources)))

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ftenv.secrets import scrub
+
 _LONGEST = 4000
 
 _COLOUR = r"\[[0-9][0-9;]{0,24}m"
@@ -56,7 +58,7 @@ class Line(NamedTuple):
 
 
 def clean(text: str) -> list[Line]:
-    raws = _plain(text).split("\n")
+    raws = scrub(_plain(text)).split("\n")
     distinct = dict.fromkeys(raws)
     unknown = _unknown_prefixes(distinct)
     cleaned = {raw: _cleaned(raw, unknown) for raw in distinct}

@@ -24,6 +24,7 @@ _ANCHORS = (
 _SAME_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 _TEXT = bytes([*b"\a\b\t\n\f\x1b", *range(32, 256)])
 _NOT_ASCII = bytes(range(128, 256))
+_TWO_WORDS = re.compile(rb"\S*\s+\S+\s")
 _HOLE = re.compile(rb"\0{64,}")
 
 
@@ -90,8 +91,15 @@ def _around(text: bytes, position: int) -> tuple[int, int]:
         earliest = max(position - _BEFORE, 0)
         first, last = max(text.rfind(b"Traceback (", earliest, position), earliest), position + _AFTER - _LINE
     earliest = max(first - _LINE, 0)
+    start = text.rfind(b"\n", earliest, first)
     end = text.find(b"\n", last, last + _LINE)
-    return max(text.rfind(b"\n", earliest, first), earliest), end if end >= 0 else last + _LINE
+    # A longer line is cut between words, since a part of a secret would not be known for one.
+    if start == -1:
+        cut_words = _TWO_WORDS.match(text, earliest, first)  # a flag and its value
+        start = cut_words.end() if cut_words else first
+    if end == -1:
+        end = max(text.rfind(b" ", last, last + _LINE), last)
+    return start, end
 
 
 def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 from ftenv.machine._detect import Machine, detect
 from ftenv.machine._flags import NAME_A_TARGET, TargetFlags, resolve_target
 from ftenv.machine._interpreter import Interpreter, inspect, interpreter_from
+from ftenv.machine._origins import origin_from
 from ftenv.probe import activated_python, active_python, probe_source, venv_python
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "detect",
     "inspect",
     "interpreter_from",
+    "origin_from",
     "probe_source",
     "resolve_target",
     "venv_python",

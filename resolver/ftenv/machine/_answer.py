@@ -9,6 +9,10 @@ class Found(Record, frozen=True):
     site: str
     stamp: str = ""
     """The text of the package's version.py."""
+    direct_url: str = ""
+    """The text of its direct_url.json."""
+    developed: bool = False
+    """Whether `setup.py develop` installed it, from the folder `site`."""
     requires: tuple[str, ...] = ()
     damaged: dict[str, bool] = {}  # noqa: RUF012
 

@@ -9,7 +9,8 @@ from packaging.utils import canonicalize_name
 
 from ftenv.machine._answer import Answer, Found
 from ftenv.machine._loader import shadows
-from ftenv.model import Copy, Damage, Installation
+from ftenv.machine._origins import origin_from
+from ftenv.model import Copy, Damage, Installation, Origin
 from ftenv.requires import reached
 
 
@@ -29,7 +30,12 @@ def installation(answer: Answer) -> Installation:
         {name: clash for name, found in copies.items() if (clash := _clashing(found, answer.prefix))},
         {name: Damage(*min(found.damaged.items())) for name, found in first.items() if found.damaged},
         tuple(shadows(answer.linking)) if answer.linking else (),
+        {name: origin for name, found in first.items() if (origin := _origin(found))},
     )
+
+
+def _origin(package: Found) -> Origin | None:
+    return Origin(package.site, editable=True) if package.developed else origin_from(package.direct_url)
 
 
 def _clashing(copies: Sequence[Found], prefix: str) -> tuple[Copy, ...]:

@@ -12,7 +12,7 @@ from ftenv.model._finding import (
     derived,
     reported,
 )
-from ftenv.model._installation import Copy, Damage, Installation, Shadow
+from ftenv.model._installation import Copy, Damage, Installation, Origin, Shadow
 from ftenv.model._pin import Pin
 from ftenv.model._record import Record, from_data, to_data
 from ftenv.model._target import Arch, Driver, Gpu, Target
@@ -30,6 +30,7 @@ __all__ = [
     "Host",
     "Installation",
     "NotChecked",
+    "Origin",
     "Pin",
     "Record",
     "Remedy",

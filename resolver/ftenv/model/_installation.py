@@ -13,6 +13,16 @@ class Copy(Struct, frozen=True):
     folder: str
 
 
+class Origin(Struct, frozen=True):
+    """Where a package was installed from, if not from an index."""
+
+    url: str
+    editable: bool = False
+
+    def __str__(self) -> str:
+        return f"editable, from {self.url}" if self.editable else f"from {self.url}"
+
+
 class Damage(Struct, frozen=True):
     """A wheel's library that is not as the wheel left it."""
 
@@ -38,3 +48,4 @@ class Installation:
     """The copy that is found first, then those that it hides."""
     damaged: Mapping[str, Damage] = field(default_factory=dict)
     shadows: tuple[Shadow, ...] = ()
+    origins: Mapping[str, Origin] = field(default_factory=dict)

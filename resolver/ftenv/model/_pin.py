@@ -18,6 +18,8 @@ class Pin(Record, frozen=True):
     editable: bool = False
     via: tuple[Name, ...] = ()
     hashes: tuple[Annotated[str, Meta(pattern=r"\A\w+:[0-9a-f]+\Z")], ...] = ()
+    config_settings: tuple[Annotated[str, Meta(pattern=r"\A[^=\n\r]+=[^\n\r]*\Z")], ...] = ()
+    """KEY=VALUE, for its build backend."""
 
     @property
     def requirement(self) -> str:

@@ -7,6 +7,7 @@ from ftenv.model import NotChecked
 from ftenv.preflight._documents import read_document
 from ftenv.preflight._script import Script
 from ftenv.preflight._setting import Setting, Table
+from ftenv.secrets import excerpt
 
 
 def inline_config(launch: Table) -> Table | None:
@@ -42,7 +43,7 @@ def named_config(launch: Table | None, script: Script) -> tuple[Table | None, li
         folders = (Path(), *Path(pointer.place.file).parents[:2]) if isinstance(pointer.value, str) else ()
         if path := next(filter(_is_file, (folder / str(pointer.value) for folder in folders)), None):
             return replace(read_document(path), sure=pointer.sure), []
-        reason = f"{str(pointer.value)[:200]} was not found" if folders else "it is computed as the script runs"
+        reason = f"{excerpt(str(pointer.value), 200)} was not found" if folders else "it is computed as the script runs"
         unread = NotChecked(f"the DeepSpeed config named at {pointer.place}", f"{reason}; give it with --config")
         return Table(pointer.place, sure=pointer.sure, is_open=True), [unread]
     plugins = [_translated(call, call.made) for call in script.named("DeepSpeedPlugin")]

@@ -1,23 +1,27 @@
 """Run by the interpreter under test (Python 3.8+): prints what it has installed, importing none of it."""
 
-from __future__ import annotations
+# ruff: noqa: E402
 
+import os
 import sys
 
+# Run with -c, the path starts with the current folder, whose files are not the environment's. PYTHONPATH may name
+# that folder too: then its packages count, but its modules must still not be taken for the standard library's.
+SEARCHED = [entry for entry in sys.path if entry]
 if __name__ == "__main__":
-    # Run with -c, the path starts with the current folder, whose files are not the environment's.
-    sys.path = [entry for entry in sys.path if entry]
+    HERE = os.path.realpath(os.curdir)
+    LIBRARY = os.path.dirname(os.__file__)  # noqa: PTH120
+    sys.path = [entry for entry in SEARCHED if os.path.realpath(entry) != HERE or entry.startswith(LIBRARY)]
 
 import json
 import mmap
-import os
 import platform
 import re
 import struct
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Dict, Iterator, List, Optional
 
 TAGGED = ("torch", "torchvision", "torchaudio")
 ELF_TAGS = {1: "needed", 15: "rpath", 29: "runpath"}
@@ -29,13 +33,13 @@ def read(path: Path) -> str:
     return ""
 
 
-def packages() -> Iterator[dict[str, Any]]:
-    for distribution in metadata.distributions():
+def packages() -> Iterator[Dict[str, Any]]:
+    for distribution in metadata.distributions(path=SEARCHED):
         with suppress(OSError, ValueError):  # metadata that cannot be read says nothing of the other packages
             yield from package(distribution)
 
 
-def package(distribution: metadata.Distribution) -> Iterator[dict[str, Any]]:
+def package(distribution: metadata.Distribution) -> Iterator[Dict[str, Any]]:
     # Parsing whole METADATA files, long descriptions included, takes most of a second.
     modern = distribution.read_text("METADATA")
     head = (modern or distribution.read_text("PKG-INFO") or "").partition("\n\n")[0]
@@ -47,19 +51,21 @@ def package(distribution: metadata.Distribution) -> Iterator[dict[str, Any]]:
             "version": fields.get("Version", ""),
             "site": str(site),
             "requires": re.findall(r"^Requires-Dist: (.*)", head, re.MULTILINE) if modern else [],
+            "direct_url": distribution.read_text("direct_url.json") or "",
+            "developed": not modern and site.name not in ("site-packages", "dist-packages") and site.suffix != ".egg",
             "stamp": read(site / name / "version.py") if name in TAGGED else "",
             "damaged": damaged(distribution, site) if name.startswith("nvidia") else {},
         }
 
 
-def damaged(distribution: metadata.Distribution, site: Path) -> dict[str, bool]:
+def damaged(distribution: metadata.Distribution, site: Path) -> Dict[str, bool]:
     """The libraries that are not of their recorded size, and whether each is missing."""
     recorded = re.findall(r"^(\S+\.so\.\d+),\S*,(\d+)\s*$", distribution.read_text("RECORD") or "", re.MULTILINE)
     sizes = {file: (site / file).stat().st_size if (site / file).exists() else None for file, _ in recorded}
     return {file: sizes[file] is None for file, size in recorded if sizes[file] != int(size)}
 
 
-def markers() -> dict[str, str]:
+def markers() -> Dict[str, str]:
     version = platform.python_version()
     return {
         "implementation_name": sys.implementation.name,
@@ -74,7 +80,7 @@ def markers() -> dict[str, str]:
     }
 
 
-def linking(site: Path) -> dict[str, Any] | None:
+def linking(site: Path) -> Optional[Dict[str, Any]]:
     """None unless LD_LIBRARY_PATH has another file of the same name as a library of torch's or NVIDIA's."""
     patterns = ("torch/_C.*.so", "torch/lib/*.so*", "nvidia/*/lib/*.so*")
     files = [file for pattern in patterns for file in sorted(site.glob(pattern))]
@@ -90,9 +96,9 @@ def linking(site: Path) -> dict[str, Any] | None:
     return {"libraries": links, "rivals": rivals, "preloads": preloads(read(site / "torch/__init__.py"))}
 
 
-def dynamic_section(library: Path) -> dict[str, list[str]]:
+def dynamic_section(library: Path) -> Dict[str, List[str]]:
     """What a 64-bit ELF file needs, and where it says to look. Empty for any other file."""
-    found: dict[str, list[str]] = {}
+    found: Dict[str, List[str]] = {}
     with suppress(OSError, ValueError, struct.error, StopIteration), library.open("rb") as stream:
         image = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         start, size, count = struct.unpack_from("<32xQ14xHH", image)
@@ -109,7 +115,7 @@ def dynamic_section(library: Path) -> dict[str, list[str]]:
     return found
 
 
-def preloads(source: str) -> list[str]:
+def preloads(source: str) -> List[str]:
     """The libraries that torch's __init__.py loads by path once it has seen CUDA's runtime: some, or all it names."""
     branch = source.partition("/proc/self/maps")[2].partition("except")[0]
     pattern = r"""["'](lib[\w-]+\.so)\.\*"""

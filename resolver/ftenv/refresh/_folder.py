@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from ftenv.files import read_toml, validate, write_together
+from ftenv.files import read_toml, validate
 from ftenv.knowledge import bundled
+from ftenv.writing import write_together
 
 T = TypeVar("T")
 

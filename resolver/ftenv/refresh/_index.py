@@ -8,7 +8,7 @@ from remotezip import RemoteZipError
 from requests import RequestException
 
 from ftenv.errors import UnreachableError
-from ftenv.indexes import redact
+from ftenv.secrets import scrub
 
 
 @contextmanager
@@ -18,5 +18,5 @@ def opened(index_url: str | None, what: str) -> Iterator[PyPISimple]:
             yield index
     except (RequestException, RemoteZipError, NoSuchProjectError) as error:
         raise UnreachableError(
-            f"cannot read {what} from the index: {redact(str(error))}. The next run goes on from here."
+            f"cannot read {what} from the index: {scrub(str(error))}. The next run goes on from here."
         ) from None

@@ -12,12 +12,12 @@ from zipfile import ZipFile
 from packaging.version import Version
 from remotezip import RemoteZip
 
-from ftenv.files import write_together
 from ftenv.model import Record, to_data
 from ftenv.refresh import _readers
 from ftenv.refresh._index import opened
 from ftenv.refresh._toml import inline
 from ftenv.refresh._wheels import Wheel, linux_wheels
+from ftenv.writing import write_together
 
 Row = dict[str, Any]
 

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 
 from ftenv.check import Subject, rule_finding
 from ftenv.errors import FtenvError, InputError, UnreachableError
-from ftenv.files import read_text, validate
+from ftenv.files import parse_toml, read_text, validate
 from ftenv.knowledge import Knowledge, Reproduction, Rule
 from ftenv.machine import inspect
 from ftenv.model import Environment, Finding, Record, Target
@@ -99,12 +98,12 @@ def _read(path: Path, rule: Rule) -> tuple[_Script, list[re.Pattern[str]]]:
     if not block:
         raise InputError(f"{path} has no `# /// script` block")
     try:
-        script = validate(tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])), _Script, path)
+        script = validate(parse_toml(re.sub(r"(?m)^# ?", "", block[1]), str(path)), _Script, path)
         sides = script.tool.ftenv
         for line in (*script.dependencies, *sides.bad, *sides.good):
             Requirement(line)
         patterns = list(map(re.compile, [sides.fails_with] if sides.fails_with else rule.signatures))
-    except (tomllib.TOMLDecodeError, InvalidRequirement, re.error) as error:
+    except (InvalidRequirement, re.error) as error:
         raise InputError(f"{path}: {error}") from None
     if not patterns:
         raise InputError(f"{path} needs fails-with, since its rule has no signatures")

@@ -11,6 +11,7 @@ from ftenv import smoke
 from ftenv.engines import run_uv
 from ftenv.indexes import pip_settings, unseen_by, uv_settings
 from ftenv.machine import Interpreter, venv_python
+from ftenv.secrets import scrub
 
 TIMEOUT = 600
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -35,7 +36,7 @@ class Ran:
 
 def plain(text: str) -> str:
     """One short line, without this machine's paths or any index's address."""
-    return " ".join(re.sub(r"(?<![\w.>])(?:\w+:/)?/[^\s'\")`]+", "…", text).split())[:200]
+    return " ".join(re.sub(r"(?<![\w.>])(?:\w+:/)?/[^\s'\")`]+", "…", scrub(text)).split())[:200]
 
 
 def create(venv: Path, python: str) -> Path:
@@ -47,7 +48,7 @@ def create(venv: Path, python: str) -> Path:
 def add(python: Path, requirements: Sequence[str], *flags: str) -> None:
     indexes = unseen_by(uv_settings(), pip_settings())
     listing = "\n".join([*indexes.lines(), *requirements])
-    run_uv(["pip", "install", f"--python={python}", *flags, *indexes.trust_flags(), "-r", "-"], stdin=listing)
+    run_uv(["pip", "install", f"--python={python}", *flags, "-r", "-"], indexes, stdin=listing)
 
 
 def run(interpreter: Interpreter, source: str, ranks: int = 0) -> Ran:

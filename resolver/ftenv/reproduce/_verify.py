@@ -7,11 +7,12 @@ from pathlib import Path
 import tomlkit
 
 from ftenv.errors import InputError, suggest
-from ftenv.files import read_toml, validate, write_together
+from ftenv.files import read_toml, validate
 from ftenv.knowledge import REPRODUCTIONS_NAME, Knowledge, Reproduction, Reproductions
 from ftenv.model import to_data
 from ftenv.reproduce._contracts import verify_contract
 from ftenv.reproduce._rules import script_of, verify_rule
+from ftenv.writing import write_together
 
 
 def verify(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ftenv.errors import InputError
+from ftenv.secrets import excerpt
 
 _TORCHRUN_PORT = 29500
 _ENDPOINT = re.compile(r"(?P<host>[\w][\w.-]*|\[[0-9a-fA-F:]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
@@ -41,7 +42,7 @@ def nodes_from(count: int | None, rank: int | None, endpoint: str | None, variab
         return Nodes()
     parts = _ENDPOINT.fullmatch(endpoint)
     if parts is None or not 0 < int(parts["port"] or _TORCHRUN_PORT) < 2**16:
-        raise InputError(f"--rdzv-endpoint takes node 0's HOST[:PORT], not {endpoint[:80]!a}")
+        raise InputError(f"--rdzv-endpoint takes node 0's HOST[:PORT], not {excerpt(endpoint, 80)!a}")
     return Nodes(count, rank or 0, parts["host"], int(parts["port"] or _TORCHRUN_PORT))
 
 

@@ -1,5 +1,6 @@
 """Reading what the ranks of one launch wrote: each scenario's state, and which rank is to blame."""
 
+import json
 import re
 import signal
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from ftenv.secrets import scrub, scrub_data
 from ftenv.smoke._launch import LOG_NAME
 from ftenv.smoke._plan import Plan
 from ftenv.smoke._result import Scenario
@@ -53,7 +55,7 @@ class Ranks:
     def _events(self, rank: int) -> list[_Event]:
         path = self.out / f"rank{rank}.jsonl"
         lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []  # the last may be half written
-        return [msgspec.json.decode(line, type=_Event) for line in lines]
+        return [msgspec.convert(scrub_data(json.loads(line)), _Event) for line in lines]
 
     def _state(self, name: str, events: list[tuple[int, _Event]]) -> Scenario:
         """The earliest failure counts, since later ones are usually its echo. A pass takes every rank."""
@@ -72,7 +74,7 @@ class Ranks:
 
     def blamed(self, state: Scenario, status: int | None, timeout: float) -> Scenario:
         """`state`, at which the launch ended, as a failure with its cause."""
-        log = (self.out / LOG_NAME).read_text(errors="replace")
+        log = scrub((self.out / LOG_NAME).read_text(errors="replace"))
         if death := self._death(log, reported=state.outcome == "failed"):
             return replace(state, outcome="failed", rank=death[0], detail=death[1], traceback="")
         if state.outcome == "failed":
@@ -92,7 +94,7 @@ class Ranks:
                 if -code in set(signal.Signals):
                     return rank, f"rank {rank} was killed by {signal.Signals(-code).name}"
                 own = self.out / f"rank{rank}.log"
-                last = (own.read_text(errors="replace") if own.exists() else "").strip().splitlines()[-1:]
+                last = scrub(own.read_text(errors="replace") if own.exists() else "").strip().splitlines()[-1:]
                 return rank, " ".join([f"rank {rank} exited with status {code}.", *last])
         return None
 

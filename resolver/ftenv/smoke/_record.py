@@ -6,12 +6,13 @@ from pathlib import Path
 import tomlkit
 
 from ftenv.errors import InputError
-from ftenv.files import read_toml, validate, write_together
+from ftenv.files import read_toml, validate
 from ftenv.knowledge import Knowledge, SmokeRun, Stack
 from ftenv.machine import Interpreter
 from ftenv.model import to_data
 from ftenv.smoke._result import Result
 from ftenv.versions import minor, public, variant_of
+from ftenv.writing import write_together
 
 
 def as_run(result: Result, interpreter: Interpreter, arch: str) -> SmokeRun:

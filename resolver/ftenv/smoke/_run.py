@@ -1,7 +1,6 @@
 """Running the scenarios: all in one launch, and after a failure the rest in another."""
 
 import re
-import shutil
 import tempfile
 import threading
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from ftenv.errors import FtenvError
 from ftenv.machine import Interpreter
+from ftenv.secrets import scrub
 from ftenv.smoke._launch import LOG_NAME, launch
 from ftenv.smoke._plan import Plan
 from ftenv.smoke._ranks import Ranks
@@ -109,11 +109,12 @@ def _reason(scenario: Scenario) -> str:
 
 def _keep_logs(out: Path, scenario: str, whole: Path | None) -> Path:
     whole = whole or Path(tempfile.mkdtemp(prefix="ftenv-smoke-"), LOG_NAME)
-    with whole.open("ab") as stream:
+    with whole.open("a", encoding="utf-8") as stream:
         for log in (*sorted(out.glob("rank*.log")), out / LOG_NAME):
             name = f"{scenario}.{'torchrun.log' if log.name == LOG_NAME else log.name}"
-            shutil.copyfile(log, whole.with_name(name))
-            stream.write(f"==> {name} <==\n".encode() + log.read_bytes())
+            text = scrub(log.read_text(encoding="utf-8", errors="replace"))
+            whole.with_name(name).write_text(text, encoding="utf-8")
+            stream.write(f"==> {name} <==\n{text}")
     return whole
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from ftenv.errors import InputError, suggest
+from ftenv.secrets import excerpt
 
 # In running order, each with the features that it uses.
 SCENARIOS = {
@@ -44,7 +45,7 @@ def chosen(names: Collection[str], features: Collection[str]) -> tuple[str, ...]
     for name in names:
         if name not in SCENARIOS and name != "all":
             hint = suggest(name, SCENARIOS) or f" There are: {', '.join(SCENARIOS)}."
-            raise InputError(f"there is no scenario {name[:80]!r}.{hint}")
+            raise InputError(f"there is no scenario {excerpt(name, 80)!r}.{hint}")
     if "all" in names or not (names or features):
         return tuple(SCENARIOS)
     return _in_order({"devices", *(names or (*promised(features), *_USUAL))})

@@ -2,5 +2,6 @@
 
 from ftenv.sync._fit import fit
 from ftenv.sync._install import install
+from ftenv.sync._venv import Installed
 
-__all__ = ["fit", "install"]
+__all__ = ["Installed", "fit", "install"]

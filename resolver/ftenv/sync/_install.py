@@ -8,63 +8,116 @@ from tempfile import TemporaryDirectory
 
 from ftenv.engines import run_uv
 from ftenv.errors import InputError
-from ftenv.files import exclusive
 from ftenv.lock import Lock, indexes_for
 from ftenv.machine import Interpreter, active_python, inspect, venv_python
 from ftenv.model import Pin
+from ftenv.sync._losses import displaced, unlocked
+from ftenv.sync._venv import Installed, Venv
 from ftenv.versions import minor
+from ftenv.writing import exclusive
 
 _LINK = "ftenv-kept.pth"
-# While it exists, a package may have its metadata and lack some files, which uv would take for installed.
-_UNFINISHED = ".ftenv-unfinished"
+
+Echo = Callable[[str], None]
+Consent = Callable[[Sequence[Installed]], bool]
+"""Whether these packages may be removed from an environment that ftenv did not make."""
 
 
 def install(
-    lock: Lock, folder: Path, venv: Path, *, recreate: bool, echo: Callable[[str], None], base: Path | None = None
+    lock: Lock,
+    folder: Path,
+    place: Path,
+    *,
+    echo: Echo,
+    recreate: bool = False,
+    consent: Consent = lambda _packages: False,
+    base: Path | None = None,
 ) -> Path:
-    """Returns the environment's interpreter. `folder` holds the lock, and `base` has the torch that it keeps."""
+    """Returns the interpreter of the environment at `place`. `folder` holds the lock, and `base` its kept torch."""
     container = _container(lock, base) if lock.provided else None
-    with exclusive(venv):
-        was_cut_short = (venv / _UNFINISHED).exists()
-        python = _prepare(venv, str(lock.target.python), recreate, echo, container)
-        (venv / _UNFINISHED).touch()
-        _fill(lock, folder, venv, echo, container, ["--reinstall"] * was_cut_short)
-        (venv / _UNFINISHED).unlink()
-    return python
+    venv, wanted = Venv(place.resolve()), str(lock.target.python)
+    if venv.folder == Path(sys.prefix).resolve():
+        raise InputError(f"ftenv itself runs from {place}, and syncing would remove it; name another with --venv")
+    _, pins = lock.located(folder)
+    with exclusive(venv.folder):
+        was_cut_short = venv.unfinished.exists()
+        if not (venv.exists or was_cut_short or venv.is_empty):
+            raise InputError(f"{place} exists and is not a virtual environment; name another with --venv")
+        installed = venv.installed()
+        is_new = recreate or not venv.exists or (was_cut_short and not installed)
+        if not is_new:
+            _check_python(venv, wanted)
+        own_copies = displaced(installed, pins)
+        losses = [*unlocked(installed, pins), *own_copies]
+        if losses and not venv.is_ftenvs and not consent(losses):
+            raise InputError(
+                f"ftenv did not make {place}, and syncing would remove {', '.join(each.name for each in losses)} from "
+                "it. Nothing was changed. Add --yes to go ahead, or name another folder with --venv."
+            )
+        if is_new:
+            venv.make(_python_request(wanted, container))
+            echo(f"Created {place} with Python {wanted}")
+        venv.unfinished.touch()
+        _link(venv, container)
+        # uv would take the user's own copy for the locked one, if its version is the same.
+        again = [pin.name for pin in pins] if was_cut_short else [each.name for each in own_copies]
+        _fill(lock, folder, venv, echo, again, prune=venv.is_ftenvs or bool(losses))
+        venv.unfinished.unlink()
+    return venv_python(place.absolute())
 
 
-def _fill(
-    lock: Lock, folder: Path, venv: Path, echo: Callable[[str], None], container: Interpreter | None, flags: list[str]
-) -> None:
-    python = venv_python(venv.absolute())
-    for site in venv.glob("lib/python*/site-packages"):
+def _check_python(venv: Venv, wanted: str) -> None:
+    found = f"Python {minor(inspect(venv.python).python)}" if venv.python.exists() else "no interpreter"
+    if found != f"Python {wanted}":
+        raise InputError(
+            f"{venv.folder} does not fit the lock; --recreate replaces it.\nwanted: Python {wanted}\nfound: {found}"
+        )
+
+
+def _python_request(wanted: str, container: Interpreter | None) -> str:
+    if container:
+        return str(container.executable.resolve())
+    own = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return sys.executable if own == wanted else wanted
+
+
+def _link(venv: Venv, container: Interpreter | None) -> None:
+    for site in venv.sites:
         if container:
             (site / _LINK).write_text(f"{container.torch_site}\n", encoding="utf-8")
         else:
             (site / _LINK).unlink(missing_ok=True)
-    indexes, (_, pins) = indexes_for(lock, folder), lock.located(folder)
 
-    def uv_pip(arguments: list[str], chosen: Sequence[Pin]) -> None:
+
+def _fill(lock: Lock, folder: Path, venv: Venv, echo: Echo, again: Sequence[str], *, prune: bool) -> None:
+    """The packages named in `again` are installed even if they seem to be there."""
+    indexes = indexes_for(lock, folder)
+    _, pins = lock.located(folder)
+    # Left alone, flash-attn's setup.py fetches a wheel that no hash covers and whose ABI it only guesses.
+    setting = {"FLASH_ATTENTION_FORCE_BUILD": "TRUE"} if "flash-attn" in lock.source_builds else {}
+
+    def uv_pip(arguments: list[str], chosen: Sequence[Pin], fresh: Sequence[Pin]) -> None:
+        flags = [f"--python={venv.python}"]
+        flags += [f"--reinstall-package={pin.name}" for pin in fresh if pin.name in again]
+        flags += [f"--config-settings-package={pin.name}:{each}" for pin in chosen for each in pin.config_settings]
         # uv verifies every hash that it is given; a git URL or a folder cannot have one.
-        strict = ["--require-hashes"] if all(pin.hashes for pin in chosen) else []
+        if all(pin.hashes for pin in chosen):
+            flags.append("--require-hashes")
         with TemporaryDirectory(prefix="ftenv-") as scratch:
             listing = Path(scratch, "locked.txt")
             lines = [*indexes.lines(), *(pin.hashed_requirement for pin in chosen)]
             listing.write_text("\n".join(lines), encoding="utf-8")
-            command = ["pip", *arguments, str(listing), f"--python={python}", *strict, *indexes.trust_flags()]
-            run_uv(command, echo=echo, setting=setting)
+            run_uv(["pip", *arguments, str(listing), *flags], indexes, echo=echo, setting=setting)
 
-    # Left alone, flash-attn's setup.py fetches a wheel that no hash covers and whose ABI it only guesses.
-    setting = {"FLASH_ATTENTION_FORCE_BUILD": "TRUE"} if "flash-attn" in lock.source_builds else {}
     late = [pin for pin in pins if _is_built_against_torch(pin)]
     build = []
     if late:
-        uv_pip(["install", "--no-deps", *flags, "-r"], [pin for pin in pins if pin not in late])
-        flags = [f"--reinstall-package={pin.name}" for pin in late if flags]
+        early = [pin for pin in pins if pin not in late]
+        uv_pip(["install", "--no-deps", "-r"], early, early)
         # uv reuses a build only under the same settings, so another torch gets a build of its own.
         torch = next(pin.version for pin in lock.everything if pin.name == "torch")
         build = ["--no-build-isolation", *(f"--config-settings-package={pin.name}:torch={torch}" for pin in late)]
-    uv_pip(["sync", *build, *flags], pins)
+    uv_pip(["sync", *build] if prune else ["install", "--no-deps", *build, "-r"], pins, late or pins)
 
 
 def _is_built_against_torch(pin: Pin) -> bool:
@@ -86,30 +139,3 @@ def _container(lock: Lock, base: Path | None) -> Interpreter:
                 f"name that interpreter with --python.\nwanted: {name} {version}\nfound: {found.get(name) or 'none'}"
             )
     return interpreter
-
-
-def _prepare(
-    venv: Path, wanted: str, recreate: bool, echo: Callable[[str], None], container: Interpreter | None
-) -> Path:
-    venv = venv.absolute()
-    python, is_venv = venv_python(venv), (venv / "pyvenv.cfg").exists()
-    if venv.resolve() == Path(sys.prefix).resolve():
-        raise InputError(f"ftenv itself runs from {venv}, and syncing would remove it; name another with --venv")
-    is_half_made = (venv / _UNFINISHED).exists() and not (is_venv and any(venv.glob("lib/*/site-packages/*.dist-info")))
-    if venv.exists() and not (is_venv or is_half_made) and (not venv.is_dir() or any(venv.iterdir())):
-        raise InputError(f"{venv} exists and is not a virtual environment; name another with --venv")
-    if is_venv and not (recreate or is_half_made):
-        found = f"Python {minor(inspect(python).python)}" if python.exists() else "no interpreter"
-        if found != f"Python {wanted}":
-            raise InputError(
-                f"{venv} does not fit the lock; --recreate replaces it.\nwanted: Python {wanted}\nfound: {found}"
-            )
-        return python
-    own = f"{sys.version_info.major}.{sys.version_info.minor}"
-    request = container.executable.resolve() if container else sys.executable if own == wanted else wanted
-    venv.mkdir(parents=True, exist_ok=True)
-    (venv / _UNFINISHED).touch()
-    how = "--clear" if is_venv else "--allow-existing"
-    run_uv(["venv", "--quiet", "--no-project", f"--python={request}", how, str(venv)])
-    echo(f"Created {venv} with Python {wanted}")
-    return python

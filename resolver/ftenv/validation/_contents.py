@@ -17,6 +17,7 @@ from ftenv.knowledge import Kernels
 from ftenv.lock import LOCK_NAME, Lock, read_lock
 from ftenv.machine import Interpreter, interpreter_from, probe_source
 from ftenv.model import Gpu, Record, from_data
+from ftenv.secrets import scrub
 
 _TIMEOUT = 600
 
@@ -61,7 +62,7 @@ def contents_of(engine: Engine, image: Image, python: str | None) -> Contents:
             ran, refusal = run(engine, image, Job(command, _TIMEOUT, results=results), folder), str(error)
         if ran.status != 0:
             ending = f"ended with status {ran.status}" if ran.status else f"gave no answer in {_TIMEOUT} s"
-            last = ran.output.decode(errors="replace").strip()[-500:]
+            last = scrub(ran.output.decode(errors="replace")).strip()[-500:]
             raise FtenvError(f"importing torch in image {image.short_id} {ending}. {last}".strip())
         facts = from_data(json.loads((folder / "facts.json").read_bytes()), Facts)
         lock = read_lock(folder / LOCK_NAME) if (folder / LOCK_NAME).exists() else None
@@ -78,7 +79,7 @@ def _probed(engine: Engine, image: Image, names: list[str], folder: Path) -> tup
             continue
         if ran.status == 0:
             return name, ran.output
-        why = ran.output.decode(errors="replace").strip()[-300:]
+        why = scrub(ran.output.decode(errors="replace")).strip()[-300:]
     raise InputError(
         f"the image has no {' or '.join(names)} of version 3.8 or newer; name its interpreter with --python.\n{why}"
     )

@@ -1,0 +1,31 @@
+"""What a secret's name and value look like, wherever they stand."""
+
+import re
+
+REMOVED = "[removed]"
+
+NAME = (
+    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|[_-]pass|[_-]pwd|[_-]pat"
+    r"|(?:api|access|account|secret|private|auth|license|subscription|wandb)[_-]?key)"
+)
+"""How the name of a secret ends."""
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_DIGEST_LENGTHS = (40, 56, 60, 64)  # a commit, and the hashes by which indexes file their wheels
+_LONGEST_SHORT_COMMIT = 19
+
+
+def looks_random(word: str) -> bool:
+    """Whether it has a long run of letters and digits that does not fall into words."""
+    if _UUID.fullmatch(word):
+        return False
+    return any(map(_is_random_run, re.findall(r"[A-Za-z0-9]{12,}", word)))
+
+
+def _is_random_run(run: str) -> bool:
+    if re.fullmatch(r"[0-9a-f]+", run):
+        return len(run) > _LONGEST_SHORT_COMMIT and len(run) not in _DIGEST_LENGTHS
+    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", run)
+    # Names such as Qwen2ForCausalLM have longer pieces, and the longer a run, the less often chance gives it those.
+    longest_random_piece = 3.2 if len(run) < 20 else 4.5
+    return len(run) / len(pieces) < longest_random_piece
