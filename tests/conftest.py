@@ -38,6 +38,7 @@ def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
     """An empty folder on a machine with no driver. Except in slow tests: no settings, and no real index."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STUB_FAIL_nvmlInitWithFlags", "12")
+    monkeypatch.setattr("ftenv.secrets._variables._watched", set())  # as in a new process
     if request.node.get_closest_marker("slow"):
         return
     prefixes = ("PIP_", "UV_", "CUDA_", "CONDA_", "VIRTUAL_ENV", "FTENV_", "KUBERNETES_", "FORCE_COLOR")

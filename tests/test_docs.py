@@ -36,7 +36,7 @@ def project(index, gpus, venv, monkeypatch):
     """Everything that the manual's commands name."""
     gpus(A100, driver="580.65.06")
     for folder in (".venv", "~/venvs/train"):
-        venv(folder=folder, torch="2.10.0")
+        venv(folder=folder, torch="2.10.0", accelerate="1.16.0")
     monkeypatch.setenv("HOME", str(Path("~").absolute()))
     Path("ours/rules").mkdir(parents=True)
     files = {

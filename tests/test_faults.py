@@ -4,12 +4,14 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
 from ftenv.machine import inspect
+from ftenv.writing import exclusive
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 pytestmark = pytest.mark.lengthy
@@ -96,13 +98,32 @@ def test_a_full_disk(ftenv, index, small_disk):
 
 
 def test_two_at_once(ftenv, index):
+    def start(words):
+        own = tempfile.mkdtemp(dir=".")
+        return subprocess.Popen(
+            [*FTENV, *words], stderr=subprocess.DEVNULL, env={**os.environ, "TMPDIR": own, "HOME": own}
+        )
+
     def together(*commands):
-        running = [subprocess.Popen([*FTENV, *words], stderr=subprocess.DEVNULL) for words in commands]
+        running = list(map(start, commands))
         return [process.wait() for process in running]
 
     assert together(("lock", "left", *A100), ("lock", "right", *A100)) == [0, 0]
     checked = ftenv("lock", "--check", "--json")
     assert (checked.status, together(["sync"], ["sync"]), installed()) == (0, [0, 0], checked.json["packages"])
+
+
+def test_sync_waits_for_another_whatever_its_temporary_folder(lock, tmp_path):
+    pins = lock("left", *A100)
+    Path("elsewhere").mkdir()
+    variables = {**os.environ, "TMPDIR": str(tmp_path / "elsewhere"), "HOME": str(tmp_path / "elsewhere")}
+    with exclusive(Path(".venv")):
+        waiting = subprocess.Popen([*FTENV, "sync"], env=variables, stderr=subprocess.DEVNULL)
+        with pytest.raises(subprocess.TimeoutExpired):
+            waiting.wait(3)
+        assert not Path(".venv/pyvenv.cfg").exists()
+    assert waiting.wait() == 0
+    assert installed() == pins
 
 
 @pytest.mark.parametrize("fault", ["401", "429", "500", "cut-pages", "cut-files"])

@@ -2,9 +2,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import tomlkit
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ftenv.errors import InputError
-from ftenv.files import MAX_BYTES, read_text
+from ftenv.files import MAX_BYTES, parse_toml, read_text
 from ftenv.writing import write_together
 
 
@@ -23,6 +26,30 @@ def test_refusals(data, message):
     Path("file").write_bytes(data)
     with pytest.raises(InputError, match=message):
         read_text(Path("file"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a" + ".a" * 30_000 + " = 1",
+        "[a" + ' . "b.c"' * 30_000 + "]",
+        "x = { a" + ".'='" * 30_000 + " = 1 }",
+        "".join(f"k{n}.a.b.c.d.e = 1\n" for n in range(30_000)),
+    ],
+    ids=["key", "table", "inline", "many"],
+)
+def test_toml_that_would_take_gigabytes_is_refused_unread(text, monkeypatch):
+    monkeypatch.delattr(tomllib, "loads")
+    with pytest.raises(InputError, match="more than the limit"):
+        parse_toml(text, "file")
+
+
+@given(st.lists(st.text(".\"'#\\\n=[a", max_size=60), max_size=5))
+def test_dots_in_strings_and_comments_are_no_keys(texts):
+    data = {"a": ["." * 40 + text for text in texts]}
+    dots = ".a" * 40
+    written = f'# {dots}\nb = \'\'\'\n{dots}\'\'\'\'\nc = """{dots}\n\\"""{dots}"""\n{tomlkit.dumps(data)}'
+    assert parse_toml(written, "file") == tomllib.loads(written)
 
 
 def test_when_one_file_cannot_be_written_none_changes(tmp_path):

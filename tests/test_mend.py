@@ -11,7 +11,7 @@ from ftenv.engines import run_uv
 from support.nvml import A10G
 from support.wheels import build_wheel
 
-FIX = ("doctor", "--python", "env", "--with", "fsdp", "--fix")
+FIX = ("doctor", "--python", "env", "--with", "ddp", "--fix")
 
 
 @pytest.fixture
@@ -97,3 +97,29 @@ def test_a_vendors_torch_is_never_replaced(ftenv, installed, monkeypatch):
     only_links(monkeypatch)
     ran = ftenv(*FIX, "--yes")
     assert (ran.status, "--keep torch" in ran.err, version("torch")) == (1, True, "2.2.0a0+81ea7a4")
+
+
+@pytest.mark.parametrize(
+    ("record", "told"),
+    [
+        ('{"url": "file:///work/fork", "dir_info": {"editable": true}}', "editable, from file:///work/fork"),
+        (
+            '{"url": "https://git.test/v", "vcs_info": {"vcs": "git", "commit_id": "ab"}}',
+            "from git+https://git.test/v@ab",
+        ),
+    ],
+    ids=["editable", "git"],
+)
+def test_it_says_when_it_would_replace_the_users_own_install(ftenv, installed, record, told):
+    installed("--no-deps", "torch==2.7.1", "torchvision==0.20.1")
+    (info,) = Path("env").glob("lib/*/site-packages/torchvision-*.dist-info")
+    (info / "direct_url.json").write_text(record)
+    ran = ftenv(*FIX, "--json")
+    assert f"replaces your own install of torchvision ({told})" in ran.err
+    assert list(ran.json["fix"]["replaces"]) == ["torchvision"]
+
+
+def test_it_installs_what_a_named_feature_lacks(ftenv, installed):
+    installed("torch==2.10.0", "transformers==5.27.1")
+    assert ftenv("doctor", "--python", "env", "--with", "fsdp", "--fix", "--yes").status == 0
+    assert version("accelerate") == "1.16.0"

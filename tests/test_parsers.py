@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ftenv import knowledge
 from ftenv.errors import InputError
 from ftenv.files import read_text
-from ftenv.inputs import read_config, read_file
+from ftenv.inputs import read_config, read_file, read_python_version
 from ftenv.lock import read_lock
 from ftenv.logs import condense, parse
 from ftenv.machine import TargetFlags, resolve_target
@@ -46,6 +46,13 @@ SAMPLES = {
         '[dependency-groups]\ng = ["c", {include-group = "h"}]\nh = []\n',
         lambda path: read_file(path, ["x"], ["g"]),
     ),
+    "poetry.toml": (
+        '[tool.poetry.dependencies]\npython = "^3.10"\ntorch = { version = "~2.5", python = "<3.13", source = "a" }\n'
+        'b = [{ git = "git@h:b.git", tag = "v1", optional = true }]\n[tool.poetry.extras]\nx = ["b"]\n'
+        '[[tool.poetry.source]]\nname = "a"\nurl = "https://a.test"\n',
+        lambda path: read_file(path, ["x"]),
+    ),
+    ".python-version": ("# pyenv\n3.10.13\n", read_python_version),
     "ftenv.toml": ((FORMAT1 / "ftenv.toml.txt").read_text(), read_config),
     "ftenv.lock": ((FORMAT1 / "ftenv.lock").read_text(), read_lock),
     "accelerate.yaml": (

@@ -49,7 +49,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_stdin() -> str:
-    return _decoded(_bounded(sys.stdin.buffer, "standard input"), "standard input")
+    return read_stream(sys.stdin.buffer, "standard input")
+
+
+def read_stream(stream: BinaryIO, name: str) -> str:
+    return _decoded(_bounded(stream, name), name)
 
 
 def _bounded(stream: BinaryIO, name: str) -> bytes:

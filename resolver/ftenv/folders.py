@@ -2,7 +2,6 @@
 
 import atexit
 import os
-from functools import cache
 from pathlib import Path
 
 
@@ -14,19 +13,22 @@ def home_folder() -> Path | None:
         return None
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("XDG_CACHE_HOME"):
-        return Path(chosen, "ftenv")
-    home = home_folder()
-    return home / ".cache" / "ftenv" if home else _passing_cache()
+def stand_in_for_home() -> None:
+    """Where there is no home, gives ftenv, pip and uv their cache and settings folders.
 
-
-@cache
-def _passing_cache() -> Path:
-    """It lasts as long as this process: under a fixed name, another user could have planted files in it."""
+    They last as long as this process: under a fixed name, another user could have planted files in them.
+    """
+    if home_folder():
+        return
     import shutil
     import tempfile
 
-    folder = tempfile.mkdtemp(prefix="ftenv-cache-")
+    folder = tempfile.mkdtemp(prefix="ftenv-home-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        if not Path(os.environ.get(name, "")).is_absolute():
+            os.environ[name] = folder
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ftenv")

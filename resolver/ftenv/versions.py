@@ -85,3 +85,10 @@ def nearest(version: Version, others: Iterable[Version]) -> Version | None:
     """The first of `others` at or above `version`, else the last below it."""
     ordered = sorted(others)
     return next((other for other in ordered if other >= public(version)), ordered[-1] if ordered else None)
+
+
+def distinct(versions: Iterable[Version]) -> list[Version]:
+    """Each once, in order. 2.5.1 beside 2.5.1+cu121 is the same one with less detail."""
+    given = list(dict.fromkeys(versions))
+    tagged = {public(version) for version in given if version.local}
+    return [version for version in given if version not in tagged]

@@ -23,7 +23,8 @@ def about_the_host(report):
     ],
 )
 def test_shared_memory(torch, mb, gpus, found):
-    assert ids(judge(f"torch=={torch}", host=Host(shm_mb=mb), gpus=gpus, **A100).warnings) == found
+    report = judge(f"torch=={torch}", host=Host(shm_mb=mb), gpus=gpus, **A100)
+    assert ids(report.errors + report.warnings) == found
 
 
 @pytest.mark.parametrize(("kb", "rdma", "warns"), [(64, True, True), (64, False, False), (None, True, False)])

@@ -20,7 +20,7 @@ def test_the_json_contract(ftenv, venv, gpus):
     assert environment["packages"] == {"torch": "2.5.1+cu124", "transformers": "4.46.2"}
     finding = ran.json["findings"][0]
     assert finding.keys() == {"id", "severity", "category", "title", "cause", "fix", "packages", "evidence"}
-    assert (ran.status, finding["severity"], finding["packages"]) == (0, "warning", ["transformers"])
+    assert (ran.status, finding["severity"], finding["packages"]) == (1, "error", ["transformers"])
 
 
 def test_the_projects_features_turn_a_warning_into_an_error(ftenv, venv):

@@ -11,7 +11,7 @@ COVERED = {"torch", "flash-attn", "peft"}
 
 
 def read(text):
-    return {name: version and str(version) for name, version in read_pins(text, "report", COVERED).items()}
+    return {name: " ".join(map(str, versions)) or None for name, versions in read_pins(text, "report", COVERED).items()}
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,6 @@ def test_a_package_without_a_version_is_present_and_unknown(line):
     ("text", "message"),
     [
         ("peft==0.1\ntorch==two", "line 2: 'two' is not a version of torch"),
-        ("torch==2.4.0\n\ntorch==2.5.1", "lines 1 and 3: torch is both"),
         ("hello there", "no pinned versions"),
         ("", "no pinned versions"),
     ],
@@ -49,6 +48,10 @@ def test_a_package_without_a_version_is_present_and_unknown(line):
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_package_that_is_listed_twice_keeps_both_versions():
+    assert read("torch==2.4.0\n\ntorch==2.5.1\ntorch==2.4") == {"torch": "2.4.0 2.5.1"}
 
 
 @given(st.text("torch=@ .+-_/[]#\n0123whl", max_size=60))

@@ -34,7 +34,10 @@ def test_a_file_with_everything(tmp_path):
         "torch==2.5.1+cu121",
         'trl[peft]>=0.9; python_version >= "3.9"',
     ]
-    assert wanted.sources == ("git+https://git.example/peft.git@main", f"-e {tmp_path.as_uri()}/my%20pkg")
+    assert tuple(map(str, wanted.sources)) == (
+        "git+https://git.example/peft.git@main",
+        f"-e {tmp_path.as_uri()}/my%20pkg",
+    )
     assert list(map(str, wanted.constraints)) == ["numpy<2"]
     assert wanted.indexes == Indexes(None, ("https://mirror.example/simple",), (f"{tmp_path.as_uri()}/wheels",))
 
@@ -49,12 +52,12 @@ def test_a_file_with_everything(tmp_path):
         ("--nonsense", "line 1: no such option: --nonsense"),
         ("-r", "line 1: -r option requires"),
         ("-r 'open", "line 1"),
-        ("-r absent.txt", "line 1: absent.txt is not a local file"),
+        ("-r absent.txt", "line 1: absent.txt is not a file"),
         ("-r r.txt", "includes itself"),
         ("./absent", "line 1: ./absent does not exist"),
         ("torch\x1b[2J", "control character"),
         pytest.param("torch==" + "9" * 5000, "line 1: .* limit of 4000 characters", id="long version"),
-        pytest.param("-r " + "a" * 300, "is not a local file", id="long name"),
+        pytest.param("-r " + "a" * 300, "is not a file", id="long name"),
         ("x @ https://me:s3cret@host/x.whl y", "'x @ https://host/x.whl y'"),
     ],
 )

@@ -13,7 +13,8 @@ from packaging.tags import sys_tags
 from uv import find_uv_bin
 
 from ftenv.machine import inspect
-from support.wheels import build_wheel
+from support.servers import serve
+from support.wheels import build_all, build_project, build_wheel, commit
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 B200 = ("--gpu", "B200", "--driver", "570.172.08")
@@ -172,18 +173,8 @@ def test_a_failed_build_shows_its_error_without_the_traceback(ftenv, index):
 
 def test_git_and_editable_sources(ftenv, lock, tmp_path):
     for name in ("cloned", "edited"):
-        wheel = build_wheel(tmp_path / name, name, "3.0", ["left"])
-        Path(name, "pyproject.toml").write_text(BACKEND)
-        Path(name, "b.py").write_text(
-            f"import shutil\ndef build_wheel(out, *_, **__):\n    shutil.copy({wheel.name!r}, out)\n"
-            f"    return {wheel.name!r}\nbuild_editable = build_wheel\n"
-        )
-    commit = (
-        "git init -q && git add . && git -c user.name=t -c user.email=t@t.example commit -qm t && git rev-parse HEAD"
-    )
-    revision = subprocess.run(
-        commit, shell=True, cwd="cloned", check=True, capture_output=True, text=True
-    ).stdout.strip()
+        build_project(tmp_path / name, name, ["left"])
+    revision = commit("cloned")
     Path("r.txt").write_text(f"git+{tmp_path.as_uri()}/cloned\n-e ./edited\n")
     assert lock("r.txt", *A100).keys() == {"cloned", "edited", "left", "torch"}
     text = Path("requirements.lock.txt").read_text()
@@ -192,7 +183,7 @@ def test_git_and_editable_sources(ftenv, lock, tmp_path):
     assert installed(Path(".venv")).keys() == {"cloned", "edited", "left", "torch"}
 
     Path("cloned/news").touch()
-    subprocess.run(commit, shell=True, cwd="cloned", check=True, capture_output=True)
+    commit("cloned")
     lock()
     assert revision in Path("ftenv.lock").read_text()
     lock("--upgrade", "cloned")
@@ -212,3 +203,28 @@ def test_a_files_options_reach_the_solver_and_the_installer(ftenv, lock, index, 
     assert lock("r.txt", *A100, "--resolver", resolver)["early"] == "2.0rc1"
     assert "me:${TOKEN}@" in Path("requirements.lock.txt").read_text()
     assert (ftenv("sync").status, installed(Path(".venv"))["early"]) == (0, "2.0rc1")
+
+
+@pytest.mark.parametrize("setting", ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "uv.toml", "PIP_EXTRA_INDEX_URL"])
+def test_a_files_index_wins_over_the_settings(ftenv, lock, index, monkeypatch, tmp_path, setting):
+    """Both have a package of the private name, and the settings' is the newer."""
+    build_all(tmp_path / "own/simple", {"left": {"0.5": []}, "torch": {"2.10.0": []}})
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    if setting == "uv.toml":
+        Path("uv.toml").write_text(f"[[index]]\nurl = '{index.url}/simple'\ndefault = true\n")
+    else:
+        monkeypatch.setenv(setting, f"{index.url}/simple")
+    with serve(tmp_path / "own") as own:
+        Path("r.txt").write_text(f"--index-url {own.url}/simple\nleft\n")
+        assert lock("r.txt", *A100)["left"] == "0.5"
+        assert ftenv("sync").status == 0
+    assert installed(Path(".venv"))["left"] == "0.5"
+    assert index.requests == []
+    assert f"--index-url {own.url}/simple" in Path("requirements.lock.txt").read_text()
+
+
+def test_the_login_of_uvs_own_index_serves_a_file_that_names_it(ftenv, lock, index, monkeypatch):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"{index.url}/private".replace("//", "//me:s3cret@"))
+    Path("r.txt").write_text(f"--index-url {index.url}/private/\nleft\n")
+    assert "left" in lock("r.txt", *A100)
+    assert ftenv("sync").status == 0

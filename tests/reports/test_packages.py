@@ -108,8 +108,7 @@ def test_the_more_exact_source_wins_and_equals_cancel(text, version):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("torch==2.4.0\n\ntorch==2.5.1", "report, lines 1 and 3: torch is both"),
-        ("numpy==1.26.4\nnumpy==2.0.0", "report, lines 1 and 2: numpy is both"),
+        ("".join(f"torch==2.{n}.0\n" for n in range(9)), "lists torch at more than the limit of 8"),
         ("PyTorch version: 2.4.0\nPyTorch version: 2.5.1", "lines 1 and 2: torch is both"),
         ("GPU 0: Tesla T4\ntorch==two", "line 2: 'two' is not a version of torch"),
         ("hello there", "no pinned versions"),

@@ -26,7 +26,7 @@ class IndexHandler(BaseHTTPRequestHandler):
     """PEP 503 over a tree of wheels, with range requests. /private/ wants me:s3cret, and /NNN/ answers NNN.
 
     /stalled/ answers late, and /cut-pages/ and /cut-files/ send half of what they promise. /busy/
-    answers 503 to the first request for each path.
+    answers 503 to the first request for each path. A query is passed over, and so is a leading /t/TOKEN or /x/TOKEN.
     """
 
     def log_message(self, *_):
@@ -34,7 +34,8 @@ class IndexHandler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append(self.path)
-        first, _, rest = unquote(self.path).strip("/").partition("/")
+        wanted = re.sub(r"\A/[tx]/[^/]+", "", self.path.partition("?")[0])
+        first, _, rest = unquote(wanted).strip("/").partition("/")
         if first.isdigit():
             return self.reply(int(first))
         if first == "busy" and self.server.requests.count(self.path) == 1:

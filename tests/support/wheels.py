@@ -1,6 +1,7 @@
 import datetime
 import io
 import os
+import subprocess
 import tarfile
 import zipfile
 
@@ -76,3 +77,26 @@ def build_all(folder, releases):
     for name, versions in releases.items():
         for version, requires in versions.items():
             build_wheel(folder / name, name, version, requires)
+
+
+def build_project(folder, name, requires=()):
+    """A local project that builds with no tools. Each build adds its config settings to the file `settings`."""
+    wheel = build_wheel(folder, name, "3.0", requires)
+    (folder / "pyproject.toml").write_text("[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']\n")
+    (folder / "b.py").write_text(
+        "import shutil\n"
+        "def build_wheel(out, config_settings=None, *_, **__):\n"
+        "    with open('settings', 'a') as file: print(config_settings, file=file)\n"
+        f"    shutil.copy({wheel.name!r}, out)\n"
+        f"    return {wheel.name!r}\n"
+        "build_editable = build_wheel\n"
+    )
+    return folder
+
+
+def commit(folder):
+    """Makes it a git repository, and returns the commit."""
+    script = (
+        "git init -q && git add . && git -c user.name=t -c user.email=t@t.example commit -qm t && git rev-parse HEAD"
+    )
+    return subprocess.run(script, shell=True, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()

@@ -10,6 +10,7 @@ from typing import TypeGuard
 from ftenv.check._bitsandbytes import check_bitsandbytes
 from ftenv.check._companions import check_companions
 from ftenv.check._contracts import check_contracts, newer_than_known
+from ftenv.check._features import check_features
 from ftenv.check._flash_attn import check_flash_attn
 from ftenv.check._gpus import check_gpus
 from ftenv.check._host import check_host, needs_nvcc
@@ -41,6 +42,7 @@ _CHECKS = (
     check_companions,
     check_bitsandbytes,
     check_flash_attn,
+    check_features,
     check_rules,
     check_triton,
     check_libraries,
@@ -61,6 +63,7 @@ def overridable(knowledge: Knowledge) -> set[str]:
     """The ids that may be allowed. A torch that cannot run on the target may not."""
     computed = {f"{name}-{part}-mismatch" for name in (*COMPANIONS, "flash-attn") for part in ("torch", "cuda")}
     computed |= {"bitsandbytes-cuda-library-missing", "bitsandbytes-gpu-unsupported"}
+    computed |= {f"{feature}-not-in-gpu" for feature in knowledge.features.gpu}
     return computed | {rule.id for rule in knowledge.rules} | {contract.id for contract in knowledge.contracts}
 
 

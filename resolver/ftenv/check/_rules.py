@@ -43,11 +43,15 @@ def rule_finding(rule: Rule, subject: Subject) -> Finding | NotChecked | None:
     unsure += [f"{name}{' or '.join(map(spelled, when.packages[name]))}" for name in unlisted]
     versions = " with ".join(f"{name} {subject.version(name)}" for name in spans)
     title = f"{versions}: {rule.title}" if versions else rule.title
+    if unsure:
+        title += f" (if you use {' with '.join(unsure)})"
+    elif assumed := [name for name in when.features if name not in subject.environment.features]:
+        title += f" (on several GPUs, {assumed[0]} is assumed unless --with names another way)"
     return Finding(
         rule.id,
         "warning" if unsure and rule.severity == "error" else rule.severity,
         rule.category,
-        f"{title} (if you use {' with '.join(unsure)})" if unsure else title,
+        title,
         rule.cause,
         rule.fix,
         (*when.packages, *when.missing),
@@ -89,5 +93,8 @@ def _in_use(feature: str, subject: Subject) -> Truth:
         return True
     if feature in environment.unused:
         return False
+    rivals = features.features[feature].assumed_unless
+    if rivals and len(subject.target.gpus or ()) > 1 and environment.features.isdisjoint(rivals):
+        return True
     needed = {package for name in features.expand([feature]) for package in features.features[name].packages}
     return False if environment.complete and not needed <= environment.packages.keys() else None

@@ -14,6 +14,7 @@ import click
 from ftenv import __version__
 from ftenv.cli._streams import emit, open_missing
 from ftenv.errors import FtenvError, InputError, InterruptError
+from ftenv.folders import stand_in_for_home
 
 _COMMANDS = ("init", "doctor", "explain", "lock", "sync", "smoke", "build", "matrix", "completion")
 _SUBJECTS = ("--python", "--script", "--image", "--model", "--matrix", "--matrices")
@@ -62,6 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         _refuse_repeats(words)
+        stand_in_for_home()
         return int(app(words, prog_name="ftenv", standalone_mode=False) or 0)
     except click.Abort:
         failure: FtenvError = InterruptError("interrupted; what was under way has been stopped and cleared away")

@@ -9,7 +9,7 @@ from ftenv.cli import _options as opt
 from ftenv.cli._diagnosis import diagnosis_data, diagnosis_markdown, show
 from ftenv.cli._output import Output, age_data
 from ftenv.config import CONFIG_NAME, Config, read_config
-from ftenv.doctor import Diagnosis, conclude, examine, examine_report, with_imports
+from ftenv.doctor import Diagnosis, conclude, examine, examine_reports, with_imports
 from ftenv.errors import InputError
 from ftenv.files import read_stdin, read_text
 from ftenv.machine import Interpreter, TargetFlags, inspect, interpreter_from
@@ -17,7 +17,7 @@ from ftenv.probe import Probe
 
 
 def consult(
-    source: Probe | str,
+    source: Probe | Sequence[str],
     flags: TargetFlags,
     *,
     features: Sequence[str],
@@ -32,7 +32,7 @@ def consult(
     yes: bool,
     form: opt.Style,
 ) -> int:
-    """`source` is a live environment, or the name of a report."""
+    """`source` is a live environment, or the names of reports."""
     style, knowledge = opt.style(form, as_json), database.load(matrices)
     output = Output(as_json=style == "json", as_markdown=style == "markdown")
     # ftenv.toml says how this project trains. Its target is left out: doctor looks at this machine.
@@ -46,15 +46,14 @@ def consult(
 
         plan = read_plan(configs, script, dataset_rows)
 
-    def judge(subject: Interpreter | str) -> Diagnosis:
+    def judge(subject: Interpreter | Sequence[str]) -> Diagnosis:
         if isinstance(subject, Interpreter):
             found = examine(subject, flags, in_use, knowledge, plan)
             if deep:
                 with output.waiting("Importing"):
                     found = with_imports(found, subject.executable, knowledge, timeout)
         else:
-            text, origin = (read_stdin(), "standard input") if subject == "-" else (read_text(Path(subject)), subject)
-            found = examine_report(text, origin, flags, in_use, knowledge, plan)
+            found = examine_reports(_read(subject), flags, in_use, knowledge, plan)
         found = conclude(found, config.suppress, knowledge)
         if style == "text":
             show(found, output)
@@ -75,6 +74,13 @@ def consult(
         output.result(diagnosis_markdown(diagnosis))
     output.age(knowledge.date)
     return 1 if diagnosis.report.errors else 0
+
+
+def _read(names: Sequence[str]) -> dict[str, str]:
+    texts = {name: read_text(Path(name)) for name in names if name != "-"}
+    if "-" in names:
+        texts["standard input"] = read_stdin()
+    return texts
 
 
 def _optional_config(output: Output) -> Config:

@@ -1,5 +1,6 @@
 """ftenv doctor"""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,11 @@ from ftenv.probe import Probe, active_python
     "--python", type=opt.PATH, metavar="EXE", help="The interpreter or venv to judge. Default: the active one."
 )
 @click.option(
-    "--report", metavar="FILE", help="Judge pasted text instead, such as pip freeze or collect_env; - reads stdin."
+    "--report",
+    "reports",
+    multiple=True,
+    metavar="FILE",
+    help="Judge pasted text instead, such as pip freeze or collect_env; - reads stdin. Repeatable.",
 )
 @opt.with_features
 @opt.target_options
@@ -39,20 +44,20 @@ from ftenv.probe import Probe, active_python
 @click.option("--fix", is_flag=True, help="Show the smallest change of versions, and offer to make it.")
 @click.option("--yes", is_flag=True, help="With --fix, make the change without asking.")
 @opt.form
-def doctor(python: Path | None, report: str | None, deep: bool, fix: bool, yes: bool, **given: Any) -> int:
+def doctor(python: Path | None, reports: Sequence[str], deep: bool, fix: bool, yes: bool, **given: Any) -> int:
     """Say whether an environment will train, and how to fix it.
 
     \b
     Example: pip freeze | ftenv doctor --report - --gpu A100 --driver 550.54.14
     """
-    if python and report:
+    if python and reports:
         raise InputError("--python and --report both name the environment; give one of them")
-    if deep and report is not None:
+    if deep and reports:
         raise InputError("--deep imports a live environment, so it cannot go with --report")
     if yes and not fix:
         raise InputError("--yes only confirms --fix; give both")
     # The interpreter answers while the rest of ftenv and its database load.
-    with Probe(python or active_python()) if report is None else nullcontext(report) as source:
+    with nullcontext(reports) if reports else Probe(python or active_python()) as source:
         from ftenv.cli._consultation import consult
 
         flags = opt.take_flags(given)

@@ -126,7 +126,9 @@ def _doubt(case: Case, causes: tuple[Cause, ...]) -> dict[str, str]:
     """What to say when no cause was found."""
     if any(cause.confidence for cause in causes):
         return {}
-    if case.log.is_echo or (case.log.root is None and case.log.exits):
+    if case.log.root is None and case.log.ended_well and (case.log.failures or case.log.exits):
+        text = "Training finished after the errors in this log, so none of them ended the run."
+    elif case.log.is_echo or (case.log.root is None and case.log.exits):
         text = "The log shows only that a process failed. Its own error is in earlier output, or in another rank's log."
     elif case.log.root:
         text = "No known cause fits this error."

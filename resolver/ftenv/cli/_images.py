@@ -9,6 +9,7 @@ from typing import Any
 
 from ftenv import imaging
 from ftenv.cli._output import Output, finding_data
+from ftenv.cli._stale import stale_report
 from ftenv.cli._validation import show_validation, validation_data
 from ftenv.containers import Engine, checked_tag
 from ftenv.errors import InputError
@@ -97,6 +98,7 @@ class Command:
     def _recipe(self, path: Path) -> Recipe:
         lock = read_lock(path)
         imaging.refuse_known_bad(lock, self.knowledge)
+        self.output.report(stale_report(lock, path, self.knowledge, force=True))
         return imaging.recipe_for(lock, path.parent, self.choices, self.knowledge)
 
     def _check_pushable(self, tags: Sequence[str], flag: str) -> None:

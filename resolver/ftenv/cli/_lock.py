@@ -41,6 +41,9 @@ class LockCommand(click.Command):
     metavar="FILE",
     help="A requirements file, pyproject.toml, environment.yml or ftenv.toml.",
 )
+@click.option(
+    "--editable", "-e", "editables", multiple=True, metavar="DIR", help="A local project, to install editable."
+)
 @click.option("--extra", "extras", multiple=True, metavar="NAME", help="Also lock this extra of pyproject.toml.")
 @click.option("--group", "groups", multiple=True, metavar="NAME", help="Also lock this dependency group of it.")
 @opt.with_features
@@ -74,6 +77,7 @@ class LockCommand(click.Command):
 def lock(
     specs: Sequence[str],
     files: Sequence[Path],
+    editables: Sequence[str],
     extras: Sequence[str],
     groups: Sequence[str],
     offline: bool,
@@ -101,6 +105,7 @@ def lock(
     Example: ftenv lock 'transformers>=4.48' --with qlora --instance g5.24xlarge --driver 535
     """
     output, knowledge = Output(as_json=as_json), database.load(matrices)
+    specs = [*specs, *(f"-e {place}" for place in editables)]
     given = Options(specs, files, opt.features(features), flags, resolver, torch_index, folder)
     options = replace(given, latest=latest, relax=relax, allow=opt.features(allow), keep=keep, python=python)
     options = replace(options, extras=opt.features(extras), groups=opt.features(groups), offline=offline)
@@ -110,7 +115,7 @@ def lock(
         return _checked(check_lock(options, knowledge), output)
     names = [name for value in upgrade for name in value.split(",") if name]
     with output.waiting("Verifying" if verify else "Resolving"):
-        options = replace(options, wheel_mirror=flash_attn_wheels)
+        options = replace(options, wheel_mirror=flash_attn_wheels, pylock=export == "pylock")
         locker = Locker(options, knowledge, "all" if _EVERYTHING in names else names)
         if verify:
             from ftenv.verify import verified
@@ -118,7 +123,7 @@ def lock(
             proposal = verified(locker, python, output.progress)
         else:
             proposal = locker.propose()
-        outcome = locker.write(proposal, pylock=export == "pylock")
+        outcome = locker.write(proposal)
     _show(outcome, output)
     output.age(knowledge.date)
     output.document({**_data(outcome), "files": list(map(str, outcome.written))})

@@ -8,17 +8,18 @@ import click
 from ftenv import knowledge as database
 from ftenv.cli import _options as opt
 from ftenv.cli._output import Output, report_data
+from ftenv.cli._stale import stale_report
 from ftenv.errors import FtenvError
 from ftenv.lock import lock_path, read_lock
 from ftenv.machine import detect
-from ftenv.model import to_data
+from ftenv.model import Report, to_data
 from ftenv.sync import Installed, fit, install
 
 
 @click.command()
 @click.argument("place", type=opt.PATH, default=Path(), metavar="[DIR]", help="The lock, or its folder.")
 @click.option("--venv", type=opt.PATH, metavar="DIR", help="Default: .venv beside the lock.")
-@click.option("--force", is_flag=True, help="Install even what this machine cannot run.")
+@click.option("--force", is_flag=True, help="Install even a stale lock, or one that this machine cannot run.")
 @click.option("--recreate", is_flag=True, help="Replace the environment instead of updating it.")
 @click.option("--yes", is_flag=True, help="Remove packages from an environment that ftenv did not make, unasked.")
 @opt.as_json
@@ -49,6 +50,8 @@ def sync(
             f"with --force.\nwanted: {lock.target.describe()}\nfound: {machine.target.describe()}",
             report.errors,
         )
+    stale = stale_report(lock, path, knowledge, force=force)
+    report = Report.of(*report.findings, *stale.findings, *stale.not_checked)
     output.report(report)
     venv = venv or path.parent / ".venv"
 

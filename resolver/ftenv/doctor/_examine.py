@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,18 +54,17 @@ def examine(
     return Diagnosis(environment, target, report, interpreter.executable, noticed)
 
 
-def examine_report(
-    text: str,
-    origin: str,
+def examine_reports(
+    texts: Mapping[str, str],
     flags: TargetFlags,
     features: frozenset[str],
     knowledge: Knowledge,
     plan: RunPlan | None = None,
 ) -> Diagnosis:
-    """Pasted text, with `flags` over it. This machine is not consulted."""
-    from ftenv.reports import read_required_report
+    """Pasted texts of one environment, by their names, with `flags` over them. This machine is not consulted."""
+    from ftenv.doctor._reports import read_together
 
-    pasted = read_required_report(text, origin, knowledge)
+    pasted, remarks = read_together(texts, knowledge)
     said, target = pasted.target, resolve_target(flags, pasted.target, knowledge.hardware)
     is_same = _is_same_machine(flags, said, target)
     if not (said.gpus or is_same):  # the flags supply the GPUs that the text leaves out
@@ -74,10 +73,16 @@ def examine_report(
             target, driver=target.driver or said.driver, glibc=target.glibc or said.glibc, arch=arch
         )
     features |= knowledge.features.expand(pasted.features)
-    environment = replace(pasted.environment, features=features, host=pasted.host if is_same else None)
     counted = _counts(flags) or bool(is_same and said.gpus and pasted.counted)
-    environment, report = _judge(environment, target, knowledge, plan, counted=counted)
-    report = Report.of(*report.findings, *report.not_checked, *pasted.doubts)
+    verdicts = []
+    for reading in pasted.readings:
+        environment = replace(reading, features=features, host=pasted.host if is_same else None)
+        verdicts.append(_judge(environment, target, knowledge, plan, counted=counted))
+    # The fixes are worked out for the worst reading, and every reading's findings count.
+    environment, _ = max(verdicts, key=lambda verdict: len(verdict[1].errors))
+    findings = [finding for _, report in verdicts for finding in report.findings]
+    not_checked = [each for _, report in verdicts for each in report.not_checked]
+    report = Report.of(*findings, *remarks, *not_checked, *pasted.doubts)
     return Diagnosis(environment, target, report, counted=counted or pasted.counted or not target.gpus)
 
 
@@ -106,6 +111,7 @@ def _judge(
 
     features = environment.features | plan.features_on(target)
     environment = replace(environment, features=features, unused=plan.unused_on(target), hinted=plan.hinted)
+    environment = replace(environment, revealed=plan.features)
     run = check_plan(plan, environment, target, knowledge, counted=counted)
     stack = check(environment, target, knowledge)
     return environment, Report.of(*run.findings, *stack.findings, *run.not_checked, *stack.not_checked)

@@ -86,8 +86,9 @@ def _provided(folder: Path, name: str, version: Version) -> str:
 def read_answer(path: Path, provided: Collection[Pin] = ()) -> tuple[Pin, ...]:
     text = re.sub(r"\\\n|\n(?= +# via)", " ", path.read_text(encoding="utf-8"))
     lines = [line for line in map(str.strip, text.splitlines()) if line and not re.match(r"#|-(?!e )", line)]
-    pins = {pin.name: pin for pin in (*map(_pin, lines), *provided)}
-    return tuple(pins[name] for name in sorted(pins))
+    kept = {pin.name for pin in provided}
+    pins = [pin for pin in map(_pin, lines) if pin.editable or pin.name not in kept]
+    return tuple(sorted([*pins, *provided], key=lambda pin: pin.name))
 
 
 def _pin(line: str) -> Pin:
@@ -98,8 +99,9 @@ def _pin(line: str) -> Pin:
     if pinned := re.match(r"([\w.-]+)(?:\[.*?\])?===?([^\s;]+)", head):
         return Pin(canonicalize_name(pinned[1]), Version(pinned[2]), via=via, hashes=hashes)
     editable, named, url = re.findall(r"^(-e )?(?:([\w.-]+)(?:\[.*?\])? @ )?(\S+?)(?:\[.*?\])?(?:\s|$)", head)[0]
+    url = re.sub(r"file:/(?!/)", "file:///", url)  # pip shortens a local repository's
     leaf = unquote(Path(urlsplit(url).path).name)
     name, version = parse_wheel_filename(leaf)[:2] if leaf.endswith(".whl") else (None, None)
-    # The solvers do not print a local folder's project name.
+    # The solvers do not print the name of every local project. Until uv is asked for it, the folder's stands in.
     label = named or name or "-".join(re.findall(r"[A-Za-z0-9]+", leaf)) or "local"
     return Pin(canonicalize_name(label), version, url, bool(editable), via, hashes)

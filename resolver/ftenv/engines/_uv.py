@@ -16,7 +16,6 @@ from uv import find_uv_bin
 
 from ftenv.engines._engine import ConflictError, Problem, read_answer, staged
 from ftenv.errors import FtenvError, InputError, UnreachableError
-from ftenv.folders import cache_folder, home_folder
 from ftenv.indexes import Indexes, uv_settings
 from ftenv.model import Pin, Target
 from ftenv.secrets import expand, scrub, without_login
@@ -78,8 +77,6 @@ def _variables(indexes: Indexes) -> dict[str, str]:
         # pip lets a file's --index-url win over its settings. uv passes it over if they name a default index.
         variables["UV_DEFAULT_INDEX"] = uv_settings().with_credentials(expand(indexes.index_url))
         variables.pop("UV_INDEX_URL", None)
-    if not (home_folder() or variables.get("XDG_CACHE_HOME")):  # uv would keep its cache in the current folder
-        variables.setdefault("UV_CACHE_DIR", str(cache_folder() / "uv"))
     return variables
 
 
@@ -112,6 +109,7 @@ class Uv:
     indexes: Indexes
     offline: bool = False
     _unreadable: set[Pin] = field(default_factory=set, compare=False)
+    _names: dict[str | None, str] = field(default_factory=dict, compare=False)
     _answers: dict[Problem, tuple[Pin, ...]] = field(default_factory=dict, compare=False)
     _listings: dict[object, dict[str, dict[str, Any]]] = field(default_factory=dict, compare=False)
 
@@ -150,8 +148,8 @@ class Uv:
         """Another solver's answer to `problem`, with the hashes that the index lists."""
         lines = tuple(pin.requirement for pin in pins if pin not in problem.provided)
         found = self._compiled(Problem(lines, (), problem.preferred, problem.find_links, problem.provided), "--no-deps")
-        via = {pin.name: pin.via for pin in pins}
-        return tuple(replace(pin, via=via.get(pin.name, ())) for pin in found)
+        via = {key: pin.via for pin in pins for key in (pin.name, pin.url) if key}
+        return tuple(replace(pin, via=via.get(pin.name) or via.get(pin.url or "", ())) for pin in found)
 
     def newest_wheel(self, requirement: str) -> Version | None:
         return next(iter(self._newest([requirement], "--no-build").values()), None)
@@ -195,13 +193,21 @@ class Uv:
                     raise
                 self._unreadable.add(sdist)
                 return self._compiled(problem, *flags)
-            pins = read_answer(answer, problem.provided)
+            pins = self._named(read_answer(answer, problem.provided))
         if not (self.indexes.find_links or problem.find_links):
             return pins
         # uv leaves the hashes of --find-links files out of a requirements file, but not out of a pylock.
         listed = self._listed([pin for pin in pins if pin not in problem.provided], problem.find_links)
         hashes = {name: {hash_of(file) for file in files_of(package)} for name, package in listed.items()}
         return tuple(replace(pin, hashes=tuple(sorted({*pin.hashes, *hashes.get(pin.name, ())}))) for pin in pins)
+
+    def _named(self, pins: Sequence[Pin]) -> tuple[Pin, ...]:
+        """uv prints an editable folder without its project's name, but gives that in a pylock."""
+        for pin in pins:
+            if pin.editable and pin.url not in self._names:
+                self._names[pin.url] = self.pylock([pin], ())["packages"][0]["name"]
+        named = (replace(pin, name=self._names[pin.url]) if pin.editable else pin for pin in pins)
+        return tuple(sorted(named, key=lambda pin: pin.name))
 
     def _listed(self, pins: Sequence[Pin], find_links: tuple[str, ...]) -> dict[str, dict[str, Any]]:
         """The target's files for pins that uv has just solved, so that its cache usually has them all."""

@@ -32,6 +32,8 @@ def bears_on_failure(candidate: Candidate, log: Log) -> bool:
     line, root = candidate.line, log.root
     if line is None or candidate.is_tied:
         return True
+    if log.ended_well and any(line.text == each.line for each in log.exits):  # of an earlier attempt
+        return False
     if root and any(re.search(vague, root.summary) and re.search(topic, line.text) for vague, topic in _VAGUE.items()):
         return True
     is_vague = root is None or log.is_echo or _FAILED_BUILD.search(root.summary) is not None

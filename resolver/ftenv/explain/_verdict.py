@@ -112,6 +112,8 @@ def _causes(fitting: list[Candidate], case: Case) -> Iterator[Cause]:
     if not fitting:
         return
     best, *others = fitting
+    if case.log.root and case.log.root.may_be_survived:
+        best = replace(best, confidence="possible")
     finding = replace(best.finding, severity="warning" if best.confidence == "possible" else "error")
     if case.environment.packages:
         # The change must also clear the other errors of these packages, or the next run stops at one of them.

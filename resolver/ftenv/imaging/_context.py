@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from ftenv.errors import InputError
 from ftenv.folders import cache_folder
-from ftenv.imaging._fetch import fetch
+from ftenv.imaging._fetch import fetch, pip_options
 from ftenv.imaging._recipe import Recipe
 
 Say = Callable[[str], None]
@@ -52,7 +52,8 @@ def _write(recipe: Recipe, folder: Path, place: Callable[[Path, Path], object], 
             lines = ["--no-index", "--find-links .", *fetch(pins, recipe.index, layer, place, say)]
         else:
             links = recipe.lock.torch_links if any(pin.version and pin.version.local for pin in pins) else ()
-            lines = [*(f"--find-links {link}" for link in links), *(pin.hashed_requirement for pin in pins)]
+            lines = [f"--find-links {link}" for link in links]
+            lines += [" ".join([pin.hashed_requirement, *pip_options(pin.config_settings)]) for pin in pins]
         files[f"layers/{name}/requirements.txt"] = "\n".join([*lines, ""])
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")

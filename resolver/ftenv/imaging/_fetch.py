@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import subprocess
 import tarfile
 import zipfile
@@ -29,12 +30,18 @@ _DEFAULT_BUILD_TOOLS = ("setuptools>=40.8.0", "wheel")  # what pip gives an sdis
 
 def fetch(pins: Sequence[Pin], uv: Uv, folder: Path, place: Callable[[Path, Path], object], say: Say) -> list[str]:
     """Puts the files in `folder`, with the tools that build any sdist. Returns requirement lines for the pins."""
-    files = _files([pin for pin in pins if pin.hashes], uv, say)
+    hashed = [pin for pin in pins if pin.hashes]
+    files = _files(hashed, uv, say)
     tools = [pin for file in files if file.suffix != ".whl" for pin in uv.solve(Problem(_build_tools(file)))]
     for file in dict.fromkeys([*files, *(tool for pin in dict.fromkeys(tools) for tool in _files([pin], uv, say))]):
         place(file, folder / file.name)
     chosen = [folder / file.name for file in files] + [_built(pin, uv, folder, say) for pin in pins if not pin.hashes]
-    return [_line(file) for file in chosen]
+    settings = {file.name: pin.config_settings for file, pin in zip(files, hashed, strict=True)}
+    return [" ".join([_line(file), *pip_options(settings.get(file.name, ()))]) for file in chosen]
+
+
+def pip_options(config_settings: Sequence[str]) -> list[str]:
+    return [shlex.quote(f"--config-settings={each}") for each in config_settings]
 
 
 def _files(pins: Sequence[Pin], uv: Uv, say: Say) -> list[Path]:
@@ -101,7 +108,8 @@ def _built(pin: Pin, uv: Uv, folder: Path, say: Say) -> Path:
     say(f"Building a wheel of {pin.name}")
     with TemporaryDirectory(dir=folder) as scratch:
         listing = Path(scratch, "source.txt")
-        listing.write_text("\n".join([*_all_indexes(uv).lines(), str(pin.url)]), encoding="utf-8")
+        line = " ".join([str(pin.url), *pip_options(pin.config_settings)])
+        listing.write_text("\n".join([*_all_indexes(uv).lines(), line]), encoding="utf-8")
         command = [*own_python(), "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
         command += [f"--wheel-dir={scratch}", "-r", str(listing), *uv.indexes.trust_flags()]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)

@@ -2,7 +2,7 @@
 
 from ftenv.indexes._options import Indexes
 from ftenv.indexes._settings import pip_settings, unseen_by, uv_has_limits, uv_settings
-from ftenv.indexes._urls import local_path, location, portable
+from ftenv.indexes._urls import local_path, location, portable, stored_path
 
 __all__ = [
     "Indexes",
@@ -10,6 +10,7 @@ __all__ = [
     "location",
     "pip_settings",
     "portable",
+    "stored_path",
     "unseen_by",
     "uv_has_limits",
     "uv_settings",

@@ -6,6 +6,7 @@ from typing import Self
 
 from msgspec.structs import asdict, replace
 
+from ftenv.indexes._urls import local_path
 from ftenv.model import Record
 from ftenv.secrets import without_login
 
@@ -30,6 +31,13 @@ class Indexes(Record, frozen=True):
             old = merged[name]
             merged[name] = tuple(dict.fromkeys(old + value)) if isinstance(value, tuple) else value or old
         return type(self)(**merged)
+
+    def under(self, stated: Self) -> Self:
+        """These settings with a file's options over them. As in pip, its --index-url replaces all of their indexes."""
+        settings = replace(self, extra_index_urls=()) if stated.index_url else self
+        # pip passes over a missing folder, where uv would stop.
+        links = tuple(link for link in stated.find_links if not link.startswith("file:") or local_path(link).exists())
+        return settings | replace(stated, find_links=links)
 
     @property
     def names_an_index(self) -> bool:

@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from ftenv.errors import InputError
 from ftenv.files import read_toml, validate
-from ftenv.folders import home_folder
 from ftenv.indexes._options import Indexes
 from ftenv.indexes._urls import location
 from ftenv.secrets import without_login
@@ -124,11 +123,10 @@ def _uv_files() -> Iterator[tuple[Path, _UvTable]]:
     """System, user and project settings: the weakest first."""
     env = os.environ.get
     system = [*env("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep), "/etc"]
-    home = home_folder()
-    user = env("XDG_CONFIG_HOME") or env("APPDATA") or (home and home / ".config")
+    user = env("XDG_CONFIG_HOME") or env("APPDATA") or Path.home() / ".config"
     levels = [
         [Path(folder, "uv", "uv.toml") for folder in system],
-        [Path(user, "uv", "uv.toml")] if user else [],
+        [Path(user, "uv", "uv.toml")],
         [folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in ("uv.toml", "pyproject.toml")],
     ]
     if chosen := env("UV_CONFIG_FILE"):

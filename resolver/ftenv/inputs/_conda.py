@@ -9,7 +9,10 @@ from packaging.utils import canonicalize_name
 from ftenv.documents import parse_document
 from ftenv.errors import InputError
 from ftenv.files import read_limited, validate
-from ftenv.inputs._requirements import Wanted, parse_requirements, read_spec
+from ftenv.inputs._python import PythonLimit
+from ftenv.inputs._requirements import parse_requirements
+from ftenv.inputs._specs import read_spec
+from ftenv.inputs._wanted import Wanted
 from ftenv.knowledge import COMPANIONS, CORE
 from ftenv.model import NotChecked
 from ftenv.secrets import excerpt
@@ -37,19 +40,19 @@ class _File(Struct):
     dependencies: list[str | _Pip]
 
 
-def read_conda(path: Path) -> Wanted:
+def read_conda(path: Path, *, offline: bool = False) -> Wanted:
     parts, left_out = [], []
     for entry in validate(parse_document(read_limited(path, MAX_KB), path), _File, path).dependencies:
         if isinstance(entry, _Pip):
-            parts.append(parse_requirements("\n".join(entry.pip or ()), path, f"{path}, pip entry"))
+            parts.append(parse_requirements("\n".join(entry.pip or ()), path, f"{path}, pip entry", offline=offline))
             continue
         spec = _SPEC.fullmatch(entry.strip())
         if spec is None:
             raise InputError(f"{path}: {excerpt(entry, 80)!a} is not a conda package")
         name = canonicalize_name(spec["name"])
         if name == "python":
-            exact = re.fullmatch(r"={0,2}\s*(3\.[0-9]{1,2})([. =*].*)?", spec["limit"])
-            parts.append(Wanted(python=exact[1] if exact else None))
+            alternatives = [_specifier(side) for side in spec["limit"].split("|")]
+            parts.append(Wanted(python=(PythonLimit.of(alternatives, str(path)),)))
         elif name in _NAMES:
             parts.append(read_spec(_NAMES[name] + _specifier(spec["limit"]), str(path), path.parent))
         elif not _REPLACED.fullmatch(name):

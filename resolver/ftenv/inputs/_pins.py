@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ftenv.errors import InputError
+from ftenv.versions import distinct
 
 _NAME = r"(?P<name>[A-Za-z0-9][\w.-]{0,99})(?:\[[\w, .-]{0,200}\])?"
 _QUOTING = " \t>`|\"'"  # what forums and Markdown put around a pasted line
@@ -41,14 +42,13 @@ def parse_pin(raw: str) -> Listed | None:
     return Listed(canonicalize_name(found["name"]), pin["version"] if pin else wheel and unquote(wheel[1]), line)
 
 
-def read_pins(text: str, origin: str, covered: Collection[str]) -> dict[str, Version | None]:
-    """Versions by normalized name; None where a package is listed without one.
+def read_pins(text: str, origin: str, covered: Collection[str]) -> dict[str, list[Version]]:
+    """The versions that each package is listed with, by normalized name: usually one, and perhaps none.
 
-    Other lines are passed over, except that a `covered` package with an unreadable version, or
-    with two, is an error: guessing there could change the verdict.
+    Other lines are passed over, except that a `covered` package with an unreadable version is an error: guessing
+    there could change the verdict.
     """
-    packages: dict[str, Version | None] = {}
-    first_seen: dict[str, int] = {}
+    packages: dict[str, list[Version]] = {}
     for number, raw in enumerate(text.splitlines(), start=1):
         listed = parse_pin(raw)
         if listed is None:
@@ -60,14 +60,10 @@ def read_pins(text: str, origin: str, covered: Collection[str]) -> dict[str, Ver
             if name in covered:
                 raise InputError(f"{origin}, line {number}: {listed.spelled!r} is not a version of {name}") from None
             continue
-        known = packages.get(name)
-        if name in covered and known and version and known.public != version.public:
-            lines = f"lines {first_seen[name]} and {number}"
-            raise InputError(f"{origin}, {lines}: {name} is both {known} and {version}; give one environment")
-        if version and not (known and known.local):
-            packages[name], first_seen[name] = version, number
+        if version:
+            packages.setdefault(name, []).append(version)
         elif name in covered or "@" in listed.text:
-            packages.setdefault(name, None)
+            packages.setdefault(name, [])
     if not any(packages.values()):
         raise InputError(f"{origin} has no pinned versions; give the output of `pip freeze` or `pip list`")
-    return dict(sorted(packages.items()))
+    return {name: distinct(packages[name]) for name in sorted(packages)}

@@ -1,153 +1,164 @@
-"""Specifiers and pip's requirements files."""
+"""pip's requirements files."""
 
-import contextlib
-import io
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from urllib.parse import urljoin
 
-from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-from ftenv.errors import InputError
+from ftenv.errors import InputError, UnreachableError
 from ftenv.files import read_text
-from ftenv.indexes import Indexes, location
+from ftenv.indexes import Indexes, local_path, location
+from ftenv.inputs._options import parse_options
+from ftenv.inputs._specs import read_spec, with_plain_variables
+from ftenv.inputs._wanted import ConfigSetting, Wanted
 from ftenv.model import NotChecked
-from ftenv.secrets import scrub
+from ftenv.secrets import excerpt, expand, scrub
 
 MAX_DEPTH = 20
-MAX_LENGTH = 4000
-_URL = re.compile(r"[a-z+]+://\S+")
-_ARCHIVES = (".whl", ".tar.gz", ".zip")
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_FIRST_OPTION = re.compile(r"(?:^|\s)-")
+_OF_A_REQUIREMENT = ("--editable", "--hash", "--config-settings")
+_NOT_FOLLOWED = ("--only-final", "--global-option", "--install-option")
+
+Options = dict[str, list[str]]
+
+
+def read_requirements(path: Path, *, offline: bool = False) -> Wanted:
+    """`path` and the files that it includes."""
+    return parse_requirements(read_text(path), path, f"{path}, line", offline=offline)
+
+
+def parse_requirements(text: str, path: Path, label: str, *, offline: bool = False) -> Wanted:
+    """Text from `path`. In a message, `label` comes before a line's number."""
+    # pip finds a local package from the folder where it is run, which for requirements/train.txt is the one above.
+    bases = (path.parent, Path(), path.parent / "..")
+    return _File(path, (path.resolve(),), bases, offline).parse(text, label)
 
 
 @dataclass(frozen=True)
-class Wanted:
-    requirements: tuple[Requirement, ...] = ()
-    sources: tuple[str, ...] = ()
-    """URLs given without a name, `-e ` first if editable. Paths become file URLs."""
-    constraints: tuple[Requirement, ...] = ()
-    indexes: Indexes = field(default_factory=Indexes)
-    python: str | None = None
-    """The X.Y that an environment.yml asks for."""
-    unread: tuple[NotChecked, ...] = ()
-    """What the files ask for that the lock leaves out."""
+class _File:
+    place: Path | str
+    """Its path, or its URL."""
+    chain: tuple[Path | str, ...]
+    """The files that led to it, and itself."""
+    bases: tuple[Path, ...]
+    offline: bool
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            tuple(dict.fromkeys(item for part in parts for item in part.requirements)),
-            tuple(dict.fromkeys(item for part in parts for item in part.sources)),
-            tuple(dict.fromkeys(item for part in parts for item in part.constraints)),
-            reduce(or_, (part.indexes for part in parts), Indexes()),
-            next((part.python for part in parts if part.python), None),
-            tuple(item for part in parts for item in part.unread),
+    def parse(self, text: str, label: str) -> Wanted:
+        return Wanted.joined([self._line(line, f"{label} {number}") for number, line in _lines(text)])
+
+    def _line(self, line: str, where: str) -> Wanted:
+        line = with_plain_variables(line).replace("\N{NO-BREAK SPACE}", " ")
+        first_option = _FIRST_OPTION.search(line)
+        if first_option is None:
+            return read_spec(line, where, *self.bases)
+        try:
+            options = parse_options(line[first_option.start() :])
+        except ValueError as error:
+            raise InputError(f"{where}: {excerpt(str(error), 200)}") from None
+        specs = [line[: first_option.start()], *(f"-e {place}" for place in options.get("--editable", ()))]
+        if specs := [spec for spec in specs if spec]:
+            wanted = Wanted.joined([read_spec(spec, where, *self.bases) for spec in specs])
+            return _with_own_options(wanted, options, where)
+        parts = [self._settings(options), _passed_over(options.keys() & _NOT_FOLLOWED, where)]
+        parts += [self._included(name, where) for name in options.get("--requirement", ())]
+        for name in options.get("--constraint", ()):
+            inner = self._included(name, where)
+            parts.append(
+                replace(inner, requirements=(), sources=(), constraints=inner.requirements + inner.constraints)
+            )
+        return Wanted.joined(parts)
+
+    def _settings(self, options: Options) -> Wanted:
+        def listed(name: str) -> tuple[str, ...]:
+            items = (item for value in options.get(name, ()) for item in value.split(","))
+            return tuple(item for item in items if item not in ("", ":none:"))
+
+        written = [
+            link for name in ("--index-url", "--extra-index-url", "--find-links") for link in options.get(name, ())
+        ]
+        urls = {link: self._location(link) for link in written}
+        indexes = Indexes(
+            index_url=next((urls[link] for link in reversed(options.get("--index-url", ()))), None),
+            extra_index_urls=tuple(urls[link] for link in options.get("--extra-index-url", ())),
+            find_links=tuple(urls[link] for link in options.get("--find-links", ())),
+            no_index="--no-index" in options,
+            trusted_hosts=tuple(options.get("--trusted-host", ())),
+            no_binary=listed("--no-binary"),
+            only_binary=listed("--only-binary"),
+            pre="--pre" in options or bool(listed("--all-releases")),
         )
+        return Wanted(indexes=indexes, fixed=frozenset(urls[link] for link in urls if link.startswith(("/", "file:/"))))
+
+    def _location(self, link: str) -> str:
+        """As in pip, a folder is beside this file if it is there."""
+        bases = [self.place.parent, *self.bases] if isinstance(self.place, Path) else self.bases
+        # os.path, since pathlib raises if the name is too long.
+        return location(link, next((base for base in bases if os.path.exists(base / link)), bases[0]))  # noqa: PTH110
+
+    def _included(self, name: str, where: str) -> Wanted:
+        place: Path | str
+        if name.startswith("file:"):
+            place = local_path(name)
+        elif "://" in expand(name):
+            place = name
+        else:
+            place = self.place.parent / name if isinstance(self.place, Path) else urljoin(self.place, name)
+        if isinstance(place, Path) and not os.path.isfile(place):  # noqa: PTH113
+            raise InputError(f"{where}: {excerpt(name, 200)} is not a file")
+        identity, shown = place.resolve() if isinstance(place, Path) else place, scrub(str(place))
+        if identity in self.chain:
+            raise InputError(f"{shown} includes itself")
+        if len(self.chain) >= MAX_DEPTH:
+            raise InputError(f"{shown} is included more than {MAX_DEPTH} files deep")
+        inner = replace(self, place=place, chain=(*self.chain, identity))
+        return inner.parse(inner._text(where), f"{shown}, line")
+
+    def _text(self, where: str) -> str:
+        if isinstance(self.place, Path):
+            return read_text(self.place)
+        if self.offline:
+            raise UnreachableError(f"{where}: {scrub(self.place)} is not fetched when ftenv is offline")
+        from ftenv.inputs._remote import fetch_text
+
+        return fetch_text(self.place)
 
 
-def read_spec(text: str, where: str, base: Path) -> Wanted:
-    """One requirement, or a URL or path with an optional `-e `. `where` starts the message if it is none of them."""
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"{where}: the requirement is longer than the limit of {MAX_LENGTH} characters")
-    text = text.strip().replace("\N{NO-BREAK SPACE}", " ").replace("\t", " ")
-    prefix = "-e " * text.startswith("-e ")
-    text = text.removeprefix(prefix).lstrip()
-    if not text.isprintable():
-        raise InputError(f"{where}: {scrub(text)!r} contains a control character")
-    if _URL.fullmatch(text):
-        return Wanted(sources=(prefix + text,))
-    if prefix or text.startswith((".", "/")) or (text.endswith(_ARCHIVES) and "@" not in text):
-        path, bracket, extras = text.partition("[")
-        if not os.path.exists(base / path):  # noqa: PTH110 - pathlib raises if the name is too long
-            raise InputError(f"{where}: {scrub(path)} does not exist")
-        return Wanted(sources=(f"{prefix}{location(path, base)}{bracket}{extras}",))
-    try:
-        requirement = Requirement(text)
-        if requirement.marker:
-            requirement.marker.evaluate()  # some markers parse, yet compare nothing
-        return Wanted(requirements=(requirement,))
-    except (ValueError, RecursionError) as error:
-        hint = " (pins are written with ==)" if re.match(r"[\w.-]+ *(= *| )\d", text) else ""
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{where}: {scrub(text)[:200]!r} is not a requirement{hint}: {reason}") from None
-
-
-def read_listed(specs: Sequence[str], path: Path) -> Wanted:
-    """Specifiers that a TOML file lists."""
-    text = read_text(path)
-
-    def where(spec: str) -> str:
-        start = max(text.find(f'"{spec}"'), text.find(f"'{spec}'"))
-        return f"{path}, line {len(text[: start + 1].splitlines())}" if start >= 0 else str(path)
-
-    return Wanted.joined([read_spec(spec, where(spec), path.parent) for spec in specs])
-
-
-def read_requirements(path: Path, parents: tuple[Path, ...] = ()) -> Wanted:
-    """`path` and the files that it includes. A local package is found from the outermost file's folder."""
-    if path.resolve() in parents:
-        raise InputError(f"{path} includes itself")
-    if len(parents) >= MAX_DEPTH:
-        raise InputError(f"{path} is included more than {MAX_DEPTH} files deep")
-    return parse_requirements(read_text(path), path, f"{path}, line", parents)
-
-
-def parse_requirements(lines: str, path: Path, label: str, parents: tuple[Path, ...] = ()) -> Wanted:
-    """Text from `path`. In a message, `label` comes before a line's number."""
-    import pip_requirements_parser as pip_format
-
-    base, parts = (parents[0] if parents else path).parent, []
-    for line in pip_format.preprocess(lines):
-        if isinstance(line, pip_format.CommentLine):
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line that says something, joined with its continuations and without its comment, and where it starts."""
+    pieces: list[str] = []
+    for number, line in enumerate([*text.splitlines(), ""], start=1):
+        is_comment = line.lstrip().startswith("#")
+        if line.endswith("\\") and not is_comment:
+            pieces.append(line.strip("\\"))
             continue
-        where = f"{label} {line.line_number}"
-        text, options = _split(line.line, where)
-        if text:
-            parts.append(read_spec(text, where, base))
-        if options:
-            parts += [read_spec(f"-e {source}", where, base) for source in options.editables]
-            parts.append(Wanted(indexes=_indexes(options, path.parent)))
-            parts += [_included(name, where, path, parents) for name in options.requirements]
-            for name in options.constraints:
-                inner = _included(name, where, path, parents)
-                parts.append(Wanted(constraints=inner.requirements + inner.constraints, indexes=inner.indexes))
-    return Wanted.joined(parts)
+        whole = _COMMENT.sub("", "".join([*pieces, "" if is_comment else line])).strip()
+        if whole:
+            yield number - len(pieces), whole
+        pieces = []
 
 
-def _included(name: str, where: str, path: Path, parents: tuple[Path, ...]) -> Wanted:
-    if not os.path.isfile(path.parent / name):  # noqa: PTH113 - pathlib raises if the name is too long
-        raise InputError(f"{where}: {scrub(name)} is not a local file")
-    return read_requirements(path.parent / name, (*parents, path.resolve()))
+def _with_own_options(wanted: Wanted, options: Options, where: str) -> Wanted:
+    """Hashes are dropped, as the lock gets its own."""
+    packages = [*(canonicalize_name(each.name) for each in wanted.requirements), *(each.url for each in wanted.sources)]
+    settings = []
+    for assignment in options.get("--config-settings", ()):
+        if not re.fullmatch(r"[^=]+=.*", assignment):
+            raise InputError(f"{where}: --config-settings takes KEY=VALUE")
+        settings += [ConfigSetting(package, assignment) for package in packages]
+    others = _passed_over(options.keys() - _OF_A_REQUIREMENT, where)
+    return Wanted.joined([wanted, Wanted(config_settings=tuple(settings)), others])
 
 
-def _split(line: str, where: str) -> tuple[str, Any]:
-    """The line's requirement and its options. Hashes are dropped: the lock gets its own."""
-    import pip_requirements_parser as pip_format
-
-    if not re.search(r"(^|\s)-", line):
-        return line, None
-    try:
-        with contextlib.redirect_stderr(io.StringIO()):
-            text, options, rest = pip_format.get_line_parser()(line.replace("\t", " "))
-    except (pip_format.OptionParsingError, ValueError) as error:
-        raise InputError(f"{where}: {scrub(str(error)).rpartition('error: ')[2].strip()}") from None
-    if rest:
-        raise InputError(f"{where}: unexpected {scrub(' '.join(rest))!r}")
-    return text, options
-
-
-def _indexes(options: Any, folder: Path) -> Indexes:
-    return Indexes(
-        index_url=options.index_url,
-        extra_index_urls=tuple(options.extra_index_urls),
-        find_links=tuple(location(link, folder) for link in options.find_links),
-        no_index=options.no_index,
-        trusted_hosts=tuple(options.trusted_hosts),
-        no_binary=tuple(options.no_binary),
-        only_binary=tuple(options.only_binary),
-        pre=options.pre,
-    )
+def _passed_over(names: set[str], where: str) -> Wanted:
+    notes = []
+    for name in sorted(names):
+        if name in _NOT_FOLLOWED:
+            notes.append(NotChecked(where, f"{name} is not followed"))
+        else:
+            notes.append(NotChecked(where, f"as in pip, {name} counts only on a line of its own"))
+    return Wanted(unread=tuple(notes))

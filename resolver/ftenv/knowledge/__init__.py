@@ -17,7 +17,7 @@ from ftenv.knowledge._lint import lint
 from ftenv.knowledge._parsed import read_one
 from ftenv.knowledge._releases import Release
 from ftenv.knowledge._reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
-from ftenv.knowledge._rules import Condition, Feature, Features, Prebuilt, Rule
+from ftenv.knowledge._rules import Condition, Feature, Features, GpuNeed, Prebuilt, Rule
 from ftenv.knowledge._stacks import CORE, SmokeRun, Stack
 from ftenv.knowledge._symptoms import PLACEHOLDER, Confidence, Symptom, literals
 
@@ -38,6 +38,7 @@ __all__ = [
     "Feature",
     "Features",
     "GpuModel",
+    "GpuNeed",
     "Hardware",
     "Instance",
     "Kernels",

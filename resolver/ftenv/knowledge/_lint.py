@@ -25,6 +25,8 @@ def lint(knowledge: Knowledge) -> Iterator[str]:
             yield f"torch {torch.version} lacks GPU architectures, or a driver floor for CUDA {torch.cuda}"
     for name, feature in features.items():
         yield from (f"feature {name} implies unknown {n}" for n in feature.implies if n not in features)
+        yield from (f"feature {name} gives way to unknown {n}" for n in feature.assumed_unless if n not in features)
+    yield from (f"[gpu.{name}] is no feature" for name in knowledge.features.gpu if name not in features)
     for rule in knowledge.rules:
         yield from (f"rule {rule.id}: unknown feature {n}" for n in rule.when.features if n not in features)
         yield from (f"rule {rule.id}: {problem}" for problem in _rule(rule))

@@ -1,6 +1,6 @@
 """Curated known-bad combinations, and the features that arm them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -49,6 +49,15 @@ class Feature(Record, frozen=True):
     implies: tuple[str, ...] = ()
     rare: bool | Literal["except-errors"] = False
     """Its rules stay quiet unless it is known to be in use."""
+    assumed_unless: tuple[str, ...] = ()
+    """On several GPUs it is taken to be in use, unless one of these is."""
+    or_else: tuple[str, ...] = ()
+    """Packages of which any one does the work of `packages`."""
+
+    def missing_from(self, installed: Collection[str]) -> list[str]:
+        if any(name in installed for name in self.or_else):
+            return []
+        return [name for name in self.packages if name not in installed]
 
     def hushes(self, severity: Severity) -> bool:
         return severity != "error" if self.rare == "except-errors" else self.rare
@@ -59,6 +68,17 @@ class Need(Record, frozen=True):
 
     packages: tuple[str, ...]
     reason: Text
+    evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
+
+
+class GpuNeed(Record, frozen=True):
+    """What a feature needs of every GPU."""
+
+    capability: SpecifierSet
+    fails_with_torch: SpecifierSet
+    """The releases that stop the run on another GPU. The rest make do."""
+    cause: Text
+    fix: Text
     evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
 
 
@@ -78,6 +98,7 @@ class Features(Record, frozen=True):
     needs: dict[str, Need]
     floors: dict[str, Version]
     prebuilt: dict[str, Prebuilt] = {}  # noqa: RUF012
+    gpu: dict[str, GpuNeed] = {}  # noqa: RUF012
 
     def expand(self, names: Iterable[str]) -> frozenset[str]:
         """`names` and all that they imply."""

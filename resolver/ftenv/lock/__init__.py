@@ -1,6 +1,6 @@
 """From a request to a lock: propose, solve, check, refine."""
 
-from ftenv.lock._check import check_lock
+from ftenv.lock._check import check_lock, staleness
 from ftenv.lock._format import (
     LOCK_NAME,
     REQUIREMENTS_NAME,
@@ -13,8 +13,9 @@ from ftenv.lock._format import (
     requirements_text,
 )
 from ftenv.lock._goal import Goal, Step
-from ftenv.lock._intent import DEFAULT_PACKAGES, Options, indexes_for, is_file_name, projects_own, stated_indexes
+from ftenv.lock._intent import Options, indexes_for, is_file_name, stated_indexes
 from ftenv.lock._lock import Locker, Outcome, Upgrade, make_lock
+from ftenv.lock._project import DEFAULT_PACKAGES, projects_own
 
 __all__ = [
     "DEFAULT_PACKAGES",
@@ -38,5 +39,6 @@ __all__ = [
     "projects_own",
     "read_lock",
     "requirements_text",
+    "staleness",
     "stated_indexes",
 ]

@@ -15,9 +15,11 @@ from ftenv.files import read_versioned_toml, validate
 from ftenv.indexes import Indexes, location
 from ftenv.machine import TargetFlags
 from ftenv.model import Environment, Pin, Record, Target, to_data
+from ftenv.secrets import watch
 
 LOCK_NAME = "ftenv.lock"
 REQUIREMENTS_NAME = "requirements.lock.txt"
+WRITTEN_BY = "Written by ftenv"
 
 
 class Request(Record, frozen=True):
@@ -115,6 +117,7 @@ def read_lock(path: Path) -> Lock:
             raise InputError(f"{path}: {pin.name} has no version or no hash; delete the file and lock again")
     if not (lock.target.python and lock.target.arch and any(pin.name == "torch" for pin in lock.everything)):
         raise InputError(f"{path} has no torch or no target; delete the file and lock again")
+    watch(" ".join([*lock.indexes.lines(), *(pin.url for pin in lock.packages if pin.url)]))
     return lock
 
 
@@ -144,12 +147,16 @@ def requirements_text(lock: Lock) -> str:
     for pin in lock.packages:
         lines.append(pin.requirement if unhashable else pin.hashed_requirement)
         lines.append(f"    # via {', '.join(pin.via) or 'the request'}")
+        # As an option on its line, uv could not read the file.
+        lines += [f"    # build it with --config-settings {shlex.quote(each)}" for each in pin.config_settings]
     return "\n".join(lines) + "\n"
 
 
 def _header(lock: Lock) -> str:
     request = lock.request
-    command = ["ftenv", "lock", *request.specs]
+    command = ["ftenv", "lock"]
+    for spec in request.specs:
+        command += spec.split(" ", 1) if spec.startswith("-e ") else [spec]
     command += [word for file in request.files for word in ("-r", file)]
     options = {
         "extra": ",".join(request.extras),
@@ -164,7 +171,7 @@ def _header(lock: Lock) -> str:
     command += [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
     command += ["--latest"] * request.latest + ["--relax"] * request.relax
     lines = [
-        "Written by ftenv; do not edit. To regenerate it, run in this folder:",
+        f"{WRITTEN_BY}; do not edit. To regenerate it, run in this folder:",
         f"   {shlex.join(command)}",
         f"Target: {lock.target.describe()}",
     ]

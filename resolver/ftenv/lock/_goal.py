@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from ftenv.inputs import Wanted
+from ftenv.inputs import Source, Wanted
 from ftenv.knowledge import Knowledge, TorchBuild
 from ftenv.lock._format import environment_of
 from ftenv.model import Environment, Pin, Remedy, Target
@@ -46,6 +47,18 @@ class Goal:
     @cached_property
     def named(self) -> frozenset[str]:
         return frozenset(name for name, _ in self._applying(self.wanted.requirements))
+
+    @cached_property
+    def urls(self) -> tuple[str, ...]:
+        """The places that packages are asked to come from."""
+        named = (each.url for _, each in self._applying(self.wanted.requirements) if each.url)
+        return (*named, *(source.url for source in self._sources))
+
+    @cached_property
+    def _sources(self) -> tuple[Source, ...]:
+        """Those that apply to the target."""
+        markers = self.target.markers
+        return tuple(each for each in self.wanted.sources if not each.marker or Marker(each.marker).evaluate(markers))
 
     @cached_property
     def specifiers(self) -> Mapping[str, SpecifierSet]:
@@ -96,7 +109,7 @@ class Goal:
         # Sorted, because a solver's choices can depend on the order.
         return (
             *sorted(map(str, self.wanted.requirements)),
-            *sorted(self.wanted.sources),
+            *sorted(str(replace(source, marker="")) for source in self._sources),
             *sorted(self.added),
         )
 

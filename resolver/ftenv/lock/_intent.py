@@ -1,34 +1,33 @@
 """What the user wants locked: flags over ftenv.toml over the existing lock over the defaults."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
-from ftenv.errors import InputError
-from ftenv.indexes import Indexes, pip_settings, portable, unseen_by, uv_settings
+from ftenv.errors import FtenvError, InputError
+from ftenv.indexes import Indexes, pip_settings, portable, stored_path, unseen_by, uv_settings
 from ftenv.inputs import (
     CONFIG_NAME,
     Resolver,
     Wanted,
+    allowed_pythons,
     read_config,
     read_file,
     read_listed,
-    read_pyproject,
     read_spec,
 )
 from ftenv.lock._format import LOCK_NAME, Lock, Request
+from ftenv.lock._project import DEFAULT_PACKAGES, passed_over, projects_python, trains
+from ftenv.lock._stored import stored_lines
 from ftenv.machine import TargetFlags
-from ftenv.secrets import without_login
+from ftenv.model import NotChecked
+from ftenv.secrets import watch, without_login
 
 T = TypeVar("T")
-
-DEFAULT_PACKAGES = ("torch", "transformers", "accelerate", "peft", "trl", "datasets")
-_LISTS = ("requirements.in", "requirements.txt", "environment.yml", "environment.yaml")
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,7 @@ class Options:
     extras: Sequence[str] | None = None
     groups: Sequence[str] | None = None
     offline: bool = False
+    pylock: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,34 +82,31 @@ def gather(options: Options, previous: Request | None) -> Intent:
         origin, given = str(folder / LOCK_NAME), read_listed(previous.specs, folder / LOCK_NAME)
         files = [folder / name for name in previous.files]
         inherited = previous
-    elif options.extras or options.groups or config.extras or config.groups or _trains(Path("pyproject.toml")):
+    elif options.extras or options.groups or config.extras or config.groups or trains(Path("pyproject.toml")):
         origin, files = "pyproject.toml", [Path("pyproject.toml")]
     else:
         origin = "the default packages"
-        if own := projects_own(Path()):
-            origin += f" (for this project's own: ftenv lock {own.removeprefix('-e ')})"
+        if hint := passed_over(Path()):
+            origin += f" ({hint})"
 
     extras = tuple(sorted(set(_first(options.extras, config.extras, inherited.extras))))
     groups = tuple(sorted(set(_first(options.groups, config.groups, inherited.groups))))
     if (options.extras or options.groups) and not any(file.suffix.lower() == ".toml" for file in files):
         raise InputError("--extra and --group choose from a pyproject.toml; name it with -r")
-    wanted = Wanted.joined([given, *(read_file(file, extras, groups) for file in files)])
-    if given == Wanted() and not files:
-        wanted = Wanted(tuple(map(Requirement, DEFAULT_PACKAGES)))
-    elif not (wanted.requirements or wanted.sources):
-        raise InputError(f"there are no requirements in {', '.join(map(str, files))}")
-    flags = options.flags.over(config.target).over(TargetFlags(python_version=wanted.python))
+    wanted = _wanted(given, files, extras, groups, offline=options.offline)
+    project = projects_python([folder, *(file.parent for file in files), Path()])
+    wanted = Wanted.joined([wanted, project])
+    flags = _flags(options.flags.over(config.target), earlier.flags, wanted)
+    wanted = Wanted.joined([wanted, _overruled(flags, wanted)])
     torch_index = options.torch_index or config.torch_index or earlier.torch_index
+    watch(f"{torch_index} {options.wheel_mirror}")
     request = Request(
-        specs=_stored(given, folder),
-        files=tuple(Path(os.path.relpath(file.absolute(), folder.absolute())).as_posix() for file in files),
+        specs=stored_lines(given, folder),
+        files=tuple(_stored_file(file, folder) for file in files),
         features=tuple(sorted(set(_first(options.features, config.features, inherited.features)))),
         resolver=options.resolver or config.resolver or earlier.resolver,
         torch_index=torch_index and without_login(torch_index),
-        requirements=_stored(wanted, folder),
-        constraints=_stored(Wanted(wanted.constraints), folder),
-        flags=flags if flags.names_a_gpu else flags.over(earlier.flags),
-        indexes=wanted.indexes.mapped(lambda url: portable(url, folder)),
+        flags=flags,
         latest=_first(options.latest, config.latest, inherited.latest),
         relax=_first(options.relax, config.relax, inherited.relax),
         allow=tuple(sorted(set(_first(options.allow, config.allow, inherited.allow)))),
@@ -117,7 +114,61 @@ def gather(options: Options, previous: Request | None) -> Intent:
         extras=extras,
         groups=groups,
     )
-    return Intent(request, wanted, torch_index, origin)
+    return Intent(_with_lists(request, wanted, folder), wanted, torch_index, origin)
+
+
+def own_intent(request: Request, path: Path) -> Intent:
+    """What the request of the lock at `path` comes to now, with no other settings and no network."""
+    files = [path.parent / name for name in request.files]
+    wanted = _wanted(read_listed(request.specs, path), files, request.extras, request.groups, offline=True)
+    return Intent(_with_lists(request, wanted, path.parent), wanted, request.torch_index, str(path))
+
+
+def _wanted(
+    given: Wanted, files: Sequence[Path], extras: Sequence[str], groups: Sequence[str], *, offline: bool
+) -> Wanted:
+    if given == Wanted() and not files:
+        return Wanted(tuple(map(Requirement, DEFAULT_PACKAGES)))
+    wanted = Wanted.joined([given, *(read_file(file, extras, groups, offline=offline) for file in files)])
+    if not (wanted.requirements or wanted.sources):
+        raise InputError(f"there are no requirements in {', '.join(map(str, files))}")
+    return wanted
+
+
+def _with_lists(request: Request, wanted: Wanted, folder: Path) -> Request:
+    return replace(
+        request,
+        requirements=stored_lines(wanted, folder),
+        constraints=stored_lines(Wanted(wanted.constraints, fixed=wanted.fixed), folder),
+        indexes=wanted.indexes.mapped(lambda url: portable(url, folder, wanted.fixed)),
+    )
+
+
+def _stored_file(file: Path, folder: Path) -> str:
+    """A file that was found through an absolute --output is as much the project's as one that was named."""
+    is_beside_the_lock = folder.is_absolute() and file.is_relative_to(folder)
+    return stored_path(
+        file.parent.resolve() / file.name, folder, is_fixed=file.is_absolute() and not is_beside_the_lock
+    )
+
+
+def _flags(flags: TargetFlags, earlier: TargetFlags, wanted: Wanted) -> TargetFlags:
+    """Where the project allows one Python only, that is as good as a flag, and the lock's header repeats it."""
+    if flags.python_version is None:
+        allowed = allowed_pythons(wanted.python)
+        if len(allowed) == 1:
+            flags = replace(flags, python_version=allowed[0])
+        elif not all(limit.allows(earlier.python_version or "") for limit in wanted.python):
+            earlier = replace(earlier, python_version=None)
+    return flags if flags.names_a_gpu else flags.over(earlier)
+
+
+def _overruled(flags: TargetFlags, wanted: Wanted) -> Wanted:
+    python = flags.python_version
+    broken = [limit for limit in wanted.python if python and not limit.allows(python)]
+    return Wanted(
+        unread=tuple(NotChecked(f"Python {python}", f"it is locked as named, though {each.text}") for each in broken)
+    )
 
 
 def _first(flag: T | None, configured: T | None, inherited: T) -> T:
@@ -129,18 +180,21 @@ def stated_indexes(request: Request, folder: Path) -> Indexes:
     try:
         files = (folder / name for name in request.files)
         return Wanted.joined([read_file(file, request.extras, request.groups) for file in files]).indexes
-    except InputError:
+    except FtenvError:
         return Indexes()
 
 
 def indexes_for(lock: Lock, folder: Path) -> Indexes:
     """What uv must be told to find the lock's packages, with the credentials from the user's settings and files."""
     settings, stated = unseen_by(uv_settings(), pip_settings()), stated_indexes(lock.request, folder)
-    return settings | lock.located(folder)[0].mapped(stated.with_credentials).mapped(settings.with_credentials)
+    locked, _ = lock.located(folder)
+    return settings.under(locked.mapped(stated.with_credentials).mapped(settings.with_credentials))
 
 
 def is_file_name(spec: str) -> bool:
     """`ftenv lock requirements.txt` means the file, though it could be a package's name."""
+    if spec.startswith("-e "):
+        return False
     if spec.lower().endswith((".yml", ".yaml")):  # ruamel.yaml is a package
         return Path(spec).stem.startswith("environment") or Path(spec).is_file()
     return spec.lower().endswith((".txt", ".in", ".toml")) and "://" not in spec
@@ -153,23 +207,3 @@ def _config_path(files: Sequence[Path], folder: Path) -> Path:
                 raise InputError(f"there is no {file}")
             return file
     return folder / CONFIG_NAME if (folder / CONFIG_NAME).exists() else Path(CONFIG_NAME)
-
-
-def _trains(path: Path) -> bool:
-    """Whether it is the pyproject.toml of a training project."""
-    requirements = read_pyproject(path, optional=True).requirements if path.exists() else ()
-    return any(canonicalize_name(requirement.name) in DEFAULT_PACKAGES for requirement in requirements)
-
-
-def projects_own(folder: Path) -> str | None:
-    """The file that has the project's requirements; or the project itself, where only building it tells them."""
-    if _trains(folder / "pyproject.toml"):
-        return "pyproject.toml"
-    found = [name for name in _LISTS if (folder / name).is_file()] + ["-e ."] * (folder / "setup.py").is_file()
-    return next(iter(found), None)
-
-
-def _stored(wanted: Wanted, folder: Path) -> tuple[str, ...]:
-    named = {without_login(str(requirement)) for requirement in wanted.requirements}
-    sources = {"-e " * line.startswith("-e ") + portable(line.removeprefix("-e "), folder) for line in wanted.sources}
-    return tuple(sorted(named | sources))

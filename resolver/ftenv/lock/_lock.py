@@ -15,18 +15,28 @@ from ftenv.errors import InputError, suggest
 from ftenv.indexes import Indexes, pip_settings, portable, unseen_by, uv_settings
 from ftenv.inputs import Wanted
 from ftenv.knowledge import Knowledge
-from ftenv.lock._format import LOCK_NAME, REQUIREMENTS_NAME, Decision, Lock, lock_text, read_lock, requirements_text
+from ftenv.lock._format import (
+    LOCK_NAME,
+    REQUIREMENTS_NAME,
+    WRITTEN_BY,
+    Decision,
+    Lock,
+    lock_text,
+    read_lock,
+    requirements_text,
+)
 from ftenv.lock._goal import Goal, Step
 from ftenv.lock._intent import Options, gather
 from ftenv.lock._keep import keep
-from ftenv.lock._pylock import PYLOCK_NAME, pylock_text
+from ftenv.lock._pylock import PYLOCK_MARK, PYLOCK_NAME, is_stale_pylock, pylock_text, unexpanded
 from ftenv.lock._resolve import Resolution, Solver
 from ftenv.lock._revisions import at_locked_commits
 from ftenv.lock._shortcut import shortcut
+from ftenv.lock._stored import config_settings, dropped_logins, refuse_secrets
 from ftenv.lock._target import choose_target
 from ftenv.lock._verification import past_the_database, verification
 from ftenv.model import Pin, Report
-from ftenv.writing import drafts_of, exclusive, write_together
+from ftenv.writing import drafts_of, exclusive, refuse_foreign, write_together
 
 Upgrade = Collection[str] | Literal["all"]
 
@@ -42,10 +52,10 @@ class Outcome:
     stale: tuple[str, ...] = ()
 
 
-def make_lock(options: Options, knowledge: Knowledge, upgrade: Upgrade = (), *, pylock: bool = False) -> Outcome:
+def make_lock(options: Options, knowledge: Knowledge, upgrade: Upgrade = ()) -> Outcome:
     """Writes the lock, or raises and leaves every file as it was."""
     locker = Locker(options, knowledge, upgrade)
-    return locker.write(locker.propose(), pylock=pylock)
+    return locker.write(locker.propose())
 
 
 class Locker:
@@ -53,7 +63,8 @@ class Locker:
 
     def __init__(self, options: Options, knowledge: Knowledge, upgrade: Upgrade = (), *, advise: bool = True) -> None:
         """With `advise`, a refusal names the smallest change, which takes several more searches."""
-        self.folder = options.folder
+        self.folder, self._wants_pylock = options.folder, options.pylock
+        self._refuse_foreign_files()
         self._previous = previous = read_lock(self.folder / LOCK_NAME) if (self.folder / LOCK_NAME).exists() else None
         self._intent = intent = gather(options, previous.request if previous else None)
         request, features = intent.request, knowledge.features.expand(intent.request.features)
@@ -63,7 +74,9 @@ class Locker:
         flags = replace(request.flags, python_version=request.flags.python_version or container.python)
         earlier = previous.target if previous and not options.flags.detects else None
         own_python = request.resolver == "pip-tools"
-        target, self._noticed = choose_target(flags, earlier, knowledge.hardware, own_python=own_python)
+        target, self._noticed = choose_target(
+            flags, earlier, knowledge.hardware, intent.wanted.python, own_python=own_python
+        )
 
         freed = frozenset(() if upgrade == "all" else map(canonicalize_name, upgrade))
         lets_go = upgrade == "all" or (request.latest and not (previous and previous.request.latest))
@@ -81,10 +94,11 @@ class Locker:
             provided=container.pins,
         )
         pip, settings, stated = pip_settings(), uv_settings(), wanted.indexes | Indexes(cert=options.cert)
-        uv = Uv(target, Indexes(find_links=settings.find_links) | unseen_by(settings, pip) | stated, options.offline)
+        for_uv = Indexes(find_links=settings.find_links) | unseen_by(settings, pip)
+        uv = Uv(target, for_uv.under(stated), options.offline)
         if own_python and options.offline:
             raise InputError("--offline does not go with --resolver pip-tools")
-        engine: Engine = PipTools(target, unseen_by(pip, settings) | stated, uv) if own_python else uv
+        engine: Engine = PipTools(target, unseen_by(pip, settings).under(stated), uv) if own_python else uv
         if not own_python:
             engine = shortcut(uv, pip | settings | stated, self.goal, offline=options.offline) or uv
         torch_index = cache(lambda: intent.torch_index or uv.pytorch_index())
@@ -107,7 +121,7 @@ class Locker:
             verification=verification(result.pins, report, goal.knowledge),
             decisions=(),
             packages=tuple(self._stored(pin) for pin in result.pins if pin not in goal.provided),
-            torch_links=tuple(portable(link, self.folder) for link in result.links),
+            torch_links=tuple(portable(link, self.folder, result.links) for link in result.links),
             provided=goal.provided,
             relaxed=resolution.relaxed,
             source_builds=resolution.source_builds,
@@ -115,22 +129,37 @@ class Locker:
         lock = replace(lock, decisions=self._reasons(lock, resolution))
         if previous and previous.verification.level == "trained" and previous.everything == lock.everything:
             lock = replace(lock, verification=lock.verification.trained(previous.verification.trained_on))
-        report = Report.of(*report.findings, *self._noticed, *report.not_checked, *self._intent.wanted.unread)
+        refuse_secrets(lock)
+        wanted = self._intent.wanted
+        report = Report.of(
+            *report.findings, *self._noticed, *report.not_checked, *wanted.unread, *dropped_logins(wanted)
+        )
         return Outcome(lock, report, self._intent.origin, previous)
 
-    def write(self, outcome: Outcome, *, pylock: bool = False) -> Outcome:
-        lock, folder = outcome.lock, self.folder
+    def write(self, outcome: Outcome) -> Outcome:
+        """A pylock.toml that ftenv wrote before is kept in step, asked for or not."""
+        lock, folder, report = outcome.lock, self.folder, outcome.report
         files = {folder / REQUIREMENTS_NAME: requirements_text(lock), folder / LOCK_NAME: lock_text(lock)}
-        if pylock:
+        if self._wants_pylock or is_stale_pylock(lock, folder):
             files[folder / PYLOCK_NAME] = pylock_text(lock, folder, self._solver.uv)
+            report = Report.of(*report.findings, *report.not_checked, *unexpanded(files[folder / PYLOCK_NAME]))
         with exclusive(folder):
+            self._refuse_foreign_files()
             for draft in (each for path in files for each in drafts_of(path)):  # of a run that was killed
                 draft.unlink()
             write_together(files)
-        return Outcome(lock, outcome.report, outcome.origin, outcome.previous, tuple(files))
+        return Outcome(lock, report, outcome.origin, outcome.previous, tuple(files))
+
+    def _refuse_foreign_files(self) -> None:
+        advice = "move it, or put the lock elsewhere with -o"
+        refuse_foreign(self.folder / REQUIREMENTS_NAME, rf"(?m)^# {WRITTEN_BY}", advice)
+        if self._wants_pylock:
+            refuse_foreign(self.folder / PYLOCK_NAME, PYLOCK_MARK, advice)
 
     def _stored(self, pin: Pin) -> Pin:
-        return replace(pin, url=portable(pin.url, self.folder)) if pin.url else pin
+        wanted = self._intent.wanted
+        url = pin.url and portable(pin.url, self.folder, wanted.fixed)
+        return replace(pin, url=url, config_settings=config_settings(pin, wanted))
 
     def _reasons(self, lock: Lock, resolution: Resolution) -> tuple[Decision, ...]:
         """A kept pin keeps its reasons, which this search had no cause to find again."""

@@ -26,4 +26,8 @@ def at_locked_commits(wanted: Wanted, kept: Iterable[Pin], unchanged: Collection
         return _GIT.sub(pinned, text) if without_login(text) in unchanged else text
 
     requirements = tuple(Requirement(line(str(each))) if each.url else each for each in wanted.requirements)
-    return replace(wanted, requirements=requirements, sources=tuple(map(line, wanted.sources)))
+    sources = tuple(
+        replace(each, url=_GIT.sub(pinned, each.url)) if without_login(str(each)) in unchanged else each
+        for each in wanted.sources
+    )
+    return replace(wanted, requirements=requirements, sources=sources)

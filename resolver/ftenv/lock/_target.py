@@ -2,11 +2,13 @@
 
 import platform
 import sys
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 from packaging.version import Version
 
 from ftenv.errors import InputError
+from ftenv.inputs import PythonLimit, nearest_python
 from ftenv.knowledge import Hardware
 from ftenv.machine import NAME_A_TARGET, TargetFlags, activated_python, detect, inspect, resolve_target
 from ftenv.model import Finding, Target
@@ -16,7 +18,7 @@ DEFAULT_GLIBC = Version("2.28")  # RHEL 8, Debian 10 and Ubuntu 20.04 have at le
 
 
 def choose_target(
-    flags: TargetFlags, previous: Target | None, hardware: Hardware, *, own_python: bool
+    flags: TargetFlags, previous: Target | None, hardware: Hardware, limits: Sequence[PythonLimit], *, own_python: bool
 ) -> tuple[Target, tuple[Finding, ...]]:
     """The target, and what detection noticed if it is this machine."""
     machine = detect(hardware)
@@ -34,6 +36,8 @@ def choose_target(
     if python is None and flags.python_version is None:
         active = None if own_python else activated_python()
         python = inspect(active).python if active else platform.python_version()
+    if python and flags.python_version is None:
+        python = nearest_python(python, limits)
     target = target_from(flags, replace(base, python=python), hardware)
     return target, machine.findings if not flags.names_a_gpu and machine.target.gpus else ()
 

@@ -9,6 +9,7 @@ from itertools import islice
 from ftenv.logs._exits import Exit, exits
 from ftenv.logs._layouts import as_python_prints
 from ftenv.logs._lines import Line, clean
+from ftenv.logs._outcome import finish_of, with_outcome
 from ftenv.logs._tracebacks import TRAINING, Failure, Raised, failures
 
 # What a launcher says of a child that failed, and a rank of a peer that did.
@@ -43,6 +44,8 @@ class Log:
     failures: tuple[Failure, ...]
     """Each distinct one, the likeliest to have ended the run first."""
     exits: tuple[Exit, ...]
+    ended_well: bool = False
+    """Training finished, and no process is reported to have failed after that."""
 
     @cached_property
     def text(self) -> str:
@@ -50,8 +53,8 @@ class Log:
 
     @property
     def has_finished(self) -> bool:
-        """Whether Trainer printed its closing figures."""
-        return "train_runtime" in self.text
+        """Whether training reached its end, whatever happened then."""
+        return self.ended_well or "train_runtime" in self.text
 
     @cached_property
     def root(self) -> Failure | None:
@@ -94,11 +97,13 @@ def parse(text: str) -> Log:
     found = [replace(each, was_survived=True) if fails_later and each.end < trained_until else each for each in found]
     found = _with_handled(found, lines, trained_until)
     found += (replace(each, was_survived=each.end < trained_until) for each in _error_lines(lines, found))
+    finish = finish_of(lines)
+    found = [with_outcome(each, lines, finish) for each in found]
     ranked: dict[str, Failure] = {}
     for failure in sorted(found, key=_rank):
         ranked.setdefault(re.sub(r"\d+", "0", failure.summary[:200]), failure)
     kept = tuple(replace(each, passage=_passage(each, lines)) for each in ranked.values())
-    return Log(tuple(distinct.values()), kept, tuple(exits(distinct)))
+    return Log(tuple(distinct.values()), kept, tuple(exits(distinct)), ended_well=finish is not None)
 
 
 def _with_handled(found: list[Failure], lines: Sequence[Line], trained_until: int) -> list[Failure]:

@@ -62,6 +62,8 @@ class Failure:
     """Python said that it went on regardless, or training did."""
     was_handled: bool = False
     """The program said that it would do without, and did."""
+    may_be_survived: bool = False
+    """The log goes on to the end of training, which may be buffered output from before it."""
     passage: str = ""
     """Its last lines as the log has them, which keep what an odd layout hides from the chain."""
 

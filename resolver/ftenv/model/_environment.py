@@ -40,3 +40,5 @@ class Environment:
     """Features that are known not to be in use."""
     hinted: frozenset[str] = frozenset()
     """Features that a run's files show a sign of, so that even a rare one's rules give their warning."""
+    revealed: frozenset[str] = frozenset()
+    """Those of `features` that a run's files show. The check of the run says, with a line, what they lack."""

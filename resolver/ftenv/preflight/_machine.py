@@ -102,9 +102,7 @@ def check_packages(scene: Scene) -> Results:
     needed: dict[str, Setting] = {}
     for feature, sign in scene.signs.items():
         if environment.complete and sign.sure and feature in features:
-            needed = dict.fromkeys(features[feature].packages, sign) | needed
-    if "kernels" in environment.packages:  # with it, transformers fetches a FlashAttention of its own
-        needed.pop("flash-attn", None)
-    for package in sorted(needed.keys() - environment.packages.keys()):
+            needed = dict.fromkeys(features[feature].missing_from(environment.packages), sign) | needed
+    for package in sorted(needed):
         fix = f"Install {package}; `ftenv lock {package}` finds a version that fits."
         yield found("run-package-missing", f"this needs {package}, which is not installed", fix, needed[package])

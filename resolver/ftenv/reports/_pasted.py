@@ -1,6 +1,6 @@
 """What a pasted text says of an environment."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
@@ -25,7 +25,17 @@ class Pasted:
     """False when the text names the GPU's model, and not how many there are."""
     doubts: tuple[NotChecked, ...] = ()
     """What the text contradicts itself on, or says in a way that cannot be judged."""
+    repeated: dict[str, list[Version]] = field(default_factory=dict)
+    """The packages that a list has at several versions. In `packages`, their version is unknown."""
 
     @property
     def environment(self) -> Environment:
         return Environment(self.packages, variants=self.variants or None, features=self.features, host=self.host)
+
+    @property
+    def readings(self) -> list[Environment]:
+        """With the first version of each repeated package, with the second, and so on: it may be two whole lists."""
+        count = max(map(len, self.repeated.values()), default=1)
+        environment = self.environment
+        choices = [{name: each[min(at, len(each) - 1)] for name, each in self.repeated.items()} for at in range(count)]
+        return [replace(environment, packages={**self.packages, **chosen}) for chosen in choices]

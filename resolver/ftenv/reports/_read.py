@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+from packaging.version import Version
+
 from ftenv.errors import InputError
 from ftenv.inputs import parse_pin, read_pins
 from ftenv.knowledge import Knowledge
@@ -31,6 +33,7 @@ _READERS = (
     read_banners,
     read_mentions,
 )
+MAX_REPEATS = 8
 _PLAIN = frozenset({"pip freeze", "pip list", TYPED})
 
 
@@ -40,22 +43,33 @@ def read_report(text: str, knowledge: Knowledge) -> Pasted:
 
 
 def read_required_report(text: str, origin: str, knowledge: Knowledge) -> Pasted:
-    """Raises InputError if `text` describes no environment, or more than one."""
+    """Raises InputError if `text` describes no environment, or contradicts itself."""
     sheet = _read(text, knowledge)
     pasted = settle(sheet)
-    is_empty = not (any(pasted.packages.values()) or pasted.target.gpus or pasted.target.driver)
+    is_empty = not (any(pasted.packages.values()) or pasted.repeated or pasted.target.gpus or pasted.target.driver)
     if (is_empty and not pasted.doubts) or (_PLAIN.issuperset(pasted.formats) and _has_pins(text)):
         # What is given as a plain list is taken at its word, line by line, where a log's lines are not.
-        pins = read_pins(text, origin, knowledge.covered)
-        packages = {name: pins.get(name) or pasted.packages.get(name) for name in sorted({*pins, *pasted.packages})}
-        return replace(
-            pasted, packages=packages, doubts=tuple(each for each in pasted.doubts if each.subject not in pins)
-        )
-    if sheet.faults:
+        pasted = _with_pins(pasted, read_pins(text, origin, knowledge.covered), knowledge)
+    elif sheet.faults:
         raise InputError(f"{origin}, {sheet.faults[0]}")
-    if is_empty:
+    elif is_empty:
         raise InputError(f"{origin}: cannot use {pasted.doubts[0].subject}: {pasted.doubts[0].reason}")
-    return pasted
+    for name, versions in pasted.repeated.items():
+        if len(versions) > MAX_REPEATS:
+            raise InputError(f"{origin} lists {name} at more than the limit of {MAX_REPEATS} versions")
+    return replace(pasted, doubts=tuple(each for each in pasted.doubts if each.subject not in pasted.repeated))
+
+
+def _with_pins(pasted: Pasted, pins: dict[str, list[Version]], knowledge: Knowledge) -> Pasted:
+    repeated = {name: versions for name, versions in pins.items() if len(versions) > 1 and name in knowledge.covered}
+    stated = {name: versions[-1] for name, versions in pins.items() if versions}
+    packages = {name: stated.get(name) or pasted.packages.get(name) for name in sorted({*pins, *pasted.packages})}
+    return replace(
+        pasted,
+        packages=packages | dict.fromkeys(repeated),
+        doubts=tuple(each for each in pasted.doubts if each.subject not in pins),
+        repeated=repeated,
+    )
 
 
 def _has_pins(text: str) -> bool:

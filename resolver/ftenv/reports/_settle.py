@@ -10,7 +10,7 @@ from ftenv.model import Gpu, Host, NotChecked, Target
 from ftenv.reports._gpus import settle_gpus
 from ftenv.reports._pasted import Pasted
 from ftenv.reports._sheet import Claim, Fact, Sheet, Trust
-from ftenv.versions import variant_of
+from ftenv.versions import distinct, variant_of
 
 T = TypeVar("T")
 
@@ -36,7 +36,16 @@ def settle(sheet: Sheet) -> Pasted:
         tuple(sorted(sheet.formats, key=sheet.formats.__getitem__)),
         counted,
         tuple(dict.fromkeys(sheet.doubts)),
+        {name: versions for name in packages if len(versions := _listed(name, sheet)) > 1},
     )
+
+
+def _listed(name: str, sheet: Sheet) -> list[Version]:
+    """The versions that listings give for a package that matters, unless a running process has the last word."""
+    claims = [claim for claim in sheet.packages[name] if claim.value]
+    if name not in sheet.knowledge.covered or any(claim.trust > Trust.LISTED for claim in claims):
+        return []
+    return distinct(claim.value for claim in claims if claim.value and claim.trust == Trust.LISTED)
 
 
 def _best(claims: Sequence[Claim[T]], refines: Callable[[T, T], bool], subject: str | None, sheet: Sheet) -> T | None:
@@ -51,7 +60,7 @@ def _best(claims: Sequence[Claim[T]], refines: Callable[[T, T], bool], subject: 
             if other.trust == best.trust:
                 if subject:
                     sheet.doubts.append(NotChecked(subject, f"{lines} give both {value} and {other.value}"))
-                if subject in CORE and best.trust >= Trust.LISTED:
+                if subject in CORE and best.trust > Trust.LISTED:
                     sheet.faults.append(f"{lines}: {subject} is both {value} and {other.value}; give one environment")
                 return None
             if subject and other.trust > Trust.MENTIONED:

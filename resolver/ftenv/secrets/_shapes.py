@@ -6,7 +6,7 @@ REMOVED = "[removed]"
 
 NAME = (
     r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|[_-]pass|[_-]pwd|[_-]pat"
-    r"|(?:api|access|account|secret|private|auth|license|subscription|wandb)[_-]?key)"
+    r"|(?:api|access|account|secret|private|auth|license|subscription|wandb)[_-]?key)(?![a-z])"
 )
 """How the name of a secret ends."""
 

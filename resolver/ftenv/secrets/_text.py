@@ -19,6 +19,7 @@ _ISSUED = re.compile(
     r"|eyJ[\w-]{8,2000}\.[\w-]+\.[\w-]*)"  # a JSON web token
 )
 
+_AS_A_PATH = re.compile(r"(https?|ssh):/(?!/)")  # what pathlib makes of a URL that is given for a file
 _QUOTE = r"\\{0,3}['\"]"  # escaped, inside a repr or JSON
 _NEXT_ARGUMENT = rf"(?: +|{_QUOTE},\s{{0,40}})"
 _WORD = r"(?!\[removed|\$)[^\s'\"]{4,}"
@@ -55,6 +56,7 @@ def scrub(text: str) -> str:
 
 
 def _scrubbed(text: str, values: list[Value]) -> str:
+    text = _AS_A_PATH.sub(r"\1://", text)
     text = without_values(without_login(text), values)
     text = URL.sub(lambda url: without_tokens(with_variables(url[0], values)), text)
     text = _ISSUED.sub(REMOVED, text)

@@ -1,0 +1,55 @@
+"""Whether a run got over an error, and finished."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ftenv.logs._exits import exits
+from ftenv.logs._lines import Line
+from ftenv.logs._tracebacks import Failure
+
+# Trainer's closing figures, Lightning's last words, and a script's own line. Not a sentence of someone's post.
+_FINISHED = re.compile(
+    r"""train_runtime['"]? *[:=] *['"]?\d|`Trainer\.fit` stopped"""
+    r"|(?:^\W*|[]:>-] )(?:Training|Fine-?tuning|TRAINING) (?i:complete|completed|finished|done)"
+    r"(?: successfully)?(?:[.!]|\W*$| in \d)"
+)
+_RECOVERY = re.compile(
+    r"(?i)\bretr(?:y|ying|ied)\b|\b(?:decreas|reduc|halv|lower)ing\b.{0,20}batch|\brecover|\bresuming\b"
+)
+_PROGRESS = re.compile(r"\d%\|")
+_FULL_BAR = re.compile(r"100%\|")
+_TRAINING_FUNCTIONS = ("train", "_inner_training_loop", "training_step", "train_step", "fit", "backward")
+_NEAR = 5
+
+
+def finish_of(lines: Sequence[Line]) -> int | None:
+    """The last line that says that training finished, unless a process is reported to have failed after it."""
+    for index in reversed(range(len(lines))):
+        text = lines[index].text
+        if ("rain" in text or "RAIN" in text or "uning" in text) and _FINISHED.search(text):
+            return None if exits(line.text for line in lines[index:]) else index
+    return None
+
+
+def with_outcome(failure: Failure, lines: Sequence[Line], finish: int | None) -> Failure:
+    """An error above the finish was outlived, unless the finish only seems to follow it.
+
+    Standard output is buffered and standard error is not. So when a script crashes after training, the closing
+    figures can come out below its traceback.
+    """
+    # Whatever follows an exception's line may have been taken for more of its message.
+    raised_at = failure.end - failure.chain[-1].message.count("\n")
+    if finish is None or finish <= raised_at or failure.was_survived:
+        return failure
+    following = lines[raised_at + 1 : finish]
+    if any(line.text.startswith("```") for line in following):  # a post that also shows a run that worked
+        return failure
+    was_training = any(frame.function in _TRAINING_FUNCTIONS for frame in failure.frames)
+    says_so = any(_RECOVERY.search(line.text) for line in lines[raised_at:finish][:_NEAR])
+    # A progress bar goes to standard error too, so its place can be trusted.
+    went_on = any(_PROGRESS.search(line.text) for line in following)
+    if was_training or says_so or went_on or not failure.frames:
+        return replace(failure, was_survived=True)
+    had_finished = any(_FULL_BAR.match(line.text) for line in lines[: failure.start])
+    return replace(failure, may_be_survived=not had_finished)
