@@ -13,6 +13,7 @@ def test_doctor_and_explain():
     assert "memory" in cause.title
 
 
+@pytest.mark.lengthy
 def test_lock_sync_and_smoke(index):
     locked = api.lock("left", features=["lora"], target=V100, folder=Path("-my lock"))
     assert (locked.packages["torch"], api.sync("-my lock").packages) == ("2.10.0", locked.packages)

@@ -8,6 +8,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 import ftenv
 
 SOURCE = Path(ftenv.__file__).parent
@@ -47,6 +49,7 @@ def test_doctor_imports_only_what_it_uses(venv):
     assert ("ftenv.check" in loaded, loaded & heavy) == (True, set())
 
 
+@pytest.mark.lengthy
 def test_lock_and_explain_need_nothing_of_linux(index):
     Path("run.log").write_text(
         "ERROR:torch.distributed.elastic.multiprocessing.api:failed (exitcode: -7) local_rank: 0"

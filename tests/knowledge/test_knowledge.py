@@ -43,6 +43,7 @@ def test_every_torch_minor_since_1_13_is_there():
         ("builds/torch.toml", 'sm = "37 50', 'sm = "3.7 50', "builds[0].sm"),
     ],
 )
+@pytest.mark.lengthy
 def test_matrix_check_names_each_mistake(ftenv, file, old, new, message):
     path = Path(shutil.copytree(knowledge.bundled(), "copy"), file)
     path.write_text(path.read_text().replace(old, new, 1))

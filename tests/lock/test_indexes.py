@@ -34,6 +34,7 @@ def test_pytorchs_index_where_the_pins_and_the_gpu_demand_it(lock, resolver):
 
 
 @pytest.mark.parametrize("tool", ["pip", "uv"])
+@pytest.mark.lengthy
 def test_the_requirements_file_installs_with_plain_tools(lock, venv, index, tool):
     pins, python = lock("torch==2.7.1", "datasets", *B200), venv()
     command = [find_uv_bin(), "pip"] if tool == "uv" else [sys.executable, "-m", "pip"]
@@ -115,6 +116,7 @@ def test_credentials_reach_no_file_and_sync_still_gets_in(ftenv, lock, index, mo
     assert ftenv("sync").status == 0
 
 
+@pytest.mark.lengthy
 def test_pip_tools_gives_the_same_lock_as_uv(lock):
     request = ("torch==2.5.1", "transformers>=4.46,<=4.46.2", "peft", "--with", "fsdp", *A100)
     packages = []
@@ -171,6 +173,7 @@ def test_a_failed_build_shows_its_error_without_the_traceback(ftenv, index):
     assert (ran.status, "No module named 'torch'" in ran.err, "Traceback" in ran.err) == (1, True, False)
 
 
+@pytest.mark.lengthy
 def test_git_and_editable_sources(ftenv, lock, tmp_path):
     for name in ("cloned", "edited"):
         build_project(tmp_path / name, name, ["left"])

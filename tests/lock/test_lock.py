@@ -111,6 +111,7 @@ def test_an_old_transformers_gets_a_torch_on_which_it_can_resume(lock, tmp_path,
         assert "(if you use resume)" in lock.last.out
 
 
+@pytest.mark.lengthy
 def test_escaping_a_rule_never_lands_on_an_ancient_release(ftenv, index):
     ran = ftenv("lock", "transformers<4.33.3", "--with", "zero3", *A100, "--json")
     assert ran.status == 1

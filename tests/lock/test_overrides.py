@@ -34,6 +34,7 @@ def test_a_conflict_in_declared_requirements(ftenv, index):
     assert "smallest change: torchvision==0.22.1 in place of" in ran.err
 
 
+@pytest.mark.lengthy
 def test_the_conflict_includes_a_pin_that_only_holds_another_package_in_place(ftenv, index):
     ran = ftenv("lock", "torchvision==0.20.1", "transformers==5.27.1", "right==1.0", *A100)
     assert "smallest conflict: torchvision==0.20.1 and transformers==5.27.1 cannot" in ran.err

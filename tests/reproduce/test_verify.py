@@ -57,6 +57,7 @@ def private(tmp_path, monkeypatch):
         ("2.9", "3.0", "untested", "cannot be installed"),
     ],
 )
+@pytest.mark.lengthy
 def test_only_both_sides_earn_the_label(ftenv, private, bad, good, outcome, seen):
     folder = private(bad, good)
     ran = ftenv("matrix", "verify", "tool-divides-by-zero", "--matrices", folder, "-o", folder, "--json")

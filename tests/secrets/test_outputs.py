@@ -200,6 +200,7 @@ def test_in_the_reports_of_a_matrix(watch, secret, padding):
         watch.search(imaging.junit(results) + imaging.markdown(results), place)
 
 
+@pytest.mark.lengthy
 def test_in_a_long_line_amid_a_long_log(watch):
     """There, only the text around an error is kept."""
     secret, filler = "Ab1Cd2Ef3Gh4Ij5Kl6", "step\n" * 150_000

@@ -80,6 +80,7 @@ def test_without_a_lock(ftenv):
     assert (ran.status, "run `ftenv lock` first" in ran.err) == (2, True)
 
 
+@pytest.mark.lengthy
 def test_flash_attn_is_built_against_the_locked_torch_and_again_when_that_changes(ftenv, lock):
     wheel = build_wheel(Path("flash-attn"), "flash-attn", "2.8.3")
     Path("flash-attn/pyproject.toml").write_text(
