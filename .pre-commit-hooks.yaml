@@ -4,4 +4,4 @@
   entry: ftenv lock --check
   language: python
   pass_filenames: false
-  files: (^|/)(ftenv\.(toml|lock)|pyproject\.toml|environment\.ya?ml|(requirements|constraints)[^/]*\.(txt|in)|requirements/.*)$
+  files: (^|/)(ftenv\.(toml|lock)|py(project|lock)\.toml|\.python-version|environment\.ya?ml|(requirements|constraints)[^/]*\.(txt|in)|requirements/.*)$

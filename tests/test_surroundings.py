@@ -54,6 +54,7 @@ def test_without_a_home_folder(monkeypatch):
         done = subprocess.run([sys.executable, "-c", HOMELESS, *command.split()], capture_output=True, text=True)
         assert done.returncode == 0, (command, done.stderr)
     assert not Path("~").exists()
+    assert not Path(".uv_cache").exists()
 
 
 @pytest.mark.parametrize("streams", [">&-", "<&- >&- 2>&-", "2>&1 | true"])

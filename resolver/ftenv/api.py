@@ -177,8 +177,9 @@ def lock(
     return _run(Lock, "lock", specs, options, target)
 
 
-def sync(folder: _Path = ".", *, venv: _Path | None = None) -> Synced:
-    return _run(Synced, "sync", [folder], {"venv": venv})
+def sync(folder: _Path = ".", *, venv: _Path | None = None, yes: bool = False, force: bool = False) -> Synced:
+    """`yes` lets it remove packages from an environment that it did not make, and `force` install a stale lock."""
+    return _run(Synced, "sync", [folder], {"venv": venv, "yes": yes, "force": force})
 
 
 def smoke(

@@ -28,6 +28,7 @@ def stand_in_for_home() -> None:
     for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
         if not Path(os.environ.get(name, "")).is_absolute():
             os.environ[name] = folder
+    os.environ.setdefault("UV_CACHE_DIR", f"{folder}/uv")  # or uv keeps its cache in the current folder
 
 
 def cache_folder() -> Path:

@@ -264,3 +264,14 @@ def test_no_permission(monkeypatch, tmp_path):
                 Engine()
         finally:
             os.seteuid(user)
+
+
+def test_a_certificate_that_the_user_put_in_the_context_stays(ftenv, lock, monkeypatch):
+    for name in ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    lock("left", "--gpu", "cpu")
+    assert ftenv("build", "--dockerfile-only").status == 0
+    trustme.CA().cert_pem.write_to_path("image/ca.pem")
+    assert ftenv("build", "--dockerfile-only").status == 0
+    assert Path("image/ca.pem").exists()
+    assert ftenv("build", "--dockerfile-only", "--ca-bundle", "image/ca.pem").status == 2

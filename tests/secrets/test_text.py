@@ -33,6 +33,7 @@ def test_no_cut_shows_the_start_of_a_secret(secret, length):
         "model = AutoModel.from_pretrained(name, token=token, use_auth_token=args.hf_token)",
         'token = os.environ["HF_TOKEN"]',
         "next_token = logits.argmax(-1); eos_token='<|im_end|>', pad_token='padding'",
+        "token_type_ids=batch_of_ids, hf_llama3_8b_instruct_v2, --token_file /run/secrets/a1B2c3D4e5F6",
         "got an unexpected keyword argument 'token'",
         "SyntaxError: invalid token: expected a name",
         'parser.add_argument("--hub_token", type=str)',

@@ -11,10 +11,11 @@ from ftenv.errors import InputError
 from ftenv.folders import cache_folder
 from ftenv.imaging._fetch import fetch, pip_options
 from ftenv.imaging._recipe import Recipe
+from ftenv.writing import is_marked
 
 Say = Callable[[str], None]
-_OWN = {"layers", "ca.pem"}  # beside the files that every recipe has
-_MARK = b"# Written by `ftenv build`"
+_BUNDLE = "ca.pem"  # the one file that not every recipe has
+_MARK = r"\A# Written by `ftenv build`"
 
 
 @contextmanager
@@ -28,10 +29,15 @@ def temporary_context(recipe: Recipe, say: Say) -> Iterator[Path]:
 
 def write_context(recipe: Recipe, folder: Path, say: Say) -> None:
     """Replaces what an earlier call wrote, once the new files are complete. The user's own files there stay."""
-    dockerfile, own = folder / "Dockerfile", _OWN | recipe.files.keys()
-    is_ours = dockerfile.is_file() and dockerfile.read_bytes().startswith(_MARK)
-    if folder.is_file() or (not is_ours and any((folder / name).exists() for name in own)):
+    dockerfile, needed = folder / "Dockerfile", {"layers", *recipe.files}
+    earlier = set[str]()
+    if is_marked(dockerfile, _MARK):
+        earlier = needed - {_BUNDLE}
+        if is_marked(dockerfile, _BUNDLE):
+            earlier.add(_BUNDLE)
+    if folder.is_file() or any((folder / name).exists() for name in needed - earlier):
         raise InputError(f"{folder} has files that the context would overwrite; name another folder with -o")
+    own = needed | earlier
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as scratch:
         new, old = Path(scratch, "new"), Path(scratch, "old")

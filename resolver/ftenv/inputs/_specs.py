@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from ftenv.errors import InputError
 from ftenv.files import read_text
-from ftenv.indexes import location
+from ftenv.indexes import local_path, location
 from ftenv.inputs._wanted import Source, Wanted
 from ftenv.model import NotChecked
 from ftenv.secrets import VARIABLE, excerpt, expand, scrub, watch
@@ -20,6 +20,7 @@ MAX_LENGTH = 4000
 _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.xz", ".txz")
 _URL = re.compile(r"(?i)[a-z+]+://|file:|\$\{")
 _NAMED = re.compile(r"(?P<name>[A-Za-z0-9][\w.-]* *(?:\[[^\]]*\])?) *@ *(?P<place>.+)")
+_UNDECODED = "[\udc80-\udcff]"  # how Python holds the bytes of a name in another encoding
 _OTHER_VCS = ("hg+", "svn+", "bzr+")
 _PROJECT_FILES = ("pyproject.toml", "setup.py")
 
@@ -35,7 +36,7 @@ def read_spec(text: str, where: str, *bases: Path) -> Wanted:
     editable = text.startswith("-e ")
     text = text.removeprefix("-e ").lstrip()
     if not text.isprintable():
-        problem = "is not UTF-8" if re.search("[\udc80-\udcff]", text) else "contains a control character"
+        problem = "is not UTF-8" if re.search(_UNDECODED, text) else "contains a control character"
         raise InputError(f"{where}: {excerpt(text, 200)!a} {problem}")
     try:
         return _parsed(text, where, bases, editable=editable)
@@ -144,7 +145,10 @@ def _local(place: str, where: str, bases: Sequence[Path]) -> tuple[str, str, boo
     packages = [base for base in existing if _is_a_package(base / path)]
     if inner := re.search(r"subdirectory=([^&]+)", fragment):
         path = f"{path}/{inner[1]}" if (existing[0] / path).is_dir() else path
-    return location(path, (packages or existing)[0]), extras, Path(path).is_absolute()
+    url = location(path, (packages or existing)[0])
+    if re.search(_UNDECODED, str(local_path(url))):
+        raise InputError(f"{where}: {str(local_path(url))!a} is not UTF-8; rename it, since uv cannot open it")
+    return url, extras, Path(path).is_absolute()
 
 
 def _is_a_package(path: Path) -> bool:

@@ -10,6 +10,12 @@ NAME = (
 )
 """How the name of a secret ends."""
 
+QUOTE = r"\\{0,3}['\"]"
+"""Perhaps escaped, inside a repr or JSON."""
+_NEW_LINE = r"(?:\n|\\{1,4}n)"
+NEXT_ARGUMENT = rf"(?: +\\{{1,4}}{_NEW_LINE} {{0,40}}| +|{QUOTE},\s{{0,40}}|{_NEW_LINE} {{0,40}}- )"
+"""What stands between a flag and its value: in a shell, in Python's or JSON's list, and in YAML's."""
+
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DIGEST_LENGTHS = (40, 56, 60, 64)  # a commit, and the hashes by which indexes file their wheels
 _LONGEST_SHORT_COMMIT = 19
