@@ -111,6 +111,22 @@ def test_in_a_mistake(watch, index, place, secret):
         assert watch.run(*words, "--json").status == 2, words
 
 
+@pytest.mark.parametrize("start", ["--extra-index-url ", "left @ ", ""])
+@pytest.mark.parametrize(
+    "url",
+    ["http://me:${PLANTED}@{host}/404/x.zip", "${SERVER}/404/x.zip?sig=${PLANTED}", "${WHOLE}"],
+    ids=["login", "query", "whole"],
+)
+def test_in_a_variable_that_holds_a_space(watch, index, monkeypatch, start, url):
+    host, secret = index.url.removeprefix("http://"), "unguessable passphrase"
+    watch.start(secret)
+    monkeypatch.setenv("PLANTED", secret)
+    monkeypatch.setenv("SERVER", index.url)
+    monkeypatch.setenv("WHOLE", f"http://me:{secret}@{host}/404/x.zip")
+    watch.plant("r.txt", f"{start}{url.replace('{host}', host)}\nabsent")
+    assert watch.run("lock", "r.txt", *A100).status != 0
+
+
 @pytest.mark.lengthy
 @pytest.mark.parametrize("place", IN_URLS)
 @pytest.mark.parametrize("is_variable", [False, True], ids=["literal", "variable"])

@@ -67,7 +67,8 @@ def with_plain_variables(line: str) -> str:
 
     def expanded(word: re.Match[str]) -> str:
         whole = expand(word[0])
-        if "://" not in whole or "file://" in whole or " " in whole:
+        first_word = whole.strip().partition(" ")[0]  # a variable may hold a whole line
+        if "://" not in first_word or "file://" in first_word:
             return whole
         place, question_mark, query = word[0].partition("?")
         folder, slash, name = place.rpartition("/")
