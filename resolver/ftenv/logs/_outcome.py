@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ftenv.logs._exits import exits
 from ftenv.logs._lines import Line
@@ -23,16 +23,39 @@ _TRAINING_FUNCTIONS = ("train", "_inner_training_loop", "training_step", "train_
 _NEAR = 5
 
 
-def finish_of(lines: Sequence[Line]) -> int | None:
-    """The last line that says that training finished, unless a process is reported to have failed after it."""
+@dataclass(frozen=True)
+class Finish:
+    """The line that says that training finished, and the telling lines above it."""
+
+    index: int
+    last_fence: int
+    """-1 if there is none."""
+    last_bar: int
+    """-1 if there is none."""
+    first_full_bar: int
+    """`index` if there is none."""
+
+
+def finish_of(lines: Sequence[Line]) -> Finish | None:
+    """The last one, unless a process is reported to have failed after it."""
     for index in reversed(range(len(lines))):
         text = lines[index].text
         if ("rain" in text or "RAIN" in text or "uning" in text) and _FINISHED.search(text):
-            return None if exits(line.text for line in lines[index:]) else index
+            return None if exits(line.text for line in lines[index:]) else _finish_at(index, lines)
     return None
 
 
-def with_outcome(failure: Failure, lines: Sequence[Line], finish: int | None) -> Failure:
+def _finish_at(index: int, lines: Sequence[Line]) -> Finish:
+    above = range(index)
+    return Finish(
+        index,
+        last_fence=next((at for at in reversed(above) if lines[at].text.startswith("```")), -1),
+        last_bar=next((at for at in reversed(above) if _PROGRESS.search(lines[at].text)), -1),
+        first_full_bar=next((at for at in above if _FULL_BAR.match(lines[at].text)), index),
+    )
+
+
+def with_outcome(failure: Failure, lines: Sequence[Line], finish: Finish | None) -> Failure:
     """An error above the finish was outlived, unless the finish only seems to follow it.
 
     Standard output is buffered and standard error is not. So when a script crashes after training, the closing
@@ -40,16 +63,16 @@ def with_outcome(failure: Failure, lines: Sequence[Line], finish: int | None) ->
     """
     # Whatever follows an exception's line may have been taken for more of its message.
     raised_at = failure.end - failure.chain[-1].message.count("\n")
-    if finish is None or finish <= raised_at or failure.was_survived:
+    if finish is None or finish.index <= raised_at or failure.was_survived:
         return failure
-    following = lines[raised_at + 1 : finish]
-    if any(line.text.startswith("```") for line in following):  # a post that also shows a run that worked
+    if finish.last_fence > raised_at:  # a post that also shows a run that worked
         return failure
     was_training = any(frame.function in _TRAINING_FUNCTIONS for frame in failure.frames)
-    says_so = any(_RECOVERY.search(line.text) for line in lines[raised_at:finish][:_NEAR])
+    near = lines[raised_at : min(raised_at + _NEAR, finish.index)]
+    says_so = any(_RECOVERY.search(line.text) for line in near)
     # A progress bar goes to standard error too, so its place can be trusted.
-    went_on = any(_PROGRESS.search(line.text) for line in following)
+    went_on = finish.last_bar > raised_at
     if was_training or says_so or went_on or not failure.frames:
         return replace(failure, was_survived=True)
-    had_finished = any(_FULL_BAR.match(line.text) for line in lines[: failure.start])
+    had_finished = finish.first_full_bar < failure.start
     return replace(failure, may_be_survived=not had_finished)
