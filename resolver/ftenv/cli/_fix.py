@@ -38,7 +38,7 @@ def offer_fix(
     now = diagnosis.environment.packages
     return {
         "changes": to_data({name: {"from": now.get(name), "to": version} for name, version in mend.change.items()}),
-        "replaces": {name: to_data(origin) for name, origin in _replaced(mend, diagnosis).items()},
+        "replaces": to_data(_replaced(mend, diagnosis)),
         "clears": [finding.id for finding in mend.clears],
         "command": install_command(mend.change, diagnosis.environment) if mend.change else None,
         "applied": applied,

@@ -110,8 +110,8 @@ def _judge(
     from ftenv.preflight import check_plan
 
     features = environment.features | plan.features_on(target)
-    environment = replace(environment, features=features, unused=plan.unused_on(target), hinted=plan.hinted)
-    environment = replace(environment, revealed=plan.features)
+    unused = plan.unused_on(target)
+    environment = replace(environment, features=features, unused=unused, hinted=plan.hinted, revealed=plan.features)
     run = check_plan(plan, environment, target, knowledge, counted=counted)
     stack = check(environment, target, knowledge)
     return environment, Report.of(*run.findings, *stack.findings, *run.not_checked, *stack.not_checked)

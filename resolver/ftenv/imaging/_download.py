@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from os.path import expandvars
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
-from urllib.request import url2pathname
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -14,7 +13,7 @@ from urllib3 import Retry
 
 from ftenv.errors import FtenvError, UnreachableError
 from ftenv.folders import cache_folder
-from ftenv.indexes import Indexes
+from ftenv.indexes import Indexes, local_path
 
 _CHUNK = 2**20
 _TIMEOUT = 180
@@ -49,7 +48,7 @@ def download(url: str, hashes: tuple[str, ...], indexes: Indexes, say: Callable[
 def _chunks(url: str, name: str, indexes: Indexes) -> Iterator[bytes]:
     place = urlsplit(expandvars(url))
     if place.scheme == "file":
-        with Path(url2pathname(place.path)).open("rb") as stream:
+        with local_path(place.geturl()).open("rb") as stream:
             yield from iter(lambda: stream.read(_CHUNK), b"")
         return
     # As pip and uv do, an index's login goes to that host alone. Without one, requests reads .netrc.

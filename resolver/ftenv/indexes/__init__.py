@@ -2,10 +2,11 @@
 
 from ftenv.indexes._options import Indexes
 from ftenv.indexes._settings import pip_settings, unseen_by, uv_has_limits, uv_settings
-from ftenv.indexes._urls import local_path, location, portable, stored_path
+from ftenv.indexes._urls import comparable, local_path, location, portable, stored_path
 
 __all__ = [
     "Indexes",
+    "comparable",
     "local_path",
     "location",
     "pip_settings",

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
-from ftenv.secrets import without_login
+from ftenv.secrets import expand, without_login
 
 
 def location(link: str, base: Path) -> str:
@@ -25,6 +25,11 @@ def local_path(url: str) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(path)))
 
 
+def comparable(url: str) -> str:
+    """The place that `url` names, whatever its login, fragment and quoting. Never shown: its variables are expanded."""
+    return unquote(without_login(expand(url)).partition("#")[0]).rstrip("/")
+
+
 def portable(url: str, base: Path, fixed: Collection[str] = ()) -> str:
     """`url` as it may be stored in `base`: without a login, and a path if it is local. `location` reverses it.
 
@@ -40,11 +45,14 @@ def stored_path(path: Path, base: Path, *, is_fixed: bool) -> str:
     """Relative to `base`, so that it moves with a clone. A fixed path outside the project does not move with it."""
     path = _absolute(str(path), Path())
     base = base.resolve()
-    clone = next((folder for folder in base.parents if (folder / ".git").exists()), base)
-    is_in_project = path.is_relative_to(clone) or path.is_relative_to(Path.cwd())
-    if is_fixed and not is_in_project:
+    if is_fixed and not _is_in_project(path, base):
         return path.as_posix()
     return Path(os.path.relpath(path, base)).as_posix()
+
+
+def _is_in_project(path: Path, base: Path) -> bool:
+    clone = next((folder for folder in base.parents if (folder / ".git").exists()), base)
+    return path.is_relative_to(clone) or path.is_relative_to(Path.cwd())
 
 
 def _absolute(path: str, base: Path) -> Path:

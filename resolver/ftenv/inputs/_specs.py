@@ -94,20 +94,15 @@ def _parsed(text: str, where: str, bases: Sequence[Path], *, editable: bool) -> 
     if place.startswith(_OTHER_VCS):
         raise InputError(f"{where}: uv takes packages from git, and from no other version control; name an archive")
 
-    is_remote = bool(_URL.match(place)) and not place.lower().startswith("file:")
     unread = []
-    if is_remote:
-        if " " in place:
-            raise ValueError("a URL has no spaces")
-        url, extras, fixed = place, "", False
+    if not _URL.match(place) or place.lower().startswith("file:"):
+        url, extras, fixed = _local(place, where, bases)
+    else:
+        url, extras, fixed = _remote(place, editable=editable), "", False
         if editable:
-            if not place.startswith(("git+", "git://", "${")):
-                raise ValueError("only a folder or a git URL can be editable")
-            url, editable = place.replace("git://", "git+git://", 1) if place.startswith("git:") else place, False
+            editable = False
             reason = "it is locked at a commit, and not editable. To edit it, clone it and name the folder with -e"
             unread.append(NotChecked(f"-e {scrub(place)}", reason))
-    else:
-        url, extras, fixed = _local(place, where, bases)
     places = frozenset([url] if fixed else [])
     if named and not editable:
         requirement = Requirement(f"{named['name']} @ {url}")
@@ -129,6 +124,15 @@ def _marker(text: str) -> Marker | None:
 def _looks_like_a_path(text: str) -> bool:
     path = text.partition("[")[0]
     return path.startswith(".") or "/" in path or path.lower().endswith(_ARCHIVES)
+
+
+def _remote(place: str, *, editable: bool) -> str:
+    """The URL as uv takes it."""
+    if " " in place:
+        raise ValueError("a URL has no spaces")
+    if editable and not place.startswith(("git+", "git://", "${")):
+        raise ValueError("only a folder or a git URL can be editable")
+    return f"git+{place}" if editable and place.startswith("git://") else place
 
 
 def _local(place: str, where: str, bases: Sequence[Path]) -> tuple[str, str, bool]:

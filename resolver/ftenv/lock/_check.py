@@ -49,11 +49,8 @@ def staleness(lock: Lock, path: Path, knowledge: Knowledge) -> Staleness:
     try:
         own = own_intent(lock.request, path)
         certain = tuple(_changes(lock, own, _goal(lock, own, knowledge), folder))
-    except FtenvError as error:
-        return Staleness(not_checked=(NotChecked("whether the lock is stale", str(error)),))
-    if certain or path.name != LOCK_NAME:
-        return Staleness(certain)
-    try:
+        if certain or path.name != LOCK_NAME:
+            return Staleness(certain)
         intent = gather(Options(folder=folder, offline=True), lock.request)
         return Staleness(possible=tuple(_changes(lock, intent, _goal(lock, intent, knowledge), folder)))
     except FtenvError as error:

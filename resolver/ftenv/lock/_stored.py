@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from packaging.requirements import Requirement
 
 from ftenv.errors import InputError
-from ftenv.indexes import location, portable
+from ftenv.indexes import comparable, location, portable
 from ftenv.inputs import Wanted
 from ftenv.lock._format import Lock
 from ftenv.model import NotChecked, Pin
@@ -44,7 +43,7 @@ def is_same_source(requested: str, locked: str) -> bool:
 
 
 def _place(url: str) -> str:
-    place = unquote(without_login(expand(url))).partition("#")[0]
+    place = comparable(url)
     if place.startswith("git+"):
         place = re.sub(r"(://[^/]*/[^@]*)@.*", r"\1", place).lower()
     return place.rstrip("/").removesuffix(".git")

@@ -1,6 +1,5 @@
 """Reading what the ranks of one launch wrote: each scenario's state, and which rank is to blame."""
 
-import json
 import re
 import signal
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from ftenv.model import to_data
 from ftenv.secrets import scrub, scrub_data
 from ftenv.smoke._launch import LOG_NAME
 from ftenv.smoke._plan import Plan
@@ -55,7 +55,7 @@ class Ranks:
     def _events(self, rank: int) -> list[_Event]:
         path = self.out / f"rank{rank}.jsonl"
         lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []  # the last may be half written
-        return [msgspec.convert(scrub_data(json.loads(line)), _Event) for line in lines]
+        return [msgspec.json.decode(line, type=_Event) for line in lines]
 
     def _state(self, name: str, events: list[tuple[int, _Event]]) -> Scenario:
         """The earliest failure counts, since later ones are usually its echo. A pass takes every rank."""
@@ -64,6 +64,7 @@ class Ranks:
         if not failures and len(ends) < self.plan.ranks:
             return Scenario(name, "running" if events else "waiting")
         rank, end = failures[0] if failures else min(ends, key=lambda each: (each[1].outcome != "passed", each[0]))
+        end = msgspec.convert(scrub_data(to_data(end)), _Event)
         seconds = round(end.time - events[0][1].time, 1)
         state = Scenario(name, end.outcome, end.detail, end.proofs, end.notes, end.losses, seconds)
         return (

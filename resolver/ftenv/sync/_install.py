@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from ftenv.engines import run_uv
 from ftenv.errors import InputError
+from ftenv.indexes import Indexes
 from ftenv.lock import Lock, indexes_for
 from ftenv.machine import Interpreter, active_python, inspect, venv_python
 from ftenv.model import Pin
@@ -61,7 +62,7 @@ def install(
         _link(venv, container)
         # uv would take the user's own copy for the locked one, if its version is the same.
         again = [pin.name for pin in pins] if was_cut_short else [each.name for each in own_copies]
-        _fill(lock, folder, venv, echo, again, prune=venv.is_ftenvs or bool(losses))
+        _fill(lock, pins, indexes_for(lock, folder), venv, echo, again, prune=venv.is_ftenvs or bool(losses))
         venv.unfinished.unlink()
     return venv_python(place.absolute())
 
@@ -89,10 +90,10 @@ def _link(venv: Venv, container: Interpreter | None) -> None:
             (site / _LINK).unlink(missing_ok=True)
 
 
-def _fill(lock: Lock, folder: Path, venv: Venv, echo: Echo, again: Sequence[str], *, prune: bool) -> None:
+def _fill(
+    lock: Lock, pins: Sequence[Pin], indexes: Indexes, venv: Venv, echo: Echo, again: Sequence[str], *, prune: bool
+) -> None:
     """The packages named in `again` are installed even if they seem to be there."""
-    indexes = indexes_for(lock, folder)
-    _, pins = lock.located(folder)
     # Left alone, flash-attn's setup.py fetches a wheel that no hash covers and whose ABI it only guesses.
     setting = {"FLASH_ATTENTION_FORCE_BUILD": "TRUE"} if "flash-attn" in lock.source_builds else {}
 

@@ -1,10 +1,9 @@
 """What installing a lock would take out of an environment."""
 
 from collections.abc import Sequence
-from urllib.parse import unquote
 
+from ftenv.indexes import comparable
 from ftenv.model import Pin
-from ftenv.secrets import expand, without_login
 from ftenv.sync._venv import Installed
 
 _SEEDS = ("pip", "setuptools", "wheel")  # which venv and virtualenv put in by themselves
@@ -26,8 +25,5 @@ def _is_from_a_pin(package: Installed, pins: Sequence[Pin]) -> bool:
     origin = package.origin
     if origin is None:
         return False
-    return any(pin.url and (_place(pin.url), pin.editable) == (_place(origin.url), origin.editable) for pin in pins)
-
-
-def _place(url: str) -> str:
-    return unquote(without_login(expand(url)).partition("#")[0]).rstrip("/")
+    place = comparable(origin.url)
+    return any(pin.url and comparable(pin.url) == place and pin.editable == origin.editable for pin in pins)
