@@ -14,7 +14,7 @@ from support.secrets import IN_LOGS, IN_URLS, secrets
 @given(secret=secrets(), before=st.text(" x'\"(\n", max_size=4), after=st.text(" '\")\n", max_size=3))
 def test_a_secret_goes_wherever_it_stands(secret, before, after):
     for place in (*IN_URLS.values(), *IN_LOGS.values()):
-        text = f"{before} {place.format(host='pkgs.example', secret=secret)}{after}"
+        text = f"{before} {place.format(host='site.example', secret=secret)}{after}"
         cleaned = scrub(text)
         assert secret[-8:] not in cleaned, place
         assert scrub(cleaned) == cleaned, place
@@ -23,7 +23,7 @@ def test_a_secret_goes_wherever_it_stands(secret, before, after):
 @given(secret=secrets(), length=st.integers(0, 80))
 def test_no_cut_shows_the_start_of_a_secret(secret, length):
     for place in IN_URLS.values():
-        assert secret[:8] not in excerpt(place.format(host="pkgs.example", secret=secret), length)
+        assert secret[:8] not in excerpt(place.format(host="site.example", secret=secret), length)
 
 
 @pytest.mark.parametrize(
@@ -41,12 +41,12 @@ def test_no_cut_shows_the_start_of_a_secret(secret, length):
         "docker run --user 0:0 team/image:v1@sha256:" + "ab12" * 16,
         "git+ssh://git@git.example/team/x.git@main#subdirectory=src/pkg&egg=x",
         "git+https://git.example:8443/team/trl@" + "ab12" * 10,
-        "https://me:${TOKEN}@pkgs.example/t/${PATH_TOKEN}/x.whl?sig=${SIGNATURE}",
+        "https://me:${TOKEN}@site.example/t/${PATH_TOKEN}/page?sig=${SIGNATURE}",
         "https://${TOKEN}:x-oauth-basic@git.example/x.git",
-        "https://hub.example/team/Qwen2ForCausalLM/resolve/main/x.whl?download=true",
+        "https://site.example/team/Qwen2ForCausalLM/notes.txt?download=true",
         "https://forum.example/t/nccl-error-2-gpus/12345/7",
-        "https://files.example/packages/ab/cd/" + "0a1b2c" * 10 + "/torch-2.5.1%2Bcu121-cp311-cp311-linux_x86_64.whl",
-        "https://feeds.example/org/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f/_packaging/ml/pypi/simple/",
+        "https://site.example/" + "0a1b2c" * 10 + "/torch-2.5.1%2Bcu121-cp311-cp311-linux_x86_64",
+        "https://site.example/org/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f/page/",
     ],
 )
 def test_the_rest_stays(text):
@@ -66,10 +66,10 @@ def test_the_databases_own_words_stay():
 def test_a_variables_value_is_shown_as_the_variable(monkeypatch):
     monkeypatch.setenv("TEAM_API_KEY", "plain/but+long enough")
     monkeypatch.setenv("TEAM_FEED", "orchard")
-    watch("https://pkgs.example/${TEAM_FEED}/simple")
+    watch("https://site.example/${TEAM_FEED}/simple")
     assert scrub("401: plain/but+long enough") == "401: ${TEAM_API_KEY}"
     assert scrub("https://h/plain%2Fbut%2Blong%20enough/x") == "https://h/${TEAM_API_KEY}/x"
-    assert scrub("https://pkgs.example/orchard/x") == "https://pkgs.example/${TEAM_FEED}/x"
+    assert scrub("https://site.example/orchard/x") == "https://site.example/${TEAM_FEED}/x"
 
 
 @pytest.mark.parametrize(
