@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from ftenv.machine import inspect
 from ftenv.writing import exclusive
+from support.venvs import installed
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 pytestmark = pytest.mark.lengthy
@@ -21,10 +21,6 @@ FILES = ("ftenv.lock", "requirements.lock.txt")
 
 def stored(folder="."):
     return [Path(folder, name).read_bytes() for name in FILES]
-
-
-def installed():
-    return {name: str(version) for name, version in inspect(Path(".venv")).packages.items()}
 
 
 def kill_at_the_index(index, monkeypatch, *words):

@@ -102,7 +102,7 @@ def test_a_vendors_torch_is_never_replaced(ftenv, installed, monkeypatch):
 @pytest.mark.parametrize(
     ("record", "told"),
     [
-        ('{"url": "file:///work/fork", "dir_info": {"editable": true}}', "editable, from file:///work/fork"),
+        ('{"url": "file:///srv/fork", "dir_info": {"editable": true}}', "editable, from file:///srv/fork"),
         (
             '{"url": "https://git.test/v", "vcs_info": {"vcs": "git", "commit_id": "ab"}}',
             "from git+https://git.test/v@ab",

@@ -4,7 +4,7 @@ from packaging.version import Version
 from ftenv import knowledge
 from ftenv.check import check
 from ftenv.model import Environment, Host, Installation
-from support.judge import ids, judge, target
+from support.judge import judge, target
 
 A100 = {"gpu": "A100", "driver": "580"}
 
@@ -16,15 +16,15 @@ def about_the_host(report):
 @pytest.mark.parametrize(
     ("torch", "mb", "gpus", "found"),
     [
-        ("2.5.1", 64, 2, ["shm-too-small"]),
+        ("2.5.1", 64, 2, [("shm-too-small", "warning")]),
         ("2.5.1", 64, 1, []),
         ("2.5.1", 1024, 8, []),
-        ("2.1.2", 64, 2, ["torch-nccl-small-shm-sigbus"]),
+        ("2.1.2", 64, 2, [("torch-nccl-small-shm-sigbus", "error")]),
     ],
 )
 def test_shared_memory(torch, mb, gpus, found):
     report = judge(f"torch=={torch}", host=Host(shm_mb=mb), gpus=gpus, **A100)
-    assert ids(report.errors + report.warnings) == found
+    assert [(each.id, each.severity) for each in report.errors + report.warnings] == found
 
 
 @pytest.mark.parametrize(("kb", "rdma", "warns"), [(64, True, True), (64, False, False), (None, True, False)])

@@ -12,18 +12,14 @@ from packaging.pylock import Pylock
 from packaging.tags import sys_tags
 from uv import find_uv_bin
 
-from ftenv.machine import inspect
 from support.servers import serve
+from support.venvs import installed
 from support.wheels import build_all, build_project, build_wheel, commit
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 B200 = ("--gpu", "B200", "--driver", "570.172.08")
 BACKEND = "[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']"
 RESOLVERS = pytest.mark.parametrize("resolver", ["uv", pytest.param("pip-tools", marks=pytest.mark.lengthy)])
-
-
-def installed(python):
-    return {name: str(version) for name, version in inspect(python).packages.items()}
 
 
 @RESOLVERS

@@ -69,8 +69,9 @@ def url_of(place, index, secret, path="simple"):
 
 
 @pytest.mark.parametrize("place", EVERYWHERE)
+@pytest.mark.parametrize("padding", [0, *(pytest.param(each, marks=pytest.mark.lengthy) for each in (440, 470, 3950))])
 @seeded(2)
-@given(secret=secrets(), padding=st.sampled_from([0, 440, 470, 3950]))
+@given(secret=secrets())
 def test_in_a_log_or_a_report(watch, place, secret, padding):
     """The padding puts it where messages and lines are cut."""
     planted = EVERYWHERE[place].format(host="pkgs.example", secret=secret)

@@ -4,15 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from ftenv.machine import inspect
 from support.nvml import H100, V100
+from support.venvs import installed
 from support.wheels import build_wheel
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
-
-
-def installed(venv=".venv"):
-    return {name: str(version) for name, version in inspect(Path(venv)).packages.items()}
 
 
 def test_makes_and_then_updates_the_environment(ftenv, lock):

@@ -9,10 +9,11 @@ import pytest
 
 from ftenv.cli import main
 from ftenv.machine import inspect
+from support.venvs import installed
 from support.wheels import build_project
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
-EDITABLE = '{"url": "file:///work/fork", "dir_info": {"editable": true}}'
+EDITABLE = '{"url": "file:///srv/fork", "dir_info": {"editable": true}}'
 OWN = {
     "train.py": "print()",
     ".gitignore": "checkpoints/\n",
@@ -23,10 +24,6 @@ OWN = {
     "lib/python3.11/notes.txt": "mine",
     "share/figure.png": "pixels",
 }
-
-
-def installed(venv=".venv"):
-    return {name: str(version) for name, version in inspect(Path(venv)).packages.items()}
 
 
 def package(name, version, direct_url=None, more=""):
@@ -83,9 +80,9 @@ def test_recreating_removes_the_old_packages_and_their_commands(ftenv, lock, ven
     ("files", "listed"),
     [
         (package("notebook", "7.0"), "notebook 7.0"),
-        (package("mine", "0.1", EDITABLE), "mine 0.1 (editable, from file:///work/fork)"),
-        (package("left", "1.0", EDITABLE), "left 1.0 (editable, from file:///work/fork)"),
-        ({"older.egg-link": "/work/older\n."}, "older (editable, from file:///work/older)"),
+        (package("mine", "0.1", EDITABLE), "mine 0.1 (editable, from file:///srv/fork)"),
+        (package("left", "1.0", EDITABLE), "left 1.0 (editable, from file:///srv/fork)"),
+        ({"older.egg-link": "/srv/older\n."}, "older (editable, from file:///srv/older)"),
     ],
     ids=["extra", "editable", "fork of a locked package", "setup.py develop"],
 )
