@@ -2,9 +2,11 @@
 
 import io
 import tarfile
+import threading
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -46,41 +48,72 @@ def run(engine: Engine, image: Image, job: Job, folder: Path) -> Ran:
 
     Files are copied rather than mounted, so that the engine may be on another machine.
     """
-    api, name = engine.api, f"ftenv-{uuid.uuid4().hex[:12]}"
-    host = api.create_host_config(
+    # Ctrl-C and SIGTERM interrupt only the main thread. There, one that came while the engine was creating the
+    # container, or just before its removal, would leave it behind. So another thread sees to the container.
+    stop = threading.Event()
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        try:
+            return pool.submit(_run_and_remove, engine, image, job, folder, stop).result()
+        finally:
+            stop.set()
+
+
+def _run_and_remove(engine: Engine, image: Image, job: Job, folder: Path, stop: threading.Event) -> Ran:
+    name = f"ftenv-{uuid.uuid4().hex[:12]}"
+    with translated():
+        try:
+            _create(engine, image, job, name)
+            engine.api.put_archive(name, str(PurePosixPath(SCRATCH).parent), _packed(folder))
+            _start(engine, name)
+            status = _wait(engine, name, job.timeout, stop)
+            if stop.is_set():
+                return Ran(None, b"")
+            if job.results:
+                chunks, _ = engine.api.get_archive(name, SCRATCH)
+                _unpack(b"".join(chunks), job.results, folder)
+            return Ran(status, engine.api.logs(name))
+        finally:
+            with suppress(NotFound):
+                engine.api.remove_container(name, v=True, force=True)
+
+
+def _create(engine: Engine, image: Image, job: Job, name: str) -> None:
+    host = engine.api.create_host_config(
         network_mode="none",
         shm_size=_SHM_SIZE,
         log_config=LogConfig(type="json-file"),
         device_requests=[DeviceRequest(count=-1, capabilities=[["gpu"]])] if job.gpus else None,
         ulimits=[Ulimit(name="core", soft=0, hard=0)],
     )
-    with translated():
-        try:
-            api.create_container(
-                image.id,
-                list(job.command[1:]),
-                entrypoint=[job.command[0]],
-                name=name,
-                hostname="localhost",
-                environment=dict(job.variables),
-                working_dir=SCRATCH,
-                host_config=host,
-                use_config_proxy=False,
-            )
-            api.put_archive(name, str(PurePosixPath(SCRATCH).parent), _packed(folder))
-            try:
-                api.start(name)
-            except APIError as error:
-                raise full_disk(explanation(error)) or RefusedError(explanation(error)) from None
-            deadline = time.monotonic() + job.timeout
-            while (state := api.inspect_container(name)["State"])["Running"] and time.monotonic() < deadline:
-                time.sleep(0.1)
-            if job.results:
-                _unpack(b"".join(api.get_archive(name, SCRATCH)[0]), job.results, folder)
-            return Ran(None if state["Running"] else state["ExitCode"], api.logs(name))
-        finally:
-            with suppress(NotFound):
-                api.remove_container(name, v=True, force=True)
+    engine.api.create_container(
+        image.id,
+        list(job.command[1:]),
+        entrypoint=[job.command[0]],
+        name=name,
+        hostname="localhost",
+        environment=dict(job.variables),
+        working_dir=SCRATCH,
+        host_config=host,
+        use_config_proxy=False,
+    )
+
+
+def _start(engine: Engine, name: str) -> None:
+    try:
+        engine.api.start(name)
+    except APIError as error:
+        raise full_disk(explanation(error)) or RefusedError(explanation(error)) from None
+
+
+def _wait(engine: Engine, name: str, timeout: float, stop: threading.Event) -> int | None:
+    """Return the container's exit status, or None if it still runs when the time is up or `stop` is set."""
+    deadline = time.monotonic() + timeout
+    while True:
+        state = engine.api.inspect_container(name)["State"]
+        if not state["Running"]:
+            return int(state["ExitCode"])
+        if time.monotonic() >= deadline or stop.wait(0.1):
+            return None
 
 
 def _packed(folder: Path) -> bytes:
