@@ -16,12 +16,13 @@ from dataclasses import replace
 from pathlib import Path
 from types import CodeType
 
-from ftenv import knowledge
-from ftenv.frames import Frame, Lines, infer
-from ftenv.frames._schema import paths, read
-from ftenv.indexes import pip_settings, uv_settings
-from ftenv.mine._archive import Archive, published
-from ftenv.refresh._index import opened
+from ftenv.core.frame import Frame
+from ftenv.database.database import load_database
+from ftenv.database.frames.schema import Lines, paths, read
+from ftenv.judge.diagnosis.inference import infer_releases
+from ftenv.maintain.mine.archive import Archive, published
+from ftenv.maintain.refresh.index import opened
+from ftenv.system.settings.tools import pip_settings, uv_settings
 
 RELEASES, FILES, TRACEBACKS, SIZES = 12, 3, 20, (1, 2, 3, 6)
 
@@ -51,12 +52,12 @@ def sampled(package, files, index, cache, database, choice):
 
 def main() -> None:
     cache = Path(sys.argv[1]) if sys.argv[1:] else Path.home() / ".cache/ftenv/contracts"
-    database, choice, rows = knowledge.load(), random.Random(0), defaultdict(list)
+    database, choice, rows = load_database(), random.Random(0), defaultdict(list)
     with opened((pip_settings() | uv_settings()).index_url, "the indexed packages") as index:
         for package, path in paths(Lines, database).items():
             file = "trainer.py" if package == "transformers" else "__init__.py"
             started = time.process_time()
-            infer([Frame(f"site-packages/{package}/{file}", 1, "<module>")], database)
+            infer_releases([Frame(f"site-packages/{package}/{file}", 1, "<module>")], database)
             print(f"{package}: read in {(time.process_time() - started) * 1000:.0f} ms")
             known = read(path, Lines)
             for version, frames in sampled(package, known.files, index, cache, database, choice):
@@ -66,7 +67,7 @@ def main() -> None:
                 for size in (size for size in SIZES * TRACEBACKS if size <= len(frames)):
                     shown = choice.sample(frames, size)
                     for has_code, given in ((True, shown), (False, [replace(each, code="") for each in shown])):
-                        found = set(infer(given, database).get(package, ()))
+                        found = set(infer_releases(given, database).get(package, ()))
                         astray = bool(found - hidden) and not found & borders
                         rows[has_code, size].append((version in found, len(found), astray))
     print("| code shown | frames | tracebacks | right | unknown | wrong | median releases | wrong if not indexed |")

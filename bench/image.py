@@ -12,7 +12,7 @@ import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ftenv.imaging._private import certificates
+from ftenv.commands.build_image.private import certificates
 
 PLAIN = """FROM {base}
 RUN apt-get update && apt-get install -y --no-install-recommends g++ python3-dev && python3 -m venv /venv

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import ftenv.matrices
+import ftenv.database.matrices
 
 from doctor import LOG
 from timing import FTENV, TARGET, in_turns
@@ -31,7 +31,9 @@ def multiply(folder: Path) -> None:
 
 
 def main(python: Path, scratch: Path) -> None:
-    folders = [shutil.copytree(Path(ftenv.matrices.__file__).parent, scratch / name) for name in ("small", "large")]
+    folders = [
+        shutil.copytree(Path(ftenv.database.matrices.__file__).parent, scratch / name) for name in ("small", "large")
+    ]
     multiply(folders[1])
     print(f"{'':10}{'today':>8}{f'x{TIMES}':>14}{'ratio':>17}\n{'':10}" + f"{'s':>8}{'MB':>6}" * 2 + "    time  memory")
     for words in (["doctor", "--python", python], ["explain", "run.log"], ["lock", *TARGET, "--offline"]):

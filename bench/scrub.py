@@ -8,7 +8,7 @@ import string
 import sys
 from pathlib import Path
 
-from ftenv.secrets import holds_secret, scrub
+from ftenv.core.secrets.text import holds_secret, scrub
 
 ALPHABETS = {
     "letters and digits": string.ascii_letters + string.digits,

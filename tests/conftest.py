@@ -6,13 +6,14 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from ftenv.cli import main
+from ftenv.cli.app import main
 from support.nvml import compile_stub
 from support.servers import serve
 from support.wheels import RELEASES, VARIANTS, build_all
@@ -38,7 +39,9 @@ def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
     """An empty folder on a machine with no driver. Except in slow tests: no settings, and no real index."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STUB_FAIL_nvmlInitWithFlags", "12")
-    monkeypatch.setattr("ftenv.secrets._variables._watched", set())  # as in a new process
+    monkeypatch.setattr(
+        "ftenv.core.secrets.variables._watched", ContextVar("watched", default=frozenset())
+    )  # as in a new process
     if request.node.get_closest_marker("slow"):
         return
     prefixes = ("PIP_", "UV_", "CUDA_", "CONDA_", "VIRTUAL_ENV", "FTENV_", "KUBERNETES_", "FORCE_COLOR")

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from support.paths import ROOT
+
 pytestmark = pytest.mark.slow
-ROOT = Path(__file__).parents[1]
 
 
 def run(*command, stdin=""):
@@ -29,7 +30,12 @@ def test_installed_outside_the_checkout(kind):
     assert "transformers-fsdp-no-sync-inverted" in [finding["id"] for finding in answer["findings"]]
     answer = json.loads(run("tool/bin/ftenv", "lock", "--gpu", "A10G", "--driver", "535", "--json"))
     assert (answer["packages"]["torch"], answer["verification"]["level"]) == ("2.10.0", "known-good")
-    run("tool/bin/python", "-c", "import ftenv.images.smoke.train")
+    run("tool/bin/python", "-c", "import ftenv.system.images.smoke.train")
+    (installed,) = Path("tool").glob("lib/*/site-packages/ftenv")
+    for folder, place in (("resolver/ftenv", "."), ("matrices", "database/matrices"), ("images", "system/images")):
+        tracked = run("git", "-C", ROOT / folder, "ls-files").splitlines()
+        needed = [name for name in tracked if not name.endswith((".yml", ".yaml", ".md"))]
+        assert [name for name in needed if not (installed / place / name).exists()] == []
 
 
 @pytest.mark.parametrize(

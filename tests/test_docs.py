@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ftenv import knowledge
-from ftenv.knowledge import Rule
-from ftenv.model import from_data
+from ftenv.core.record import from_data
+from ftenv.database.database import load_database
+from ftenv.database.rules import Rule
 from support.commands import parse
 from support.nvml import A100
+from support.paths import ROOT
 
 pytestmark = pytest.mark.lengthy
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = ROOT / "docs"
 
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -103,7 +104,7 @@ def test_every_link_between_pages_leads_somewhere():
 
 def test_every_feature_is_documented():
     text = (DOCS / "commands.md").read_text()
-    assert [name for name in knowledge.load().features.features if f"`{name}`" not in text] == []
+    assert [name for name in load_database().features.features if f"`{name}`" not in text] == []
 
 
 def test_the_kubernetes_job_gives_flags_that_smoke_takes(ftenv, venv):

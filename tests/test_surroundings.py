@@ -17,7 +17,7 @@ HOMELESS = """
 import pwd, sys
 def unknown(_): raise KeyError
 pwd.getpwuid = unknown
-from ftenv.cli import main
+from ftenv.cli.app import main
 sys.exit(main())
 """
 COMMANDS = (

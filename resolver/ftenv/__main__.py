@@ -9,7 +9,7 @@ import sys
 
 def run() -> int:
     _forget_current_folder()
-    from ftenv.cli import main
+    from ftenv.cli.app import main
 
     return main()
 

@@ -10,12 +10,11 @@ import pytest
 import yaml
 
 from ftenv import __version__
-from ftenv.cli._app import app
-from ftenv.lock._intent import Options, gather
+from ftenv.cli.app import app
+from ftenv.commands.lock.reading import LockRequest, gather
 from support.commands import parse
 from support.nvml import A100, V100
-
-ROOT = Path(__file__).parents[2]
+from support.paths import ROOT
 
 
 def commands(group=app, path=()):
@@ -101,4 +100,4 @@ def test_a_project_with_only_a_setup_py(ftenv, lock):
     assert "(for this project's own: ftenv lock .)" in lock.last.out
     assert "name its folder: ftenv lock ." in ftenv("lock", "-r", "setup.py").err
     assert ftenv("init", "--json").json["config"]["requirements"] == ["-e ."]
-    assert gather(Options(), None).request.specs == ("-e .",)
+    assert gather(LockRequest(), None).request.specs == ("-e .",)

@@ -1,7 +1,7 @@
 import pytest
 
-from ftenv.cli._output import markdown
-from ftenv.model import Finding, NotChecked, Report, reported
+from ftenv.cli.output import markdown
+from ftenv.core.finding import Finding, NotChecked, Report, reported
 
 RANDOM = "aB3" * 12
 

@@ -3,7 +3,7 @@ import shlex
 
 import click
 
-from ftenv.cli._app import app
+from ftenv.cli.app import app
 
 
 def parse(text):

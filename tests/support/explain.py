@@ -1,8 +1,10 @@
 from packaging.version import Version
 
-from ftenv.explain import find_causes, open_case
-from ftenv.knowledge import load
-from ftenv.model import Environment, Target, from_data
+from ftenv.core.environment import Environment
+from ftenv.core.record import from_data
+from ftenv.core.target import Target
+from ftenv.database.database import load_database
+from ftenv.judge.diagnosis.verdict import find_causes, open_case
 
 
 def traceback(summary, *frames):
@@ -16,7 +18,7 @@ def traceback(summary, *frames):
 
 def explained(text, target=None, **versions):
     packages = {name.replace("_", "-"): Version(version) for name, version in versions.items()}
-    return find_causes(open_case(text, Environment(packages), from_data(target or {}, Target), load()))
+    return find_causes(open_case(text, Environment(packages), from_data(target or {}, Target), load_database()))
 
 
 def cause(text, target=None, **versions):

@@ -1,21 +1,23 @@
 from packaging.version import Version
 
-from ftenv import knowledge
-from ftenv.check import check
-from ftenv.machine import TargetFlags, resolve_target
-from ftenv.model import Environment, Target
+from ftenv.core.environment import Environment
+from ftenv.core.target import Target
+from ftenv.core.target_flags import TargetFlags
+from ftenv.database.database import load_database
+from ftenv.judge.evaluator.evaluate import evaluate
+from ftenv.judge.target import resolve_target
 
 
 def target(**flags):
-    return resolve_target(TargetFlags(**flags), Target(), knowledge.load().hardware)
+    return resolve_target(TargetFlags(**flags), Target(), load_database().hardware)
 
 
 def judge(pins, *, features=(), complete=False, host=None, variants=None, **flags):
     """The bundled database's report on pins such as "torch==2.5.1 numpy==2.0"."""
-    database = knowledge.load()
+    database = load_database()
     packages = {name: Version(version) for name, version in (pin.split("==") for pin in pins.split())}
     environment = Environment(packages, complete, variants, database.features.expand(features), host)
-    return check(environment, target(**flags), database)
+    return evaluate(environment, target(**flags), database)
 
 
 def ids(findings):

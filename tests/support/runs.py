@@ -1,7 +1,8 @@
 import json
 from pathlib import Path
 
-from ftenv.preflight import read_plan
+from ftenv.database.database import load_database
+from ftenv.readers.run.plan import read_plan
 
 IMPORTS = "import os, torch, deepspeed; from transformers import *; from trl import GRPOConfig, SFTConfig, SFTTrainer\n"
 
@@ -14,7 +15,7 @@ def plan(script=None, launch=None, deepspeed=None, rows=None):
         path.write_text(texts[path.name])
     if script:
         Path("train.py").write_text(IMPORTS + script)
-    return read_plan(configs, Path("train.py") if script else None, rows)
+    return read_plan(configs, Path("train.py") if script else None, rows, load_database().packages)
 
 
 def trainer(arguments="", model="", others=""):

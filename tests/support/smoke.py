@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from ftenv.cli import main
-from ftenv.machine import inspect
-from ftenv.smoke import LOG_NAME, Plan, launch
+from ftenv.cli.app import main
+from ftenv.system.interpreters.interpreter import inspect_interpreter
+from ftenv.system.smoke.launch import LOG_NAME, launch
+from ftenv.system.smoke.plan import SmokePlan
 
 
 @pytest.fixture(scope="session")
@@ -44,8 +45,8 @@ def plant(monkeypatch, tmp_path):
 def drive(project, script):
     """Runs the text of a script on 2 CPU ranks, where it can import `ftenv_smoke`. Returns its working folder."""
     out = Path(tempfile.mkdtemp(prefix="driven-", dir=project))
-    shutil.copytree(str(resources.files("ftenv.images.smoke")), out / "ftenv_smoke")
+    shutil.copytree(str(resources.files("ftenv.system.images.smoke")), out / "ftenv_smoke")
     (out / "driver.py").write_text(script)
-    status = launch(inspect(project / ".venv"), Plan("cpu", 2), ["driver.py"], out, 600)
+    status = launch(inspect_interpreter(project / ".venv"), SmokePlan("cpu", 2), ["driver.py"], out, 600)
     assert status == 0, (out / LOG_NAME).read_text()[-5000:]
     return out

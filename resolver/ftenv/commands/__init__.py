@@ -1,0 +1,1 @@
+"""One function a command, `(request, reporter) -> result`, and the trial that several share."""

@@ -1,0 +1,1 @@
+"""`ftenv doctor`: judge an environment, live or pasted."""

@@ -1,0 +1,1 @@
+"""`ftenv lock`: from a request to the files of a lock."""

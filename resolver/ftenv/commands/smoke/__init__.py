@@ -1,0 +1,1 @@
+"""`ftenv smoke`: see an environment or an image train."""

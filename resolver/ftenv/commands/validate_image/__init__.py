@@ -1,0 +1,1 @@
+"""Validating an image from inside its containers: its packages, kernels and compilers, and the smoke train."""

@@ -1,0 +1,1 @@
+"""The nouns that every layer shares, and versions, errors, files and secrets."""

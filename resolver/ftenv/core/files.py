@@ -1,0 +1,113 @@
+"""Reading users' files, within limits."""
+
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+
+from ftenv.core.errors import InputError
+from ftenv.core.record import from_data
+from ftenv.core.secrets.text import excerpt
+
+MAX_BYTES = 8 * 2**20
+MAX_KEY_PARTS = 16
+MAX_TABLES = 100_000
+_FIRST_READ = 2**16
+# An unclosed string runs to the end of its line or of the file, so that nothing is searched twice.
+_TOML_STRING_OR_COMMENT = (
+    r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:"{3,5})?'
+    r"|'''(?:[^']++|'(?!''))*+(?:'{3,5})?"
+    r'|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#.*"
+)
+
+T = TypeVar("T")
+
+
+def read_text(path: Path) -> str:
+    return _decoded(read_bytes(path), str(path))
+
+
+def read_limited(path: Path, kb: int) -> str:
+    text = read_text(path)
+    if len(text) > kb * 1024:
+        raise InputError(f"{path} is larger than the limit of {kb} KB")
+    return text
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return _bounded(stream, str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_stdin() -> str:
+    return read_stream(sys.stdin.buffer, "standard input")
+
+
+def read_stream(stream: BinaryIO, name: str) -> str:
+    return _decoded(_bounded(stream, name), name)
+
+
+def _bounded(stream: BinaryIO, name: str) -> bytes:
+    data = stream.read(_FIRST_READ)  # a full-size buffer for each of the database's files would be slow
+    if len(data) == _FIRST_READ:
+        data += stream.read(MAX_BYTES + 1 - _FIRST_READ)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{name} is larger than the limit of {MAX_BYTES // 2**20} MB")
+    return data
+
+
+def _decoded(data: bytes, name: str) -> str:
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    if "\0" in text:
+        raise InputError(f"{name} is not a text file")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
+    _refuse_many_keys(text, name)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # Escaped, the line shows what pasting brought along: curly quotes, no-break spaces, a code fence.
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        shown = f": {excerpt(line, 60)!a}" if line and "://" not in line else ""
+        raise InputError(f"{name} is not valid TOML: {error}{shown}") from None
+
+
+def _refuse_many_keys(text: str, name: str) -> None:
+    """tomllib's memory grows with the square of a dotted key's length, and by a kilobyte for each table."""
+    keys = re.sub(_TOML_STRING_OR_COMMENT, "", text)
+    if re.search(rf"(?:\.[^.=,\n]*+){{{MAX_KEY_PARTS}}}", keys):
+        raise InputError(f"{name} has a dotted key of more than the limit of {MAX_KEY_PARTS} parts")
+    if keys.count(".") + keys.count("[") > MAX_TABLES:
+        raise InputError(f"{name} has more than the limit of {MAX_TABLES} tables, arrays and parts of keys")
+
+
+def read_versioned_toml(path: Path, newest: int) -> dict[str, Any]:
+    data = read_toml(path)
+    version = data.get("format")
+    if isinstance(version, int) and version > newest:
+        raise InputError(f"{path} has format {version}, and this ftenv reads up to {newest}; upgrade ftenv")
+    return data
+
+
+def validate(data: object, schema: type[T], path: Path) -> T:
+    """`data`, read from `path`, as a `schema`."""
+    try:
+        return from_data(data, schema)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from None

@@ -1,0 +1,84 @@
+"""What the evaluator concludes."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta
+from packaging.specifiers import SpecifierSet
+
+from ftenv.core.record import Record
+
+Severity = Literal["error", "warning", "info"]
+Category = Literal["version", "hardware", "container", "config", "code"]
+
+
+class Evidence(Record, frozen=True):
+    kind: Literal["reproduced", "derived", "reported"]
+    source: Annotated[str, Meta(min_length=1)]
+    note: str | None = None
+
+
+def derived(source: str) -> Evidence:
+    return Evidence("derived", source)
+
+
+def reported(source: str) -> Evidence:
+    return Evidence("reported", source)
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change of versions that clears a finding."""
+
+    package: str
+    specifier: SpecifierSet
+    install: bool = False
+    """Whether the package must be added, rather than only held to `specifier`."""
+
+    def __str__(self) -> str:
+        return f"{self.package}{self.specifier}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: Severity
+    category: Category
+    title: str
+    cause: str
+    fix: str
+    packages: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+    """Alternatives, least invasive first."""
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    """Something that could not be judged, which is not the same as its being fine."""
+
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+
+    @classmethod
+    def of(cls, *results: Finding | NotChecked) -> "Report":
+        """The gravest findings first; otherwise in the order given."""
+        findings = dict.fromkeys(result for result in results if isinstance(result, Finding))
+        return cls(
+            tuple(sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))),
+            tuple(dict.fromkeys(result for result in results if isinstance(result, NotChecked))),
+        )
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "error")
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "warning")

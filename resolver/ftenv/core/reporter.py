@@ -1,0 +1,25 @@
+"""How a command tells what it is doing, without knowing who listens."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from ftenv.core.finding import Report
+
+
+class Reporter:
+    """This one tells nobody, and answers no. The command line has one that prints."""
+
+    def progress(self, text: str) -> None:
+        """A step of long work, such as a line of an installer's output."""
+
+    def detail(self, text: str) -> None:
+        """A step that only `--verbose` shows."""
+
+    def findings(self, report: Report) -> None:
+        """What the user should know before the work goes on."""
+
+    def working(self, text: str) -> AbstractContextManager[object]:
+        """Marks a stretch of work that takes a while."""
+        return nullcontext()
+
+    def confirm(self, question: str) -> bool:
+        return False

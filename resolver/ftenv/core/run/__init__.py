@@ -1,0 +1,1 @@
+"""A run before it starts: what its configs and script ask for."""

@@ -1,0 +1,39 @@
+"""Target flags: a machine as the user describes it."""
+
+from typing import Self
+
+from msgspec.structs import asdict, replace
+
+from ftenv.core.record import Record
+
+
+class TargetFlags(Record, frozen=True, rename="kebab"):
+    gpu: str | None = None
+    gpus: int | None = None
+    instance: str | None = None
+    driver: str | None = None
+    arch: str | None = None
+    python_version: str | None = None
+    glibc: str | None = None
+
+    @property
+    def names_a_gpu(self) -> bool:
+        return self.instance is not None or (self.gpu is not None and not self.detects)
+
+    @property
+    def detects(self) -> bool:
+        """Whether detection was asked for by name."""
+        return (self.gpu or "").lower() == "auto"
+
+    def over(self, weaker: Self) -> Self:
+        """These flags, completed from `weaker`. `gpu` and `instance` replace each other."""
+        if self.detects:  # nothing said of another machine applies
+            weaker = type(self)(python_version=weaker.python_version)
+        if self.names_a_gpu:
+            weaker = replace(weaker, gpu=None, instance=None)
+        if self.instance or (self.gpu or "").lower() == "cpu":
+            weaker = replace(weaker, gpus=None)
+        return replace(weaker, **{name: value for name, value in asdict(self).items() if value is not None})
+
+
+NAME_A_TARGET = "To work for another machine, name it: --gpu A100 --driver 550.54.14, or --instance g5.xlarge."

@@ -1,0 +1,1 @@
+"""The database in `matrices/`, loaded and checked against its schemas."""

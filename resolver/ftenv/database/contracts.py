@@ -1,0 +1,106 @@
+"""Contracts mined from wheels, and the releases that were read for them."""
+
+import datetime
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from ftenv.core.record import Record
+
+Kind = Literal["import", "attribute", "keyword", "version", "undeclared"]
+Spans = Annotated[tuple[SpecifierSet, ...], Meta(min_length=1)]
+
+
+class Contract(Record, frozen=True):
+    """Something that one package needs of another, and the releases between which it is broken."""
+
+    kind: Kind
+    name: str
+    """A dotted name, `callee(keyword=)`, or the range that a check at run time accepts."""
+    needs: str
+    """The package that should provide it. An undeclared one is broken by being absent."""
+    at: str
+    """The module that uses it."""
+    when: Annotated[dict[str, Spans], Meta(min_length=1)]
+    """Broken when each package is in one of its ranges. The first is the one whose import gets there."""
+
+    @property
+    def user(self) -> str:
+        return next(iter(self.when))
+
+    @property
+    def id(self) -> str:
+        """Shared by all the contracts between two packages."""
+        return f"contract-{self.user}-{'undeclared-' * (self.kind == 'undeclared')}{self.needs}"
+
+    def describe(self) -> str:
+        """To follow the name of the package that has it."""
+        return {
+            "import": f"imports {self.name}",
+            "attribute": f"uses {self.name}",
+            "keyword": f"calls {self.name}",
+            "version": f"checks for {self.name} at run time",
+            "undeclared": f"imports {self.name} without declaring it",
+        }[self.kind]
+
+    @property
+    def errors(self) -> tuple[str, ...]:
+        """What Python may say when it is broken. A version check has its own words."""
+        owner, _, last = self.name.rpartition(".")
+        if self.kind == "keyword":
+            return (f"unexpected keyword argument '{self.name.rpartition('(')[2].removesuffix('=)')}'",)
+        if self.kind == "version":
+            return ()
+        parts = self.name.split(".")
+        modules = [f"No module named '{'.'.join(parts[:end])}'" for end in range(1, len(parts) + 1)]
+        return (f"cannot import name '{last}' from '{owner}'", f"module '{owner}' has no attribute '{last}'", *modules)
+
+
+class Mined(Record, frozen=True):
+    """One package's file in `contracts/`."""
+
+    read: datetime.date
+    """The day on which the index had no newer release."""
+    releases: Annotated[dict[Version, datetime.date], Meta(min_length=1)]
+    yanked: tuple[Version, ...] = ()
+    contracts: tuple[Contract, ...] = ()
+
+    @property
+    def newest(self) -> Version:
+        return max(self.releases)
+
+
+class ContractsFile(Record, frozen=True):
+    """One package's file in `contracts/diagnosis/`."""
+
+    contracts: tuple[Contract, ...]
+
+
+class Covered(Record, frozen=True):
+    """How one package is mined. `coverage.toml` describes the fields."""
+
+    since: Version
+    modules: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    within: tuple[str, ...] | None = None
+    loads: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    stubbed: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+
+
+class Coverage(Record, frozen=True):
+    packages: dict[str, Covered]
+    modules: dict[str, str] = {}  # noqa: RUF012
+
+    def modules_of(self, package: str) -> tuple[str, ...]:
+        return self.packages[package].modules or (package.replace("-", "_"),)
+
+    def owners(self) -> Mapping[str, str]:
+        """The package that holds each known top-level module."""
+        return self.modules | {module: name for name in self.packages for module in self.modules_of(name)}

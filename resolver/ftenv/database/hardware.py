@@ -1,0 +1,96 @@
+"""GPUs, cloud instance types and CUDA's driver floors."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from ftenv.core.target import Arch, Driver, Target
+from ftenv.core.versions import reaches
+from ftenv.database.sourced import Sourced
+
+_BRANDS = {"nvidia", "tesla", "geforce", "grid"}
+
+
+class GpuModel(Sourced, frozen=True):
+    name: str
+    capability: Version
+    aliases: tuple[str, ...] = ()
+    arch: Arch | None = None
+    first_driver: Driver | None = None
+    """The earliest driver seen to name the card: an upper bound, so never a reason to reject it."""
+
+
+class Instance(Sourced, frozen=True):
+    name: str
+    cloud: str
+    gpu: str
+    count: int
+    arch: Arch = "x86_64"
+
+
+class Toolkit(Sourced, frozen=True):
+    cuda: Version
+    floor: Driver
+    """The oldest driver that runs this toolkit's precompiled kernels."""
+    driver: Driver | None = None
+    """The driver released with it, which JIT-compiling its PTX needs."""
+
+
+class Family(Sourced, frozen=True):
+    name: str
+    capabilities: SpecifierSet
+    last_driver: Driver | None = None
+    last_cuda: Version | None = None
+
+
+def words(name: str) -> list[str]:
+    """The parts of a GPU's name that tell it from others."""
+    return [word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _BRANDS]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    gpus: tuple[GpuModel, ...]
+    instances: tuple[Instance, ...]
+    toolkits: tuple[Toolkit, ...]
+    families: tuple[Family, ...]
+
+    @cached_property
+    def _by_name(self) -> dict[str, GpuModel]:
+        return {"".join(words(name)): gpu for gpu in self.gpus for name in (gpu.name, *gpu.aliases)}
+
+    def gpu(self, name: str) -> GpuModel | None:
+        """The model that starts `name`, so that A100 covers NVIDIA A100-SXM4-40GB but not A1000."""
+        parts = words(name)[:8]
+        starts = ("".join(parts[:length]) for length in range(len(parts), 0, -1))
+        return next((self._by_name[start] for start in starts if start in self._by_name), None)
+
+    def instance(self, name: str) -> Instance | None:
+        """Also by SageMaker's `ml.` name, or an Azure name without `Standard_`."""
+        key = name.strip().lower().removeprefix("ml.")
+        return next((row for row in self.instances if row.name.lower() in (key, f"standard_{key}")), None)
+
+    def toolkit(self, cuda: Version) -> Toolkit | None:
+        """The row for `cuda`. An unlisted minor has the floor of its major's latest."""
+        same_major = [row for row in self.toolkits if row.cuda.major == cuda.major]
+        for row in same_major:
+            if row.cuda.release[:2] == cuda.release[:2]:
+                return row
+        if not same_major:
+            return None
+        latest = max(same_major, key=lambda row: row.cuda)
+        return Toolkit(cuda, latest.floor, evidence=latest.evidence)
+
+    def out_of_reach(self, cuda: Version, target: Target) -> Toolkit | None:
+        """The toolkit, if the target's driver is known to be below its floor."""
+        toolkit = self.toolkit(cuda)
+        if not toolkit or not target.driver or reaches(target.driver, toolkit.floor):
+            return None
+        with_cuda_compat = target.driver_cuda and target.driver_cuda.major >= cuda.major
+        return None if with_cuda_compat else toolkit
+
+    def family(self, capability: Version) -> Family | None:
+        return next((row for row in self.families if capability in row.capabilities), None)

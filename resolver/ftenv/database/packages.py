@@ -1,0 +1,50 @@
+"""What is known of packages by name, beside their releases: `packages.toml`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ftenv.core.finding import Evidence
+from ftenv.core.record import Record
+
+
+class Compiled(Record, frozen=True):
+    """A package whose CUDA code is compiled on the user's machine, against the torch beside it."""
+
+    when: Literal["install", "first-use"]
+    evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
+    requires: tuple[str, ...] = ()
+    """Its requirements, if its sdist tells them only where torch is installed."""
+    build_variables: dict[str, str] = {}  # noqa: RUF012
+    """The environment variables with which it is built."""
+    prebuild_prefix: str | None = None
+    """A variable that starts with this makes it compile as it is installed, and not on first use."""
+
+
+class Patcher(Record, frozen=True):
+    """A package that rewrites the source of others as it is imported."""
+
+    helpers: tuple[str, ...]
+    """The packages that are released together with it."""
+    generated_folder: str
+    """Where it writes the rewritten source."""
+    class_prefix: str
+    """What it puts before the name of a class that it rewrites."""
+    evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
+
+
+class Packages(Record, frozen=True):
+    """The file explains each list."""
+
+    core: tuple[str, ...]
+    companions: tuple[str, ...]
+    default: tuple[str, ...]
+    kept_with_torch: tuple[str, ...]
+    wheels_only: tuple[str, ...]
+    import_order: tuple[str, ...]
+    compiled: dict[str, Compiled]
+    patchers: dict[str, Patcher]
+
+    @property
+    def compiled_on_install(self) -> dict[str, Compiled]:
+        return {name: package for name, package in self.compiled.items() if package.when == "install"}

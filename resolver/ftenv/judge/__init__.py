@@ -1,0 +1,1 @@
+"""Verdicts and choices, from facts alone. Nothing here does I/O of its own."""

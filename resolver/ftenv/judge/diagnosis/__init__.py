@@ -1,0 +1,1 @@
+"""From a failed run's log to its cause."""

@@ -1,0 +1,1 @@
+"""Views of the database: what works on a target, what stands against a release, and the page of grids."""

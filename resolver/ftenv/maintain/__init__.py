@@ -1,0 +1,1 @@
+"""What makes the database: the miner, refresh and reproductions."""

@@ -1,0 +1,1 @@
+"""Regenerating the generated parts of `matrices/` from what was released."""

@@ -1,0 +1,1 @@
+"""From text to facts: requirements, locks, configs, scripts, reports and logs."""

@@ -1,0 +1,37 @@
+"""ftenv.toml: the command line's intent, kept in a file."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import field
+
+from ftenv.core.files import read_versioned_toml, validate
+from ftenv.core.record import Record
+from ftenv.core.solving import Resolver
+from ftenv.core.suppression import Suppression
+from ftenv.core.target_flags import TargetFlags
+
+CONFIG_NAME = "ftenv.toml"
+
+
+class Config(Record, frozen=True, rename="kebab"):
+    format: Literal[1] = 1
+    requirements: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Relative to the file that holds them."""
+    features: tuple[str, ...] | None = field(default=None, name="with")
+    resolver: Resolver | None = None
+    torch_index: str | None = None
+    latest: bool | None = None
+    relax: bool | None = None
+    allow: tuple[str, ...] | None = None
+    keep: str | None = None
+    target: TargetFlags = TargetFlags()
+    suppress: tuple[Suppression, ...] = ()
+    extras: tuple[str, ...] | None = None
+    groups: tuple[str, ...] | None = None
+
+
+def read_config(path: Path) -> Config:
+    """The settings in `path`; none if it does not exist."""
+    return validate(read_versioned_toml(path, newest=1), Config, path) if path.exists() else Config()

@@ -1,0 +1,1 @@
+"""Logs as they come: of any size, from any launcher, pasted anywhere."""

@@ -1,0 +1,1 @@
+"""Environments as people paste them: the output of one tool or of several, alone or amid other text."""

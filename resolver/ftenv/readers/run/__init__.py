@@ -1,0 +1,1 @@
+"""Reading a run's configs and script."""

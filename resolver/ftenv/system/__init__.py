@@ -1,0 +1,1 @@
+"""All that looks at or changes the world: the host, interpreters, solvers, environments and Docker."""

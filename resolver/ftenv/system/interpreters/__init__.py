@@ -1,0 +1,1 @@
+"""Finding another Python, and asking it what it has."""

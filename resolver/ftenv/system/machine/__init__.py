@@ -1,0 +1,1 @@
+"""The GPUs, the driver and the host of this machine."""

@@ -1,0 +1,1 @@
+"""The smoke train: seeing an environment really train. Its payload is in images/smoke."""

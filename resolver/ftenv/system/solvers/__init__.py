@@ -1,0 +1,1 @@
+"""The solvers, uv and pip-tools, behind one interface."""

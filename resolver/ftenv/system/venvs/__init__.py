@@ -1,0 +1,1 @@
+"""Making a virtual environment hold exactly a lock."""

@@ -1,0 +1,82 @@
+"""The matrix file, and the reports."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from ftenv.commands.build_image.cells import CellResult, lock_cell
+from ftenv.commands.build_image.matrix import read_matrix
+from ftenv.commands.build_image.summary import cells_junit, cells_markdown
+from ftenv.database.database import load_database
+from support.paths import ROOT
+from support.wheels import build_wheel
+
+SHIPPED = ROOT / "images/base-images.toml"
+MATRIX = """
+repository = "team/base"
+requirements = ["left"]
+exclude = ["cpu-big"]
+targets.a100 = { gpu = "A100", driver = "535", python-version = "3.11" }
+targets.cpu = { gpu = "cpu", python-version = "3.11" }
+flavors.small = {}
+flavors.big = { with = ["zero3"], requirements = ["right"], base = "other:1" }
+"""
+
+
+def cells(text=MATRIX, repository=None, only=()):
+    Path("m.toml").write_text(text)
+    return read_matrix(Path("m.toml"), load_database(), repository, list(only))
+
+
+def test_targets_times_flavors():
+    assert [cell.tag for cell in cells()] == ["team/base:a100-small", "team/base:a100-big", "team/base:cpu-small"]
+    (cell,) = cells(repository="host:5000/x", only=["a100-big"])
+    assert (cell.tag, cell.base, cell.config.requirements) == ("host:5000/x:a100-big", "other:1", ("left", "right"))
+
+
+def test_a_path_starts_from_the_matrix_and_the_torch_mirror_is_used(index):
+    wheel = build_wheel(Path("wheels"), "mine", "1.0")
+    (cell,) = cells(MATRIX.replace('"left"', f'"./{wheel}", "torch==2.5.1+cu121"'), only=["a100-small"])
+    lock = lock_cell(cell, Path("out/locks/x"), None, load_database())
+    assert ({pin.name for pin in lock.packages}, lock.torch_links[0].startswith(index.url)) == ({"mine", "torch"}, True)
+
+
+def test_the_shipped_matrix_lists(ftenv):
+    assert "cuda13-deepspeed" in [
+        each["name"] for each in ftenv("build", "--matrix", SHIPPED, "--list", "--json").json["images"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("zero3", "zero4", "a100-big: unknown feature"),
+        ('"A100"', '"A1000000"', "image a100-small"),
+        ('gpu = "cpu", ', "", "a target needs gpu"),
+        ("cpu-big", "cpu-bgi", "Did you mean cpu-big"),
+        ("flavors.small", 'flavors."../x"', "Expected `str` matching"),
+        ("team/base", "team/base:v1", "not an image name"),
+        ("other:1", "other\\nRUN x", "not an image name"),
+        ('"right"', '"right @ https://me:pw@a.test/r.whl"', "holds a secret"),
+        ("exclude", "exlude", "unknown field `exlude`"),
+        ("exclude", "format = 2\nexclude", "upgrade ftenv"),
+        ("flavors.small = {}", "\n".join(f"flavors.f{n} = {{}}" for n in range(200)), "limit of 256"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_mistakes_are_found_before_anything_is_built(ftenv, old, new, said):
+    Path("m.toml").write_text(MATRIX.replace(old, new))
+    ran = ftenv("build", "--matrix", "m.toml")
+    assert (ran.status, said in ran.err) == (2, True), ran.err
+
+
+def test_reports_keep_an_error_as_text():
+    first, second, _ = cells()
+    error = "<b>a|b</b> \x1b[31m\n## [x](y)"
+    results = [CellResult(first, "failed", error=error), CellResult(second, "unchanged")]
+    suite = ElementTree.fromstring(cells_junit(results))[0]
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["2", "1", "1"]
+    assert suite.find("testcase/failure").text == error.replace("\x1b", "?")
+    *_, failed, unchanged = cells_markdown(results).splitlines()
+    assert (r"\<b\>a\|b\</b\> ?\[31m ## \[x\](y) |" in failed, "| unchanged |" in unchanged) == (True, True)

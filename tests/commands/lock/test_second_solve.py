@@ -1,0 +1,58 @@
+"""A solve that only adds to an earlier one may use uv's cache, but must give what the index would."""
+
+import pytest
+from packaging.version import Version
+
+from ftenv.core.indexes import Indexes
+from ftenv.core.pin import Pin
+from ftenv.core.solving import Problem
+from ftenv.database.database import load_database
+from ftenv.system.solvers.uv import Uv
+from support.judge import target
+from support.servers import serve
+from support.wheels import build_all
+
+PREFERRED = (Pin("right", Version("1.0")),)
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """It lets uv keep its answers, but makes it ask again each time."""
+    build_all(tmp_path / "simple", {name: {"1.0": [], "2.0": []} for name in ("left", "right")})
+    with serve(tmp_path, caching="no-cache") as server:
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"{server.url}/simple")
+        monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+        yield server
+
+
+def engine():
+    return Uv(target(gpu="cpu", arch="x86_64", python_version="3.11"), Indexes(), load_database().packages)
+
+
+def lines(pins):
+    return [pin.requirement for pin in pins]
+
+
+def test_adding_a_preferred_release_asks_the_index_nothing(mirror):
+    both, uv = Problem(("left", "right"), preferred=PREFERRED), engine()
+    expected = engine().solve(both)
+    uv.solve(Problem(("left",), preferred=PREFERRED))
+    mirror.requests.clear()
+    assert (uv.solve(both), lines(expected), mirror.requests) == (expected, ["left==2.0", "right==1.0"], [])
+
+
+@pytest.mark.parametrize(
+    ("cached", "limits", "preferred", "expected"),
+    [
+        ("left", (), PREFERRED, "right==1.0"),
+        ("right==2.0", (), PREFERRED, "right==1.0"),
+        ("right==1.0", (), (), "right==2.0"),
+        ("right==1.0", ("left<2",), PREFERRED, "right==1.0"),
+    ],
+    ids=["not cached", "another release is cached", "nothing is preferred", "a limit is lifted"],
+)
+def test_what_happens_to_be_cached_changes_no_answer(mirror, cached, limits, preferred, expected):
+    engine().solve(Problem((cached,)))
+    uv = engine()
+    uv.solve(Problem(("left",), limits, preferred))
+    assert lines(uv.solve(Problem(("left", "right"), (), preferred))) == ["left==2.0", expected]

@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from ftenv.core.environment import Environment
+from ftenv.core.finding import Finding, Remedy, Report
+from ftenv.core.installation import Installation
+from ftenv.database.database import load_database
+from ftenv.judge.evaluator.evaluate import evaluate
+from ftenv.judge.fixes.moves import changed
+from ftenv.judge.fixes.search import repair, smallest_change
+from ftenv.judge.fixes.wording import install_command, with_checked_fixes
+from support.judge import ids, target
+
+
+def case(pins, *, features=(), requires=None, variants=None, **flags):
+    database = load_database()
+    packages = {name: Version(version) for name, version in (pin.split("==") for pin in pins.split())}
+    declared = requires and Installation({name: (Requirement(line),) for name, line in requires.items()})
+    features = database.features.expand(features)
+    return Environment(packages, variants=variants, features=features, installation=declared), target(**flags), database
+
+
+def fixed(*facts):
+    """The change for all the errors, which must really clear them."""
+    errors = evaluate(*facts).errors
+    assert errors
+    change = smallest_change(errors, *facts)
+    assert evaluate(changed(facts[0], change, *facts[1:]), *facts[1:]).errors == ()
+    return {name: str(version) for name, version in change.items()}
+
+
+def from_a_log(*remedies):
+    return Finding("seen", "error", "version", "title", "cause", "Move it.", ("transformers",), (), remedies)
+
+
+def test_the_nearest_release_that_works():
+    assert fixed(*case("torch==2.5.1 transformers==4.46.2", features=["fsdp"])) == {"transformers": "4.46.3"}
+
+
+def test_a_release_with_a_fault_of_its_own_is_passed_over():
+    facts = case("torch==2.5.1 transformers==4.46.1", features=["ddp"])
+    change = smallest_change([from_a_log(Remedy("transformers", SpecifierSet(">4.46.1")))], *facts)
+    assert change["transformers"] > Version("4.46.2")
+
+
+def test_what_was_compiled_against_torch_moves_with_it():
+    change = fixed(
+        *case("torch==2.5.1 torchvision==0.20.1 triton==3.1.0 bitsandbytes==0.44.1", gpu="B200", driver="570")
+    )
+    assert change.keys() == {"torch", "torchvision", "bitsandbytes"}
+
+
+def test_a_companion_comes_from_torchs_index():
+    facts = case("torch==2.6.0+cu118 torchvision==0.20.1+cu118")
+    assert fixed(*facts) == {"torchvision": "0.21.0+cu118"}
+    command = install_command({"torchvision": Version("0.21.0+cu118")}, facts[0])
+    assert command == "uv pip install torchvision==0.21.0+cu118 --torch-backend cu118"
+
+
+def test_the_tag_of_an_installed_default_wheel_is_not_an_index():
+    facts = case("torch==2.6.0+cu124 torchvision==0.20.1+cu124", variants={"torch": "cu124", "torchvision": "cu124"})
+    assert fixed(*facts) == {"torchvision": "0.21.0"}
+
+
+def test_another_build_of_the_same_release_is_reinstalled():
+    facts = case("torch==2.5.1+cpu", gpu="A100", driver="550")
+    assert fixed(*facts) == {"torch": "2.5.1"}
+    assert install_command({"torch": Version("2.5.1")}, facts[0]).endswith("torch==2.5.1 --reinstall-package torch")
+
+
+def test_a_vendors_torch_stays():
+    assert fixed(*case("torch==2.2.0a0+81ea7a4 numpy==2.0.2")) == {"numpy": "1.26.4"}
+
+
+def test_declared_requirements_are_kept():
+    pins, requires = "torch==2.5.1 transformers==4.46.2 mine==1", {"mine": "transformers<=4.46.2"}
+    assert fixed(*case(pins, features=["fsdp"], requires=requires)) == {"transformers": "4.46.1"}
+
+
+def test_there_may_be_no_way_out():
+    environment, *rest = case("torch==2.2.0a0+81ea7a4 numpy==2.0.2 mine==1", requires={"mine": "numpy>=2"})
+    facts = replace(environment, complete=True), *rest
+    assert "no versions were found" in with_checked_fixes(evaluate(*facts), *facts).errors[0].fix
+
+
+def test_a_missing_package_is_added_at_a_version_that_has_trained():
+    change = smallest_change([from_a_log(Remedy("scipy", SpecifierSet(), install=True))], *case("torch==2.1.2"))
+    assert change["scipy"] in {stack.packages.get("scipy") for stack in load_database().stacks}
+
+
+def test_a_finding_that_cannot_be_seen_to_clear_gets_no_change():
+    assert smallest_change([from_a_log()], *case("transformers==4.46.1")) is None
+
+
+def test_what_cannot_be_cleared_does_not_hold_up_the_rest():
+    facts = case("torch==2.2.2 numpy==2.0.2 transformers==4.44.2")
+    hopeless = from_a_log(Remedy("transformers", SpecifierSet(">99")))
+    change, cleared = repair([hopeless, *evaluate(*facts).errors], *facts)
+    assert (change, ids(cleared)) == ({"numpy": Version("1.26.4")}, ["torch-numpy2-unavailable"])
+
+
+def test_the_errors_share_one_command_which_is_added_once():
+    facts = case("torch==2.2.2 numpy==2.0.2 transformers==4.46.2", features=["fsdp"])
+    report = with_checked_fixes(Report(evaluate(*facts).errors), *facts)
+    commands = {error.fix.rpartition(": ")[2] for error in report.errors}
+    assert (len(report.errors) > 1, len(commands)) == (True, 1)
+    assert "transformers==4.46.3" in commands.pop()
+    assert with_checked_fixes(report, *facts) == report
+
+
+def test_no_fix_goes_back_to_before_the_feature():
+    facts = case("bitsandbytes==0.40.0")
+    (warning,) = (each for each in evaluate(*facts).warnings if each.id == "bitsandbytes-4bit-keeps-activations")
+    assert smallest_change([warning], *facts) == {"bitsandbytes": Version("0.43.2")}

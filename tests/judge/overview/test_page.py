@@ -1,0 +1,99 @@
+"""The page, in a real Chromium."""
+
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+from packaging.version import Version
+
+from ftenv.core.environment import Environment
+from ftenv.core.target import Target
+from ftenv.core.target_flags import TargetFlags
+from ftenv.database.database import load_database
+from ftenv.judge.evaluator.evaluate import evaluate
+from ftenv.judge.target import resolve_target
+
+pytestmark = pytest.mark.slow
+HOSTILE = '</script><img src=x onerror="document.title=1">'
+RULE = f"""
+id = "ours"
+severity = "error"
+category = "version"
+title = '{HOSTILE}'
+cause = "c"
+fix = "f"
+when.packages.transformers = ["==4.40.0"]
+evidence = [{{ kind = "derived", source = "javascript:alert(1)" }}]
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    assert shutil.which("chromium"), "this needs Debian's chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser, ftenv):
+    Path("ours/rules").mkdir(parents=True)
+    Path("ours/rules/ours.toml").write_text(RULE)
+    assert ftenv("matrix", "html", "--matrices", Path("ours").absolute()).status == 0
+    address, events = Path("ftenv-matrix.html").absolute().as_uri(), []
+    with browser.new_page(offline=True) as page:
+        page.on("pageerror", events.append)
+        page.on("request", lambda request: events.append(request.url))
+        page.goto(address)
+        yield page
+    assert events == [address]
+
+
+def choose(page, **choices):
+    for name, value in choices.items():
+        page.select_option(f"#{name}", value)
+
+
+def opened(page, row, column):
+    at = page.locator("thead th").all_text_contents().index(column)
+    page.locator(f"tbody tr:has(th:text-is('{row}')) td").nth(at - 1).click()
+    return page.inner_text("#detail")
+
+
+def test_a_cell_follows_the_gpu_and_the_feature(page):
+    assert ": known-good" in opened(page, "5.27.1", "2.16.0")
+    assert "Trained on cpu-gloo x2" in page.inner_text("#detail")
+    choose(page, gpu="V100")
+    assert all(text in page.inner_text("#detail") for text in (": known-bad", "sm_70", "derived: "))
+    assert "(if you use fsdp)" in opened(page, "4.46.2", "2.5.1")
+    choose(page, feature="fsdp")
+    assert ": known-bad" in page.inner_text("#detail h2")
+    assert page.locator("#detail a[href$='/pull/34645']").count() > 0
+    page.press("#grid", "ArrowUp")
+    assert page.inner_text("#detail h2") == "transformers 4.46.3 with torch 2.5.1: unknown"
+    assert ("(if you use dataparallel)" in page.inner_text("#detail"), page.inner_text(".chosen")) == (True, "")
+
+
+def test_a_teams_rule_is_shown_as_text(page):
+    assert HOSTILE in opened(page, "4.40.0", "2.5.1")
+    assert page.locator("#detail img, #detail a[href^=javascript]").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"), [("peft", "accelerate"), ("torch", "transformers"), ("trl", "transformers")]
+)
+def test_the_grid_agrees_with_the_evaluator(page, rows, columns):
+    known = load_database(Path("ours").absolute())
+    choose(page, gpu="T4", driver="535", feature="zero3", rows=rows, columns=columns)
+    target = resolve_target(TargetFlags(gpu="T4", driver="535"), Target(), known.hardware)
+    grid = page.evaluate("[...grid.rows].map(row => [...row.cells].map(cell => cell.className || cell.textContent))")
+    cells = [(row[0], grid[0][at], row[at]) for row in grid[1:] for at in range(1, len(row))]
+    sample = random.Random(0).sample(cells, 200)
+    for row, column, state in sample:
+        environment = Environment(
+            {rows: Version(row), columns: Version(column)}, features=known.features.expand(["zero3"])
+        )
+        assert (state == "bad") == bool(evaluate(environment, target, known).errors), (row, column, state)
+    assert len({state == "bad" for *_, state in sample}) == 2

@@ -1,0 +1,123 @@
+"""environment.yml, and pyproject.toml's extras and groups."""
+
+from pathlib import Path
+
+import pytest
+
+from ftenv.core.errors import InputError
+from ftenv.readers.requirements.formats import read_file
+
+A100 = ("--gpu", "A100", "--driver", "580.65.06")
+CONDA = """name: train
+channels: [pytorch, nvidia]
+dependencies:
+  - python=3.10.13=h955ad1f_0
+  - pytorch::pytorch=2.5.1=py3.10_cuda12.4_cudnn9.1.0_0
+  - pytorch-cuda=12.4
+  - libgcc-ng=11.2.0
+  - pip
+  - pip:
+      - -r more.txt
+      - transformers==4.47.1  # pinned
+"""
+PYPROJECT = """
+[project]
+name = "My_Project"
+dependencies = ["torch"]
+optional-dependencies.train = ["peft", "my-project[all]"]
+optional-dependencies.all = ["my.project[train]", "my-project[old]; python_version < '3.9'"]
+optional-dependencies.old = ["left"]
+
+[dependency-groups]
+lint = ["right"]
+dev = [{ include-group = "lint" }, "numpy<2"]
+loop = [{ include-group = "loop" }]
+
+[tool.uv.sources]
+peft = { path = "../peft" }
+"""
+
+
+def read(name, text, *choices):
+    Path(name).write_text(text)
+    return list(map(str, read_file(Path(name), *choices).requirements))
+
+
+def test_the_case_of_an_extension_does_not_matter():
+    assert read("environment.YML", "dependencies: [pytorch]") == read("pyproject.TOML", PYPROJECT) == ["torch"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "requirement"),
+    [
+        ("numpy", "numpy"),
+        ("numpy=1.26", "numpy==1.26.*"),
+        ("numpy=1.26.4", "numpy==1.26.4"),
+        ("numpy==1.26", "numpy==1.26"),
+        ("numpy 1.26.*", "numpy==1.26.*"),
+        ("numpy 1.26 py310_0", "numpy==1.26"),
+        ("numpy=1.26=py310_0", "numpy==1.26"),
+        ("numpy >= 1.20, <2", "numpy<2,>=1.20"),
+        ("numpy=*", "numpy"),
+        ("conda-forge/linux-64::pytorch>=2.1=*cuda*", "torch>=2.1"),
+        ("huggingface_hub", "huggingface-hub"),
+    ],
+)
+def test_condas_versions(entry, requirement):
+    assert read("environment.yml", f"dependencies:\n  - {entry}") == [requirement]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_environment_file_locks_and_names_what_it_leaves_out(lock, ftenv, encoding):
+    Path("environment.yml").write_text(CONDA, encoding, newline="\r\n")
+    Path("more.txt").write_text("left", encoding)
+    pins = lock("environment.yml", *A100)
+    assert (pins["torch"], pins["transformers"], "left" in pins) == ("2.5.1", "4.47.1", True)
+    assert ("Python 3.10" in lock.last.out, "conda's libgcc-ng stay out" in lock.last.out) == (True, True)
+    assert ftenv("lock", "--check").status == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name: x", "missing required field `dependencies`"),
+        ("dependencies:\n  - pip:\n    - a b c", "pip entry 1"),
+        ("dependencies:\n  - numpy=1|2", "is not a requirement"),
+        ("dependencies:\n\t- numpy", "line 2 is not valid YAML"),
+        ("dependencies: " + "[" * 50, "nested deeper"),
+        ("#" * 300_000, "larger than the limit of 256 KB"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_environment_file(text, message):
+    with pytest.raises(InputError, match=message):
+        read("environment.yml", text)
+
+
+def test_extras_and_groups():
+    assert read("pyproject.toml", PYPROJECT) == ["torch"]
+    assert read("pyproject.toml", PYPROJECT, ["Train"], ["dev"]) == [
+        *("torch", "right", "numpy<2", "peft", 'left; python_version < "3.9"')
+    ]
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ((["trian"], []), "no extra 'trian'. Did you mean train"),
+        (([], ["x"]), "no dependency group"),
+        (([], ["loop"]), "Cycl"),
+    ],
+)
+def test_a_bad_choice(choices, message):
+    with pytest.raises(InputError, match=message):
+        read("pyproject.toml", PYPROJECT, *choices)
+
+
+def test_the_lock_remembers_them(lock, ftenv):
+    Path("pyproject.toml").write_text(PYPROJECT)
+    pins = lock("--extra", "train", "--group", "lint", *A100)
+    assert ({"peft", "right"} < pins.keys(), "peft must come from the index" in lock.last.out) == (True, True)
+    assert "-r pyproject.toml --extra train --group lint" in Path("ftenv.lock").read_text()
+    assert (lock(), ftenv("lock", "--check").status, ftenv("sync").status) == (pins, 0, 0)
+    assert ftenv("lock", "left", "--extra", "train").status == 2

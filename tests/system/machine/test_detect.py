@@ -1,0 +1,136 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from packaging.version import Version
+
+from ftenv.core.target import Gpu
+from ftenv.database.database import load_database
+from ftenv.system.machine.detect import detect_machine
+from support.judge import ids
+from support.nvml import A10G, A100, H100, V100, compile_stub
+
+
+def machine():
+    return detect_machine(load_database().hardware)
+
+
+def names():
+    return [gpu.name.split()[1] for gpu in machine().target.gpus]
+
+
+def test_reads_each_gpu_and_the_driver(gpus):
+    gpus(A10G, A10G, driver="535.183.01", cuda=12020)
+    found = machine()
+    assert found.target.gpus == (Gpu("NVIDIA A10G", Version("8.6"), 23028),) * 2
+    assert (found.target.driver, found.target.driver_cuda, found.findings) == ("535.183.01", Version("12.2"), ())
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "severity", "advice"),
+    [
+        (12, "nvml-library-not-found", "warning", "--gpu A100"),
+        (9, "nvml-driver-not-loaded", "error", "modprobe"),
+        (18, "nvml-version-mismatch", "error", "Reboot"),
+        (4, "nvml-failed", "error", "nvidia-smi"),
+        (987, "nvml-failed", "error", "nvidia-smi"),
+    ],
+)
+def test_each_way_of_not_starting_has_its_finding(gpus, code, name, severity, advice):
+    gpus(A100, nvmlInitWithFlags=code)
+    found = machine()
+    (finding,) = found.findings
+    assert (finding.id, finding.severity, found.target.gpus) == (name, severity, ())
+    assert advice in finding.fix
+
+
+def test_a_container_without_the_library_is_told_to_ask_for_gpus(monkeypatch):
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "set")
+    (finding,) = machine().findings
+    assert finding.category == "container"
+    assert "--gpus all" in finding.fix
+
+
+def test_a_driver_without_cards(gpus):
+    gpus()
+    assert ids(machine().findings) == ["nvml-no-devices"]
+
+
+@pytest.mark.parametrize("call", ["nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetName", "nvmlDeviceGetMemoryInfo"])
+def test_a_lost_gpu_is_named_and_the_others_are_kept(gpus, call):
+    gpus(A100, V100, A100, **{f"{call}_1": 15})
+    found = machine()
+    assert [(f.id, f.title) for f in found.findings] == [("nvml-gpu-lost", "GPU 1 has fallen off the bus")]
+    assert [str(gpu.capability) for gpu in found.target.gpus] == ["8.0", "8.0"]
+
+
+def test_mig_memory_comes_from_the_slice_because_the_parent_refuses(gpus):
+    gpus("8.0 81920 2 NVIDIA A100-SXM4-80GB")
+    found = machine()
+    assert found.target.gpus == (Gpu("NVIDIA A100-SXM4-80GB", Version("8.0"), 10240, mig=True),)
+    assert ids(found.findings) == ["mig-enabled"]
+
+
+def test_mig_without_instances_leaves_no_gpu(gpus):
+    gpus("8.0 81920 0 NVIDIA A100-SXM4-80GB")
+    assert (machine().target.gpus, ids(machine().findings)) == ((), ["mig-no-instances"])
+
+
+def test_unified_memory_is_the_systems(gpus):
+    gpus("12.1 0 -1 NVIDIA GB10", nvmlDeviceGetMemoryInfo=3)
+    found = machine()
+    assert found.target.gpus[0].memory_mb == found.host.ram_mb > 0
+    assert ids(found.findings) == ["gpu-unified-memory"]
+
+
+def test_wsl_garbles_the_name_and_has_a_windows_driver_number(gpus):
+    gpus("8.6 24576 -1 \udcf8\udc95", driver="555.85")
+    found = machine()
+    assert (found.target.driver, found.target.gpus[0].capability) == ("555.85", Version("8.6"))
+    assert ids(found.findings) == ["nvml-name-unreadable"]
+
+
+def test_an_old_driver_lacks_functions_so_the_capability_comes_from_the_table(gpus, venv, tmp_path):
+    gpus(V100, driver="384.81")
+    variables = os.environ | {"LD_LIBRARY_PATH": str(compile_stub(tmp_path, "-DOLD_DRIVER").parent)}
+    command = [sys.executable, "-m", "ftenv", "doctor", "--json", "--python", venv(torch="2.8.0")]
+    answer = json.loads(subprocess.run(command, env=variables, capture_output=True, check=False).stdout)
+    assert answer["environment"]["gpus"][0]["capability"] == "7.0"
+    assert {finding["id"] for finding in answer["findings"]} == {"nvml-function-missing", "driver-too-old"}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected", "warned"),
+    [
+        ("2,0", ["H100", "A10G"], False),
+        (" 1 ", ["V100-SXM2-16GB"], False),
+        ("GPU-ab2", ["H100"], False),
+        ("GPU-ab00-cafe,GPU-ab1", ["A10G", "V100-SXM2-16GB"], False),
+        ("0,7,1", ["A10G"], True),
+        ("0,-1,1", ["A10G"], True),
+        ("0,0", [], True),
+        ("GPU-ab", [], True),
+        ("all", [], True),
+        ("", [], True),
+    ],
+)
+def test_cuda_visible_devices(gpus, monkeypatch, value, expected, warned):
+    gpus(A10G, V100, H100)
+    monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", value)
+    assert names() == expected
+    assert ids(machine().findings) == ["cuda-visible-devices"] * warned
+
+
+def test_a_mig_slice_is_chosen_by_its_uuid(gpus, monkeypatch):
+    gpus(V100, "9.0 81920 2 NVIDIA H100")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-ab11-cafe")
+    assert machine().target.gpus == (Gpu("NVIDIA H100", Version("9.0"), 10240, mig=True),)
+
+
+def test_an_index_into_mixed_cards_is_ambiguous(gpus, monkeypatch):
+    gpus(V100, H100)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert ids(machine().findings) == ["cuda-device-order"]

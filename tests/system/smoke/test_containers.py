@@ -1,0 +1,58 @@
+"""Two nodes: containers on a private network that share no writable file. Both mount this machine's environments."""
+
+import json
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+from support.docker import docker
+from support.paths import ROOT
+
+pytestmark = [pytest.mark.docker, pytest.mark.slow]
+
+
+@pytest.fixture
+def start(slim_base, project):
+    network = f"ftenv-test-{uuid.uuid4().hex[:8]}"
+    nodes = [f"{network}-{rank}" for rank in (0, 1)]
+    pythons = (Path(each).resolve().parents[1] for each in (sys.executable, project / ".venv/bin/python"))
+    folders = {ROOT, Path(sys.prefix), project, *pythons} - {Path("/usr")}
+
+    def both(*words):
+        for rank, node in enumerate(nodes):
+            docker(
+                *("run", "--detach", "--init", f"--name={node}", f"--hostname=node{rank}", f"--network={network}"),
+                *(f"--volume={folder}:{folder}:ro" for folder in folders),
+                *(slim_base, sys.executable, "-m", "ftenv", "smoke", project, "--json", "--nproc-per-node=1"),
+                *("--nnodes=2", f"--node-rank={rank}", f"--rdzv-endpoint={nodes[0]}", *words),
+            )
+        return nodes
+
+    docker("network", "create", "--internal", network)
+    yield both
+    docker("rm", "--force", *nodes, check=False)
+    docker("network", "rm", network)
+
+
+def ending(node):
+    return int(docker("wait", node)), json.loads(docker("logs", node))
+
+
+def test_two_containers_train_together(start):
+    for status, result in map(ending, start("--scenario=ddp,resume,fsdp2,zero3")):
+        assert (status, result["where"], result["nodes"]) == (0, "cpu-gloo x2", 2), result["error"]
+        assert result["passed"] == ["devices", "ddp", "resume", "fsdp2", "zero3"]
+
+
+@pytest.mark.parametrize("stopped", [0, 1])
+def test_stopping_one_fails_the_other(start, stopped):
+    nodes = start("--scenario=ddp", "--timeout=120")
+    while "passed  devices" not in docker("logs", nodes[stopped], check=False).stderr:
+        assert docker("inspect", "--format={{.State.Running}}", nodes[stopped]) == "true"
+        time.sleep(0.2)
+    docker("stop", nodes[stopped])
+    status, result = ending(nodes[1 - stopped])
+    assert (status, result["scenarios"][-1]["rank"]) == (1, stopped), result["error"]

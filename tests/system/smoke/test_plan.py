@@ -1,0 +1,65 @@
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.version import Version
+
+from ftenv.core.errors import InputError
+from ftenv.database.database import load_database
+from ftenv.system.interpreters.interpreter import Interpreter
+from ftenv.system.machine.detect import detect_machine
+from ftenv.system.smoke.plan import SmokePlan, plan_for
+from ftenv.system.smoke.record import record_stack
+from ftenv.system.smoke.result import SmokeResult
+from support.nvml import A100
+
+
+@pytest.mark.parametrize(
+    ("cards", "where", "words"),
+    [
+        ([], "cpu-gloo x2", "2 CPU ranks with gloo"),
+        ([A100], "cuda x1", "1 x NVIDIA A100-SXM4-40GB"),
+        ([A100] * 4, "nccl x4", "4 x NVIDIA A100-SXM4-40GB with NCCL"),
+        (["8.0 81920 2 NVIDIA A100"] * 2, "cuda x1", "1 x NVIDIA A100"),
+    ],
+)
+def test_where_it_runs(gpus, cards, where, words):
+    gpus(*cards)
+    plan = plan_for(detect_machine(load_database().hardware).target)
+    assert (plan.where, plan.describe()) == (where, words)
+
+
+def test_an_environment_that_lacks_the_stack(ftenv, venv):
+    ran = ftenv("smoke", "--python", venv(transformers="4.47.1"))
+    assert (ran.status, "it lacks torch, accelerate" in ran.err) == (1, True)
+
+
+def test_a_lock_that_was_never_synced(ftenv):
+    Path("ftenv.lock").touch()
+    ran = ftenv("smoke")
+    assert (ran.status, "run `ftenv sync`" in ran.err) == (2, True)
+
+
+def test_a_broken_torch_fails_with_its_error(ftenv, venv):
+    python = venv(
+        {"torch/__init__.py": "raise OSError('libcudnn.so.9')"}, torch="2.5.1", transformers="4", accelerate="1"
+    )
+    ran = ftenv("smoke", "--python", python, "--json", "--record", "stack.toml")
+    shutil.rmtree(Path(ran.json["log"]).parent)
+    assert (ran.status, ran.json["ok"], Path("stack.toml").exists()) == (1, False, False)
+    assert "OSError: libcudnn.so.9" in ran.json["error"]
+
+
+def test_runs_are_recorded_only_beside_the_same_versions():
+    def save(torch, plan):
+        interpreter = Interpreter(Path(), "3.11.7", {"torch": Version(torch)}, {})
+        record_stack(Path("mine.toml"), interpreter, SmokeResult(plan, 1, ("lora-ddp",)), "x86_64", load_database())
+
+    save("2.5.1+cu124", SmokePlan("cpu", 2))
+    save("2.5.1+cu124", SmokePlan("cuda", 8, "H100"))
+    stack = tomllib.loads(Path("mine.toml").read_text())
+    assert (stack["id"], stack["packages"]) == ("mine", {"torch": "2.5.1"})
+    assert [run["where"] for run in stack["runs"]] == ["cpu-gloo x2", "nccl x8"]
+    with pytest.raises(InputError, match="other versions"):
+        save("2.5.1+cu121", SmokePlan("cpu", 2))

@@ -1,0 +1,88 @@
+"""The whole command, with real torch."""
+
+import shutil
+import tomllib
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from ftenv.database.database import load_database
+from support.nvml import A100
+
+pytestmark = pytest.mark.slow
+
+
+def outcomes(ran):
+    return {each["name"]: each["outcome"] for each in ran.json["scenarios"]}
+
+
+def test_all_that_a_cpu_can_run_passes_on_two_ranks(ftenv, project):
+    ran = ftenv("smoke", project, "--scenario", "all", "--json", "--record", "mine.toml", "--junit", "junit.xml")
+    assert (ran.status, ran.json["where"]) == (0, "cpu-gloo x2"), ran.err
+    others = {name: outcome for name, outcome in outcomes(ran).items() if outcome != "passed"}
+    assert others == dict.fromkeys(["dataparallel", "fp16", "flash-attn"], "skipped")
+    assert {"import bitsandbytes", "import deepspeed", "import trl", "lora-ddp", "zero3"} < set(ran.json["passed"])
+    assert "flash-attn: it needs a GPU" in ran.json["skipped"]
+    assert "15 passed, 3 skipped" in ran.err
+    (run,) = tomllib.loads(Path("mine.toml").read_text())["runs"]
+    assert (run["where"], run["passed"], run["skipped"]) == ("cpu-gloo x2", ran.json["passed"], ran.json["skipped"])
+    suite = ElementTree.parse("junit.xml").getroot()[0]
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["18", "0", "3"]
+
+
+def test_a_failure_is_explained_and_the_rest_still_run(ftenv, project, plant):
+    plant(
+        """
+        def forward(*_, **__):
+            raise RuntimeError("unable to write to file </torch_1_2_3>: No space left on device (28)")
+        torch.nn.parallel.DistributedDataParallel.forward = forward
+        """
+    )
+    ran = ftenv("smoke", project, "--scenario", "ddp,dataparallel,fp16", "--json", "--record", "mine.toml")
+    assert outcomes(ran) == {"devices": "passed", "dataparallel": "skipped", "ddp": "failed", "fp16": "skipped"}
+    assert (ran.status, ran.json["skipped"][-1][:20], Path("mine.toml").exists()) == (1, "fp16: it needs a GPU", False)
+    assert ran.json["findings"][0]["category"] == "container"
+    logs = Path(ran.json["log"]).parent
+    assert ["No space left" in (logs / f"ddp.rank{rank}.log").read_text() for rank in (0, 1)].count(True) >= 1
+    assert {path.name for path in logs.iterdir()} == {
+        "output.log",
+        "ddp.rank0.log",
+        "ddp.rank1.log",
+        "ddp.torchrun.log",
+    }
+    shutil.rmtree(logs)
+
+
+def test_links_are_tested_one_by_one_among_three_ranks(ftenv, project, plant):
+    plant(
+        """
+        real = torch.distributed.all_reduce
+        def all_reduce(message, group=None):
+            real(message, group=group)
+            if group is not None and torch.distributed.get_process_group_ranks(group) == [1, 2]:
+                message[7] += 1
+        torch.distributed.all_reduce = all_reduce
+        """
+    )
+    ran = ftenv("smoke", project, "--scenario", "devices", "--nproc-per-node", 3, "--json")
+    shutil.rmtree(Path(ran.json["log"]).parent)
+    assert (ran.status, "the link between rank 1 (" in ran.json["error"]) == (1, True)
+    assert ("and rank 2 (" in ran.json["error"], "has 1 wrong element" in ran.json["error"]) == (True, True)
+
+
+def test_doctor_reads_the_real_build(ftenv, project, gpus):
+    gpus(A100, driver="470.82.01", cuda=11040)
+    ran = ftenv("doctor", "--python", project / ".venv", "--json")
+    version = ran.json["environment"]["packages"]["torch"]
+    assert version in {f"{build.version}+{build.variant}" for build in load_database().torch}
+    assert (ran.status, ran.ids[0]) == (1, "driver-too-old")
+
+
+def test_gpus_that_torch_cannot_use_are_a_failure_not_a_cpu_run(ftenv, project, gpus, monkeypatch):
+    gpus(A100, driver="580.95.05", cuda=13000)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-ab00-cafe")  # the stub's card, and so no real one
+    ran = ftenv("smoke", project, "--json")
+    shutil.rmtree(Path(ran.json["log"]).parent)
+    assert (ran.status, ran.json["where"], ran.json["passed"]) == (1, "cuda x1", [])
+    assert "the driver shows 1 GPU(s), and torch sees 0" in ran.json["error"]
