@@ -11,7 +11,8 @@ import yaml
 
 from ftenv import __version__
 from ftenv.cli.app import app
-from ftenv.commands.lock.reading import LockRequest, gather
+from ftenv.commands.lock.reading import gather
+from ftenv.commands.lock.request import LockRequest
 from support.commands import parse
 from support.nvml import A100, V100
 from support.paths import ROOT

@@ -1,6 +1,6 @@
 import pytest
 
-from ftenv.cli.output import markdown
+from ftenv.cli.markdown import markdown
 from ftenv.core.finding import Finding, NotChecked, Report, reported
 
 RANDOM = "aB3" * 12

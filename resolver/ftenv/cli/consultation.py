@@ -52,7 +52,7 @@ def consult(
         if isinstance(subject, Interpreter):
             found = examine(subject, flags, in_use, database, plan)
             if deep:
-                with output.waiting("Importing"):
+                with output.working("Importing"):
                     found = with_imports(found, subject.executable, database, timeout)
         else:
             found = examine_reports(_read(subject), flags, in_use, database, plan)

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from ftenv.cli.output import Output, environment_data, finding_data, markdown, report_data
+from ftenv.cli.markdown import markdown
+from ftenv.cli.output import Output, environment_data
 from ftenv.commands.doctor.examine import Examination
+from ftenv.core.finding_data import finding_data, report_data
 from ftenv.core.record import to_data
 from ftenv.database.stacks import CORE
 

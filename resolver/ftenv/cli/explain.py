@@ -10,9 +10,11 @@ import click
 from msgspec.structs import replace as replace_field
 
 from ftenv.cli import options as opt
-from ftenv.cli.output import Output, age_data, environment_data, finding_data, markdown
+from ftenv.cli.markdown import markdown
+from ftenv.cli.output import Output, age_data, environment_data
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Report
+from ftenv.core.finding_data import finding_data
 from ftenv.core.record import to_data
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import load_database

@@ -27,7 +27,7 @@ def offer_fix(
         output.say("A pasted environment cannot be changed from here.")
     else:
         installer = Installer(python, diagnosis, database, torch_index)
-        with output.waiting("Resolving"):
+        with output.working("Resolving"):
             mend = installer.complete(mend)
         _show(mend, diagnosis, output)
         if applied := yes or output.confirm(f"Apply it to {python}?"):

@@ -5,17 +5,16 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from ftenv.cli.output import Output, finding_data
-from ftenv.cli.stale import stale_report
-from ftenv.cli.validation import show_validation, validation_data
+from ftenv.cli.output import Output
+from ftenv.cli.validation import show_validation
 from ftenv.commands.build_image.builder import Builder, Built, Settings, refuse_known_bad, run_command
 from ftenv.commands.build_image.cells import CellResult, build_cell
 from ftenv.commands.build_image.context import write_context
 from ftenv.commands.build_image.matrix import Cell
 from ftenv.commands.build_image.recipe import Choices, Recipe, recipe_for
-from ftenv.commands.build_image.summary import cells_junit, cells_markdown
+from ftenv.commands.build_image.summary import built_data, cell_data, cells_junit, cells_markdown
+from ftenv.commands.lock.stale import stale_report
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Report
 from ftenv.core.secrets.text import scrub_data
@@ -41,7 +40,7 @@ class Command:
 
     def write(self, path: Path, folder: Path) -> int:
         recipe = self._recipe(path)
-        with self.output.waiting("Writing the context"):
+        with self.output.working("Writing the context"):
             write_context(recipe, folder, self.output.progress)
         words = ["docker", "build", *["--network=none"] * recipe.offline, "-t", "NAME", str(folder)]
         self.output.say(f"Wrote {folder / 'Dockerfile'} and its context. Build and validate it with:", "bold")
@@ -54,14 +53,14 @@ class Command:
         self._check_pushable(tags or ["ftenv"], "--tag")
         recipe = self._recipe(path)
         tags = tags or [f"ftenv:{recipe.lock_digest.removeprefix('sha256:')[:12]}"]
-        with DockerEngine() as engine, output.waiting("Building and validating"):
+        with DockerEngine() as engine, output.working("Building and validating"):
             builder = Builder(engine, self.settings, self.database, output.progress)
             built = builder.build(recipe, builder.inputs(recipe), tags)
         self._show(built)
         run = run_command(recipe.lock, tags[0], rootless=engine.is_rootless) if built.tags else None
         if run:
             output.say(f"Run it with:\n  {run}")
-        output.document({**_data(built), "base": recipe.sources[0], "lock_digest": recipe.lock_digest, "run": run})
+        output.document({**built_data(built), "base": recipe.sources[0], "lock_digest": recipe.lock_digest, "run": run})
         return 0 if run else 1
 
     def list_cells(self, cells: Sequence[Cell]) -> int:
@@ -79,13 +78,13 @@ class Command:
             builder = Builder(engine, self.settings, self.database, output.progress)
             for number, cell in enumerate(cells, 1):
                 output.say(f"\nImage {number} of {len(cells)}: {cell.tag}", "bold")
-                with output.waiting(f"Building {cell.name}"):
+                with output.working(f"Building {cell.name}"):
                     result = build_cell(cell, folder / "locks" / cell.name, builder, self.choices, force=force)
                 results.append(result)
                 self._show_cell(result)
                 # After each image, so that a job that is cut off still leaves its results so far.
                 ok = number == len(cells) and not any(each.error for each in results)
-                data = {"ok": ok, "images": list(map(_cell_data, results))}
+                data = {"ok": ok, "images": list(map(cell_data, results))}
                 write_together(
                     {
                         folder / "results.json": f"{json.dumps(scrub_data(data), indent=2)}\n",
@@ -128,28 +127,3 @@ class Command:
             self.output.report(Report(result.findings))
         else:
             self.output.say("Unchanged since it was validated.")
-
-
-def _data(built: Built) -> dict[str, Any]:
-    return {
-        "ok": not built.validation.error,
-        "error": built.validation.error,
-        "image": built.image.id,
-        "size": built.image.size,
-        "tags": built.tags,
-        "pushed": built.pushed,
-        "build_seconds": round(built.build_seconds, 1),
-        **validation_data(built.validation),
-    }
-
-
-def _cell_data(result: CellResult) -> dict[str, Any]:
-    return {
-        "name": result.cell.name,
-        "tag": result.cell.tag,
-        "status": result.status,
-        "seconds": round(result.seconds, 1),
-        "error": result.error,
-        "findings": list(map(finding_data, result.findings)),
-        **(_data(result.built) if result.built else {}),
-    }

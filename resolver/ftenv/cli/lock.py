@@ -9,11 +9,11 @@ from typing import Any, Literal
 import click
 
 from ftenv.cli import options as opt
-from ftenv.cli.output import Output, report_data
-from ftenv.commands.lock.check import check_lock
-from ftenv.commands.lock.locker import Locker, LockResult
-from ftenv.commands.lock.reading import LockRequest, is_file_name
-from ftenv.core.errors import InputError
+from ftenv.cli.output import Output
+from ftenv.commands.lock.command import lock as run_lock
+from ftenv.commands.lock.reading import is_file_name
+from ftenv.commands.lock.request import LockRequest, LockResult
+from ftenv.core.finding_data import report_data
 from ftenv.core.record import to_data
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import load_database
@@ -112,21 +112,12 @@ def lock(
     given = LockRequest(specs, files, opt.features(features), flags, resolver, torch_index, folder)
     options = replace(given, latest=latest, relax=relax, allow=opt.features(allow), keep=keep, python=python)
     options = replace(options, extras=opt.features(extras), groups=opt.features(groups), offline=offline)
-    if check:
-        if upgrade or verify or export == "pylock":
-            raise InputError("--check writes nothing, so it cannot go with --upgrade, --verify or --format pylock")
-        return _checked(check_lock(options, database), output)
     names = [name for value in upgrade for name in value.split(",") if name]
-    with output.waiting("Verifying" if verify else "Resolving"):
-        options = replace(options, wheel_mirror=flash_attn_wheels, pylock=export == "pylock")
-        locker = Locker(options, database, "all" if _EVERYTHING in names else names)
-        if verify:
-            from ftenv.commands.lock.verify import verified
-
-            proposal = verified(locker, python, output.progress)
-        else:
-            proposal = locker.propose()
-        outcome = locker.write(proposal)
+    options = replace(options, wheel_mirror=flash_attn_wheels, pylock=export == "pylock", check=check, verify=verify)
+    options = replace(options, upgrade=names, upgrade_all=_EVERYTHING in names, matrices=matrices)
+    outcome = run_lock(options, output)
+    if check:
+        return _checked(outcome, output)
     _show(outcome, output)
     output.age(database.date)
     output.document({**_data(outcome), "files": list(map(str, outcome.written))})

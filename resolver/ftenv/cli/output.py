@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from ftenv.cli.markdown import markdown
 from ftenv.cli.printable import printable
 from ftenv.cli.streams import emit
 from ftenv.core.environment import Environment
 from ftenv.core.errors import FtenvError
 from ftenv.core.finding import Finding, Report
+from ftenv.core.finding_data import finding_data
 from ftenv.core.record import to_data
+from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub_data
 from ftenv.core.target import Target
 
 if TYPE_CHECKING:
     from rich.status import Status
 
-__all__ = ["Output", "age_data", "environment_data", "finding_data", "markdown", "report_data"]
 
 _OLD_AFTER_DAYS = 60
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "cyan"}
@@ -39,15 +39,6 @@ def environment_data(environment: Environment, target: Target) -> dict[str, Any]
         "features": sorted(environment.features),
         "host": to_data(environment.host),
     }
-
-
-def finding_data(finding: Finding) -> dict[str, Any]:
-    fields = ("id", "severity", "category", "title", "cause", "fix", "packages", "evidence")
-    return {name: to_data(getattr(finding, name)) for name in fields}
-
-
-def report_data(report: Report) -> dict[str, Any]:
-    return {"findings": list(map(finding_data, report.findings)), "not_checked": to_data(report.not_checked)}
 
 
 def age_data(date: datetime.date | None) -> dict[str, Any]:
@@ -79,7 +70,7 @@ class _Stream:
         return click.style(text, fg=colour, bold="bold" in style or None, dim="dim" in style or None)
 
 
-class Output:
+class Output(Reporter):
     def __init__(self, *, as_json: bool, as_markdown: bool = False) -> None:
         self.as_json = as_json
         if isinstance(sys.stdout, io.TextIOWrapper):  # a batch job's locale may be ASCII
@@ -94,7 +85,7 @@ class Output:
     def progress(self, text: str) -> None:
         self._errors.write((text, "dim"))
 
-    def waiting(self, text: str) -> AbstractContextManager[object]:
+    def working(self, text: str) -> AbstractContextManager[object]:
         if not self._errors.is_terminal:
             return nullcontext()
         from rich.console import Console

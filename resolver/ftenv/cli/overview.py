@@ -9,8 +9,9 @@ import click
 from packaging.version import InvalidVersion, Version
 
 from ftenv.cli import options as opt
-from ftenv.cli.output import Output, report_data
+from ftenv.cli.output import Output
 from ftenv.core.errors import InputError, suggest
+from ftenv.core.finding_data import report_data
 from ftenv.core.record import to_data
 from ftenv.core.secrets.text import excerpt
 from ftenv.core.target import Target

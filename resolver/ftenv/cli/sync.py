@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from ftenv.cli import options as opt
-from ftenv.cli.output import Output, report_data
-from ftenv.cli.stale import stale_report
+from ftenv.cli.output import Output
+from ftenv.commands.lock.stale import stale_report
 from ftenv.core.errors import FtenvError
 from ftenv.core.finding import Report
+from ftenv.core.finding_data import report_data
 from ftenv.core.record import to_data
 from ftenv.database.database import load_database
 from ftenv.judge.fit import judge_fit
@@ -64,7 +65,7 @@ def sync(
             output.say(f"  {package}")
         return yes or output.confirm("Remove them?")
 
-    with output.waiting("Installing"):
+    with output.working("Installing"):
         made = install_lock(
             lock,
             path.parent,

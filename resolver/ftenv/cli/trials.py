@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ftenv.cli.output import Output, report_data
+from ftenv.cli.output import Output
 from ftenv.cli.scenarios import smoke_data, smoke_junit, watching
-from ftenv.cli.validation import show_validation, validation_data
+from ftenv.cli.validation import show_validation
 from ftenv.commands.doctor.examine import Examination, examine
 from ftenv.commands.smoke.causes import failure_causes
+from ftenv.commands.validate_image.result import validation_data
 from ftenv.core.errors import FtenvError, InputError
 from ftenv.core.finding import Report
+from ftenv.core.finding_data import report_data
 from ftenv.core.lock import LOCK_NAME
 from ftenv.core.target import Target
 from ftenv.core.target_flags import TargetFlags
@@ -70,7 +72,7 @@ class Trial:
         output, name = self.output, checked_reference(name, "--image")
         demands = Demands(None, flags, python.as_posix() if python else None, self.cpu, self.require_gpus)
         demands = replace(demands, timeout=self.timeout, scenarios=self.scenarios)
-        with DockerEngine() as engine, output.waiting("Validating"):
+        with DockerEngine() as engine, output.working("Validating"):
             image = engine.obtain(name, output.progress)
             validation = Validator(engine, image, self.database, output.progress).validate(demands)
         show_validation(validation, output)

@@ -1,10 +1,9 @@
 """Printing an image's validation, for `build` and `smoke --image`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ftenv.cli.output import Output, report_data
+from ftenv.cli.output import Output
 from ftenv.core.finding import Report
-from ftenv.core.record import to_data
 
 if TYPE_CHECKING:
     from ftenv.commands.validate_image.result import Validation
@@ -18,12 +17,3 @@ def show_validation(validation: "Validation", output: Output) -> None:
     for step in validation.steps:
         output.say(str(step), _STYLES[step.outcome])
     output.say()
-
-
-def validation_data(validation: "Validation") -> dict[str, Any]:
-    return {
-        "target": to_data(validation.target),
-        "steps": to_data(validation.steps),
-        "where": validation.training and validation.training.plan.where,
-        **report_data(validation.report),
-    }

@@ -14,12 +14,13 @@ from ftenv.commands.build_image.builder import Builder, Built, inputs_tag
 from ftenv.commands.build_image.matrix import Cell
 from ftenv.commands.build_image.private import trusting
 from ftenv.commands.build_image.recipe import Choices, recipe_for
-from ftenv.commands.lock.locker import make_lock
-from ftenv.commands.lock.reading import LockRequest
+from ftenv.commands.lock.command import lock_with
+from ftenv.commands.lock.request import LockRequest
 from ftenv.core.errors import FtenvError
 from ftenv.core.finding import Finding
 from ftenv.core.lock import Lock
 from ftenv.core.record import to_data
+from ftenv.core.reporter import Reporter
 from ftenv.core.writing import refuse_foreign, write_together
 from ftenv.database.database import Database
 from ftenv.readers.config import CONFIG_NAME
@@ -55,13 +56,8 @@ def lock_cell(cell: Cell, folder: Path, ca_bundle: Path | None, database: Databa
     config = to_data(msgspec.structs.replace(cell.config, requirements=tuple(moved)))
     refuse_foreign(folder / CONFIG_NAME, _HEADER, "name another folder with -o")
     write_together({folder / CONFIG_NAME: f"{_HEADER}\n{tomlkit.dumps(config)}"})
-    options = LockRequest(
-        folder=folder,
-        torch_index=os.environ.get("FTENV_TORCH_INDEX"),
-        wheel_mirror=os.environ.get("FTENV_FLASH_ATTN_WHEELS"),
-        cert=trusting(ca_bundle).cert,
-    )
-    return make_lock(options, database).lock
+    request = LockRequest(folder=folder, cert=trusting(ca_bundle).cert)
+    return lock_with(database, request, Reporter()).lock
 
 
 def _attempt(cell: Cell, folder: Path, builder: Builder, choices: Choices, force: bool) -> CellResult:

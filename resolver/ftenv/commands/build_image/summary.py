@@ -3,8 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
+from ftenv.commands.build_image.builder import Built
 from ftenv.commands.build_image.cells import CellResult
+from ftenv.commands.validate_image.result import validation_data
+from ftenv.core.finding_data import finding_data
 from ftenv.core.junit import JunitCase, junit, printable
 from ftenv.core.secrets.text import excerpt
 
@@ -45,3 +49,28 @@ def cells_markdown(results: Sequence[CellResult]) -> str:
 def _text(text: str) -> str:
     """As one line with no markup."""
     return re.sub(r"([\\`*_\[\]<>|&~@$!])", r"\\\1", " ".join(printable(text).split()))
+
+
+def built_data(built: Built) -> dict[str, Any]:
+    return {
+        "ok": not built.validation.error,
+        "error": built.validation.error,
+        "image": built.image.id,
+        "size": built.image.size,
+        "tags": built.tags,
+        "pushed": built.pushed,
+        "build_seconds": round(built.build_seconds, 1),
+        **validation_data(built.validation),
+    }
+
+
+def cell_data(result: CellResult) -> dict[str, Any]:
+    return {
+        "name": result.cell.name,
+        "tag": result.cell.tag,
+        "status": result.status,
+        "seconds": round(result.seconds, 1),
+        "error": result.error,
+        "findings": list(map(finding_data, result.findings)),
+        **(built_data(result.built) if result.built else {}),
+    }

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ftenv.commands.lock.faults import faults
-from ftenv.commands.lock.locker import LockResult
 from ftenv.commands.lock.pylock import PYLOCK_NAME, is_stale_pylock
-from ftenv.commands.lock.reading import Intent, LockRequest, gather, own_intent
+from ftenv.commands.lock.reading import Intent, gather, own_intent
+from ftenv.commands.lock.request import LockRequest, LockResult
 from ftenv.commands.lock.stored import meaning, secrets_in
 from ftenv.commands.lock.target import target_from
 from ftenv.core.errors import FtenvError
@@ -41,7 +41,7 @@ def check_lock(options: LockRequest, database: Database) -> LockResult:
     report = evaluate(goal.environment(lock.everything), goal.target, database)
     stale = [*_changes(lock, intent, goal, folder), *_derived(lock, folder)]
     stale += [f"it holds a secret, which belongs in a ${{VARIABLE}}: {each}" for each in secrets_in(lock)]
-    return LockResult(lock, report, intent.origin, stale=tuple(stale))
+    return LockResult(lock, report, database, intent.origin, stale=tuple(stale))
 
 
 def staleness(lock: Lock, path: Path, database: Database) -> Staleness:

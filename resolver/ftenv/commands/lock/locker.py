@@ -1,17 +1,15 @@
 """Making a lock."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from ftenv.commands.lock.keep import keep
 from ftenv.commands.lock.pylock import PYLOCK_MARK, PYLOCK_NAME, is_stale_pylock, pylock_text, unexpanded
-from ftenv.commands.lock.reading import LockRequest, gather
+from ftenv.commands.lock.reading import gather
+from ftenv.commands.lock.request import LockRequest, LockResult
 from ftenv.commands.lock.revisions import at_locked_commits
 from ftenv.commands.lock.shortcut import shortcut
 from ftenv.commands.lock.stored import config_settings, dropped_logins, refuse_secrets
@@ -21,6 +19,7 @@ from ftenv.core.finding import Report
 from ftenv.core.indexes import Indexes
 from ftenv.core.lock import LOCK_NAME, REQUIREMENTS_NAME, Decision, Lock
 from ftenv.core.pin import Pin
+from ftenv.core.reporter import Reporter
 from ftenv.core.requirements import Requirements
 from ftenv.core.solving import Solver
 from ftenv.core.urls import portable
@@ -35,30 +34,11 @@ from ftenv.system.settings.tools import pip_settings, unseen_by, uv_settings
 from ftenv.system.solvers.pip_tools import PipTools
 from ftenv.system.solvers.uv import Uv
 
-Upgrade = Collection[str] | Literal["all"]
-
-
-@dataclass(frozen=True)
-class LockResult:
-    lock: Lock
-    report: Report
-    origin: str
-    """Where the requirements came from."""
-    previous: Lock | None = None
-    written: tuple[Path, ...] = ()
-    stale: tuple[str, ...] = ()
-
-
-def make_lock(options: LockRequest, database: Database, upgrade: Upgrade = ()) -> LockResult:
-    """Writes the lock, or raises and leaves every file as it was."""
-    locker = Locker(options, database, upgrade)
-    return locker.write(locker.propose())
-
 
 class Locker:
     """One request. It can propose several locks, and writes only when told to."""
 
-    def __init__(self, options: LockRequest, database: Database, upgrade: Upgrade = (), *, advise: bool = True) -> None:
+    def __init__(self, options: LockRequest, database: Database, reporter: Reporter, *, advise: bool = True) -> None:
         """With `advise`, a refusal names the smallest change, which takes several more searches."""
         self.folder, self._wants_pylock = options.folder, options.pylock
         self._refuse_foreign_files()
@@ -75,8 +55,8 @@ class Locker:
             flags, earlier, database.hardware, intent.wanted.python, own_python=own_python
         )
 
-        freed = frozenset(() if upgrade == "all" else map(canonicalize_name, upgrade))
-        lets_go = upgrade == "all" or (request.latest and not (previous and previous.request.latest))
+        freed = frozenset(() if options.upgrade_all else map(canonicalize_name, options.upgrade))
+        lets_go = options.upgrade_all or (request.latest and not (previous and previous.request.latest))
         kept = tuple(pin for pin in previous.packages if pin.name not in freed) if previous and not lets_go else ()
         wanted = at_locked_commits(intent.wanted, kept, previous.request.requirements if previous else ())
         self.goal = Goal(
@@ -131,7 +111,7 @@ class Locker:
         report = Report.of(
             *report.findings, *self._noticed, *report.not_checked, *wanted.unread, *dropped_logins(wanted)
         )
-        return LockResult(lock, report, self._intent.origin, previous)
+        return LockResult(lock, report, goal.database, self._intent.origin, previous)
 
     def write(self, outcome: LockResult) -> LockResult:
         """A pylock.toml that ftenv wrote before is kept in step, asked for or not."""
@@ -145,7 +125,7 @@ class Locker:
             for draft in (each for path in files for each in drafts_of(path)):  # of a run that was killed
                 draft.unlink()
             write_together(files)
-        return LockResult(lock, report, outcome.origin, outcome.previous, tuple(files))
+        return LockResult(lock, report, outcome.database, outcome.origin, outcome.previous, tuple(files))
 
     def _refuse_foreign_files(self) -> None:
         advice = "move it, or put the lock elsewhere with -o"

@@ -1,7 +1,7 @@
 """What the user wants locked: flags over ftenv.toml over the existing lock over the defaults."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from ftenv.commands.lock.project import DEFAULT_PACKAGES, passed_over, projects_python, trains
+from ftenv.commands.lock.request import LockRequest
 from ftenv.commands.lock.stored import stored_lines
 from ftenv.core.errors import InputError
 from ftenv.core.finding import NotChecked
@@ -17,7 +18,6 @@ from ftenv.core.python_limit import allowed_pythons
 from ftenv.core.requirements import Requirements
 from ftenv.core.secrets.urls import without_login
 from ftenv.core.secrets.variables import watch
-from ftenv.core.solving import Resolver
 from ftenv.core.target_flags import TargetFlags
 from ftenv.core.urls import portable, stored_path
 from ftenv.readers.config import CONFIG_NAME, read_config
@@ -26,31 +26,6 @@ from ftenv.readers.requirements.specs import read_listed, read_spec
 from ftenv.system.settings.remote import fetch_text
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class LockRequest:
-    """The command line. None means not given."""
-
-    specs: Sequence[str] = ()
-    files: Sequence[Path] = ()
-    features: Sequence[str] | None = None
-    flags: TargetFlags = field(default_factory=TargetFlags)
-    resolver: Resolver | None = None
-    torch_index: str | None = None
-    folder: Path = Path()
-    latest: bool | None = None
-    relax: bool | None = None
-    allow: Sequence[str] | None = None
-    keep: str | None = None
-    python: Path | None = None
-    """The interpreter whose torch is kept."""
-    wheel_mirror: str | None = None
-    cert: str | None = None
-    extras: Sequence[str] | None = None
-    groups: Sequence[str] | None = None
-    offline: bool = False
-    pylock: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """lock --verify: install a proposed lock and see it train, and step away from what fails."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,10 +8,12 @@ from tempfile import TemporaryDirectory
 import msgspec
 from packaging.specifiers import SpecifierSet
 
-from ftenv.commands.lock.locker import Locker, LockResult
+from ftenv.commands.lock.locker import Locker
+from ftenv.commands.lock.request import LockResult
 from ftenv.core.errors import FtenvError, NoSolutionError
 from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
+from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import excerpt
 from ftenv.core.versions import public
 from ftenv.database.stacks import CORE
@@ -31,7 +32,7 @@ MAX_CANDIDATES = 3
 _TIMEOUT = 600
 
 
-def verified(locker: Locker, python: Path | None, say: Callable[[str], None]) -> LockResult:
+def verified(locker: Locker, python: Path | None, reporter: Reporter) -> LockResult:
     """The first proposal that trains on this machine. `python` has the torch that the lock keeps, if it keeps one."""
     goal = locker.goal
     machine = detect_machine(goal.database.hardware)
@@ -41,18 +42,18 @@ def verified(locker: Locker, python: Path | None, say: Callable[[str], None]) ->
         if errors := judge_fit(lock, machine, goal.database).errors:
             raise FtenvError("this machine cannot run the lock, so it cannot verify it", errors)
         stack = ", ".join(pin.requirement for pin in lock.everything if pin.name in CORE and not pin.url)
-        say(f"Candidate {number} of at most {MAX_CANDIDATES}: {stack}")
+        reporter.progress(f"Candidate {number} of at most {MAX_CANDIDATES}: {stack}")
         with TemporaryDirectory(prefix="ftenv-verify-") as scratch:
             venv = install_lock(
                 lock, locker.folder, Path(scratch), goal.database.packages, echo=lambda _: None, base=python
             )
             interpreter, plan = inspect_interpreter(venv), plan_for(machine.target)
-            say(f"Training on {plan.describe()}")
+            reporter.progress(f"Training on {plan.describe()}")
             result = run_smoke(interpreter, plan, _TIMEOUT, scenarios=promised_scenarios(goal.features))
         if result.error is None:
             proof = lock.verification.trained([str(as_run(result, interpreter, str(lock.target.arch)))])
             return replace(outcome, lock=msgspec.structs.replace(lock, verification=proof))
-        say(f"Failed: {result.error}")
+        reporter.progress(f"Failed: {result.error}")
         failures.append(f"\n  {stack}: {result.error} (see {result.log})")
         following = _next(locker, lock, result, shunned) if number < MAX_CANDIDATES else None
         if following is None:

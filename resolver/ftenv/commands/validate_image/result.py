@@ -1,10 +1,11 @@
 """What validation ran, and on what."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ftenv.core.finding import Report
-from ftenv.core.record import Record
+from ftenv.core.finding_data import report_data
+from ftenv.core.record import Record, to_data
 from ftenv.core.target import Target
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.result import SmokeResult
@@ -37,3 +38,12 @@ class Validation:
     @property
     def trained_on(self) -> str | None:
         return self.training.plan.describe() if self.training and not self.training.error else None
+
+
+def validation_data(validation: Validation) -> dict[str, Any]:
+    return {
+        "target": to_data(validation.target),
+        "steps": to_data(validation.steps),
+        "where": validation.training and validation.training.plan.where,
+        **report_data(validation.report),
+    }

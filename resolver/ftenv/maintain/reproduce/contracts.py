@@ -11,9 +11,10 @@ from typing import Literal
 from packaging.version import Version
 
 from ftenv.commands.lock.locker import Locker
-from ftenv.commands.lock.reading import LockRequest
+from ftenv.commands.lock.request import LockRequest
 from ftenv.core.errors import FtenvError, UnreachableError
 from ftenv.core.lock import Lock
+from ftenv.core.reporter import Reporter
 from ftenv.core.target import Target
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.contracts import Contract
@@ -122,7 +123,7 @@ def _good_locks(
                 [user, provider, *third, "transformers"], (), ["ddp"], flags, folder=folder, relax=False
             )
             try:
-                yield Locker(options, database, advise=False).propose().lock
+                yield Locker(options, database, Reporter(), advise=False).propose().lock
             except FtenvError:
                 continue
 

@@ -1,0 +1,93 @@
+"""The `build` command for one lock: its image, or only its context."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ftenv.commands.build_image.builder import Builder, Built, Settings, refuse_known_bad, run_command
+from ftenv.commands.build_image.context import write_context
+from ftenv.commands.build_image.recipe import Choices, Recipe, recipe_for
+from ftenv.commands.database import open_database
+from ftenv.commands.lock.stale import stale_report
+from ftenv.core.errors import InputError
+from ftenv.core.reporter import Reporter
+from ftenv.database.database import Database
+from ftenv.readers.lockfile import lock_path, read_lock
+from ftenv.system.containers.engine import DockerEngine
+from ftenv.system.containers.names import checked_tag
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    place: Path = Path()
+    """The lock, or its folder."""
+    tags: Sequence[str] = ()
+    choices: Choices = field(default_factory=Choices)
+    settings: Settings = field(default_factory=Settings)
+    matrices: Path | None = None
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    recipe: Recipe
+    built: Built
+    run_command: str | None
+    """None unless the image passed validation."""
+
+
+@dataclass(frozen=True)
+class ContextRequest:
+    place: Path = Path()
+    """The lock, or its folder."""
+    folder: Path | None = None
+    """Where the context goes. By default, `image` beside the lock."""
+    choices: Choices = field(default_factory=Choices)
+    matrices: Path | None = None
+
+
+@dataclass(frozen=True)
+class ContextResult:
+    recipe: Recipe
+    folder: Path
+
+
+def build_image(request: BuildRequest, reporter: Reporter) -> BuildResult:
+    """Build the lock's image, and tag it if it passes validation."""
+    database = open_database(request.matrices)
+    tags = list(dict.fromkeys(checked_tag(name, "--tag") for name in request.tags))
+    if request.settings.push:
+        refuse_unpushable(tags or ["ftenv"], "--tag")
+    recipe = _recipe(lock_path(request.place), request.choices, database, reporter)
+    if not tags:
+        digest = recipe.lock_digest.removeprefix("sha256:")
+        tags = [f"ftenv:{digest[:12]}"]
+
+    with DockerEngine() as engine, reporter.working("Building and validating"):
+        builder = Builder(engine, request.settings, database, reporter.progress)
+        built = builder.build(recipe, builder.inputs(recipe), tags)
+    if not built.tags:
+        return BuildResult(recipe, built, run_command=None)
+    return BuildResult(recipe, built, run_command(recipe.lock, tags[0], rootless=engine.is_rootless))
+
+
+def build_context(request: ContextRequest, reporter: Reporter) -> ContextResult:
+    """Write the folder that `docker build` takes. This needs no engine."""
+    database = open_database(request.matrices)
+    path = lock_path(request.place)
+    folder = request.folder or path.parent / "image"
+    recipe = _recipe(path, request.choices, database, reporter)
+    with reporter.working("Writing the context"):
+        write_context(recipe, folder, reporter.progress)
+    return ContextResult(recipe, folder)
+
+
+def refuse_unpushable(tags: Sequence[str], flag: str) -> None:
+    if any("/" not in tag for tag in tags):
+        raise InputError(f"--push needs a name with a registry or a namespace in it: give {flag} HOST/NAME")
+
+
+def _recipe(path: Path, choices: Choices, database: Database, reporter: Reporter) -> Recipe:
+    lock = read_lock(path)
+    refuse_known_bad(lock, database)
+    reporter.findings(stale_report(lock, path, database, force=True))
+    return recipe_for(lock, path.parent, choices, database)

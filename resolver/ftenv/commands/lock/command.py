@@ -1,0 +1,40 @@
+"""The `lock` command."""
+
+import os
+from dataclasses import replace
+
+from ftenv.commands.database import open_database
+from ftenv.commands.lock.check import check_lock
+from ftenv.commands.lock.locker import Locker
+from ftenv.commands.lock.request import LockRequest, LockResult
+from ftenv.core.errors import InputError
+from ftenv.core.reporter import Reporter
+from ftenv.database.database import Database
+
+
+def lock(request: LockRequest, reporter: Reporter) -> LockResult:
+    """Write the lock, or raise and leave every file as it was. With `check`, only judge the one that is there."""
+    return lock_with(open_database(request.matrices), request, reporter)
+
+
+def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> LockResult:
+    """The same, for a caller that has the database already."""
+    request = replace(
+        request,
+        torch_index=request.torch_index or os.environ.get("FTENV_TORCH_INDEX") or None,
+        wheel_mirror=request.wheel_mirror or os.environ.get("FTENV_FLASH_ATTN_WHEELS") or None,
+    )
+    if request.check:
+        if request.upgrade or request.upgrade_all or request.verify or request.pylock:
+            raise InputError("--check writes nothing, so it cannot go with --upgrade, --verify or --format pylock")
+        return check_lock(request, database)
+
+    with reporter.working("Verifying" if request.verify else "Resolving"):
+        locker = Locker(request, database, reporter)
+        if request.verify:
+            from ftenv.commands.lock.verify import verified  # it brings in all that the smoke train needs
+
+            proposal = verified(locker, request.python, reporter)
+        else:
+            proposal = locker.propose()
+        return locker.write(proposal)

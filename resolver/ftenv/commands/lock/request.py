@@ -1,0 +1,59 @@
+"""What `lock` is asked, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ftenv.core.finding import Report
+from ftenv.core.lock import Lock
+from ftenv.core.solving import Resolver
+from ftenv.core.target_flags import TargetFlags
+from ftenv.database.database import Database
+
+
+@dataclass(frozen=True)
+class LockRequest:
+    """The command line. None means not given."""
+
+    specs: Sequence[str] = ()
+    files: Sequence[Path] = ()
+    features: Sequence[str] | None = None
+    flags: TargetFlags = field(default_factory=TargetFlags)
+    resolver: Resolver | None = None
+    torch_index: str | None = None
+    folder: Path = Path()
+    latest: bool | None = None
+    relax: bool | None = None
+    allow: Sequence[str] | None = None
+    keep: str | None = None
+    python: Path | None = None
+    """The interpreter whose torch is kept."""
+    wheel_mirror: str | None = None
+    cert: str | None = None
+    extras: Sequence[str] | None = None
+    groups: Sequence[str] | None = None
+    offline: bool = False
+    pylock: bool = False
+    upgrade_all: bool = False
+    upgrade: Sequence[str] = ()
+    """The packages whose existing pins are let go."""
+    check: bool = False
+    verify: bool = False
+    matrices: Path | None = None
+
+
+@dataclass(frozen=True)
+class LockResult:
+    lock: Lock
+    report: Report
+    database: Database
+    origin: str
+    """Where the requirements came from."""
+    previous: Lock | None = None
+    written: tuple[Path, ...] = ()
+    stale: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """False only where a check finds the lock stale or known-bad."""
+        return not (self.stale or self.report.errors)

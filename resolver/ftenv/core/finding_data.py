@@ -1,0 +1,19 @@
+"""Findings as the JSON data that the command contract fixes."""
+
+from typing import Any
+
+from ftenv.core.finding import Finding, Report
+from ftenv.core.record import to_data
+
+_FIELDS = ("id", "severity", "category", "title", "cause", "fix", "packages", "evidence")
+
+
+def finding_data(finding: Finding) -> dict[str, Any]:
+    return {name: to_data(getattr(finding, name)) for name in _FIELDS}
+
+
+def report_data(report: Report) -> dict[str, Any]:
+    return {
+        "findings": [finding_data(finding) for finding in report.findings],
+        "not_checked": to_data(report.not_checked),
+    }

@@ -1,0 +1,43 @@
+"""The `matrix refresh` command."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ftenv.core.errors import InputError, suggest
+from ftenv.core.folders import cache_folder
+from ftenv.core.reporter import Reporter
+from ftenv.system.settings.tools import pip_settings, uv_settings
+
+
+@dataclass(frozen=True)
+class RefreshRequest:
+    folder: Path
+    tables: Sequence[str] = ()
+    """Packages, or contracts, frames or releases. By default, all."""
+
+
+def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
+    """Regenerate tables from the package index, and return the files that were written."""
+    try:
+        from ftenv.maintain.refresh.contracts import refresh_contracts
+        from ftenv.maintain.refresh.frames import refresh_frames
+        from ftenv.maintain.refresh.releases import refresh_releases
+        from ftenv.maintain.refresh.tables import PACKAGES, refresh_table
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}: install ftenv with its `refresh` extra") from None
+
+    mined = {"contracts": refresh_contracts, "frames": refresh_frames, "releases": refresh_releases}
+    known = (*PACKAGES, *mined)
+    for name in request.tables:
+        if name not in known:
+            raise InputError(f"there is no table for {name!r}.{suggest(name, known)}")
+
+    index = (pip_settings() | uv_settings()).index_url
+    written: list[Path] = []
+    for name in request.tables or known:
+        if name in mined:
+            written += mined[name](request.folder, cache_folder() / "contracts", index, reporter.progress)
+        else:
+            written.append(refresh_table(name, request.folder, cache_folder() / "wheels", index, reporter.progress))
+    return written
