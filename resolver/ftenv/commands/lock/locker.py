@@ -79,6 +79,7 @@ class Locker:
         if not own_python:
             engine = shortcut(uv, pip | settings | stated, self.goal, offline=options.offline) or uv
         torch_index = cache(lambda: intent.torch_index or uv.pytorch_index())
+        self._uv = uv
         self._solver = Planner(engine, uv, torch_index, options.wheel_mirror, advise)
 
     def propose(self, shunned: Sequence[Exclusion] = ()) -> LockResult:
@@ -118,7 +119,7 @@ class Locker:
         lock, folder, report = outcome.lock, self.folder, outcome.report
         files = {folder / REQUIREMENTS_NAME: requirements_text(lock), folder / LOCK_NAME: lock_text(lock)}
         if self._wants_pylock or is_stale_pylock(lock, folder):
-            files[folder / PYLOCK_NAME] = pylock_text(lock, folder, self._solver.uv)
+            files[folder / PYLOCK_NAME] = pylock_text(lock, folder, self._uv)
             report = Report.of(*report.findings, *report.not_checked, *unexpanded(files[folder / PYLOCK_NAME]))
         with exclusive(folder):
             self._refuse_foreign_files()

@@ -9,13 +9,12 @@ from ftenv.core.errors import UnreachableError
 from ftenv.core.lock import Decision
 from ftenv.core.pin import Pin
 from ftenv.core.secrets.text import scrub
-from ftenv.core.solving import Problem
+from ftenv.core.solving import PackageIndex, Problem
 from ftenv.database.builds import TorchBuild
 from ftenv.database.rules import Prebuilt
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.judge.planner.attempt import Candidate
 from ftenv.judge.planner.goal import Goal
-from ftenv.system.solvers.uv import Uv
 
 
 class _NoWheelError(Exception):
@@ -23,7 +22,7 @@ class _NoWheelError(Exception):
 
 
 def settle(
-    goal: Goal, result: Candidate, unbuilt: Collection[str], index: Uv, mirror: str | None
+    goal: Goal, result: Candidate, unbuilt: Collection[str], index: PackageIndex, mirror: str | None
 ) -> Iterator[tuple[Pin, Decision]]:
     """The pin to lock for each such package, and the reason."""
     subject = Subject(goal.environment(result.pins), goal.target, goal.database)
@@ -63,7 +62,7 @@ def _urls(pin: Pin, prebuilt: Prebuilt, torch: TorchBuild | None, goal: Goal, mi
     return [f"{(mirror or prebuilt.base).rstrip('/')}/{path.replace('+', '%2B')}" for path in paths]
 
 
-def _wheel(pin: Pin, urls: list[str], goal: Goal, index: Uv) -> Pin:
+def _wheel(pin: Pin, urls: list[str], goal: Goal, index: PackageIndex) -> Pin:
     names = {url.rpartition("/")[2] for url in urls}
     if locked := next((each for each in goal.kept if (each.url or "").rpartition("/")[2] in names), None):
         return replace(locked, via=pin.via)

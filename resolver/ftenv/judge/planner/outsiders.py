@@ -7,11 +7,11 @@ from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Remedy
 from ftenv.core.pin import Pin
+from ftenv.core.solving import PackageIndex
 from ftenv.core.versions import exactly, public
 from ftenv.database.stacks import CORE
 from ftenv.judge.planner.attempt import Candidate
 from ftenv.judge.planner.goal import Exclusion, Goal
-from ftenv.system.solvers.uv import Uv
 
 _GRACE = datetime.timedelta(days=365)
 _CALENDAR = 2000  # a major version from here on is a year, and promises nothing
@@ -19,7 +19,7 @@ _CALENDAR = 2000  # a major version from here on is a year, and promises nothing
 _Era = tuple[datetime.date, str]
 
 
-def holds(goal: Goal, result: Candidate, unbuilt: Collection[str], index: Uv) -> Iterator[Exclusion]:
+def holds(goal: Goal, result: Candidate, unbuilt: Collection[str], index: PackageIndex) -> Iterator[Exclusion]:
     """Steps back for the packages that neither the user nor the existing lock has fixed."""
     kept = {(pin.name, pin.version) for pin in goal.kept}
     free = {
@@ -34,7 +34,7 @@ def holds(goal: Goal, result: Candidate, unbuilt: Collection[str], index: Uv) ->
         yield from _too_new_for_an_old_pin(free, goal, result, index)
 
 
-def _without_a_wheel(pins: Collection[Pin], goal: Goal, index: Uv) -> Iterator[Exclusion]:
+def _without_a_wheel(pins: Collection[Pin], goal: Goal, index: PackageIndex) -> Iterator[Exclusion]:
     for pin in pins:
         # One hash is an sdist and nothing else, which is seldom more than Python.
         if pin.version and len(pin.hashes) > 1 and not index.indexes.no_binary:
@@ -43,7 +43,9 @@ def _without_a_wheel(pins: Collection[Pin], goal: Goal, index: Uv) -> Iterator[E
                 yield _hold(pin, f"<={wheel}", "needless-source-build", "that release has no wheel for the target")
 
 
-def _too_new_for_the_stack(free: Mapping[str, Pin], goal: Goal, result: Candidate, index: Uv) -> Iterator[Exclusion]:
+def _too_new_for_the_stack(
+    free: Mapping[str, Pin], goal: Goal, result: Candidate, index: PackageIndex
+) -> Iterator[Exclusion]:
     """A package that requires an outdated core package was not tested with it."""
     eras: dict[str, _Era] = {}
     for pin in result.pins:
@@ -61,7 +63,9 @@ def _too_new_for_the_stack(free: Mapping[str, Pin], goal: Goal, result: Candidat
             yield _hold(pin, f"<={then}", "newer-than-the-stack", reason)
 
 
-def _too_new_for_an_old_pin(free: Mapping[str, Pin], goal: Goal, result: Candidate, index: Uv) -> Iterator[Exclusion]:
+def _too_new_for_an_old_pin(
+    free: Mapping[str, Pin], goal: Goal, result: Candidate, index: PackageIndex
+) -> Iterator[Exclusion]:
     """An old release could not foresee the major versions of its requirements, and seldom caps them."""
     today = goal.database.date or datetime.date.min
     pinned = {name for name, limit in goal.specifiers.items() if exactly(limit) and _is_outside(name, goal)}

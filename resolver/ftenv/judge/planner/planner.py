@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ftenv.core.errors import NoSolutionError
 from ftenv.core.lock import Decision
-from ftenv.core.solving import Solver
+from ftenv.core.solving import PackageIndex, Solver
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.planner.attempt import Candidate
 from ftenv.judge.planner.compiled import settle
@@ -15,7 +15,6 @@ from ftenv.judge.planner.outsiders import holds
 from ftenv.judge.planner.relax import Relaxation, relax
 from ftenv.judge.planner.search import GaveUpError, Search
 from ftenv.judge.planner.shipped import Shipped
-from ftenv.system.solvers.uv import Uv
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Resolution:
 @dataclass(frozen=True)
 class Planner:
     engine: Solver
-    uv: Uv
+    uv: PackageIndex
     torch_index: Callable[[], str]
     wheel_mirror: str | None = None
     advises: bool = True
