@@ -30,6 +30,8 @@ class Host(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Environment:
+    """All that the evaluator is told, other than the target: a live environment, a pasted list, or a lock's pins."""
+
     packages: Mapping[str, Version | None]
     """By normalized name. None is a package that is present at an unknown version."""
     complete: bool = False

@@ -29,15 +29,18 @@ class Contract(Record, frozen=True):
 
     @property
     def user(self) -> str:
+        """The package that has the need."""
         return next(iter(self.when))
 
     @property
     def id(self) -> str:
-        """Shared by all the contracts between two packages."""
-        return f"contract-{self.user}-{'undeclared-' * (self.kind == 'undeclared')}{self.needs}"
+        """The id of its finding, which all the contracts between two packages share."""
+        if self.kind == "undeclared":
+            return f"contract-{self.user}-undeclared-{self.needs}"
+        return f"contract-{self.user}-{self.needs}"
 
     def describe(self) -> str:
-        """To follow the name of the package that has it."""
+        """Return the need in words that follow the name of its user, such as "imports torch._six"."""
         return {
             "import": f"imports {self.name}",
             "attribute": f"uses {self.name}",
@@ -49,14 +52,18 @@ class Contract(Record, frozen=True):
     @property
     def errors(self) -> tuple[str, ...]:
         """What Python may say when it is broken. A version check has its own words."""
-        owner, _, last = self.name.rpartition(".")
-        if self.kind == "keyword":
-            return (f"unexpected keyword argument '{self.name.rpartition('(')[2].removesuffix('=)')}'",)
         if self.kind == "version":
             return ()
+        if self.kind == "keyword":
+            keyword = self.name.rpartition("(")[2].removesuffix("=)")
+            return (f"unexpected keyword argument '{keyword}'",)
+        owner, _, last = self.name.rpartition(".")
+        errors = [f"cannot import name '{last}' from '{owner}'", f"module '{owner}' has no attribute '{last}'"]
         parts = self.name.split(".")
-        modules = [f"No module named '{'.'.join(parts[:end])}'" for end in range(1, len(parts) + 1)]
-        return (f"cannot import name '{last}' from '{owner}'", f"module '{owner}' has no attribute '{last}'", *modules)
+        for length in range(1, len(parts) + 1):
+            module = ".".join(parts[:length])
+            errors.append(f"No module named '{module}'")
+        return tuple(errors)
 
 
 class Mined(Record, frozen=True):
@@ -95,12 +102,19 @@ class Covered(Record, frozen=True):
 
 
 class Coverage(Record, frozen=True):
+    """`coverage.toml`: the packages that are mined, and the owners of other modules."""
+
     packages: dict[str, Covered]
     modules: dict[str, str] = {}  # noqa: RUF012
 
     def modules_of(self, package: str) -> tuple[str, ...]:
+        """Return the top-level modules of a mined package."""
         return self.packages[package].modules or (package.replace("-", "_"),)
 
     def owners(self) -> Mapping[str, str]:
-        """The package that holds each known top-level module."""
-        return self.modules | {module: name for name in self.packages for module in self.modules_of(name)}
+        """Return the package that holds each known top-level module."""
+        owners = dict(self.modules)
+        for package in self.packages:
+            for module in self.modules_of(package):
+                owners[module] = package
+        return owners

@@ -10,94 +10,170 @@ from ftenv.core.finding import Evidence
 from ftenv.core.versions import NEGATABLE
 from ftenv.database.database import Database
 from ftenv.database.hardware import Hardware, words
-from ftenv.database.rules import Condition, Rule
+from ftenv.database.rules import Bounds, Condition, Features, Rule
 from ftenv.database.symptoms import PLACEHOLDER, Symptom
 
 
 def lint_database(database: Database) -> Iterator[str]:
-    features = database.features.features
-    seen = {run.evidence for run in database.reproductions}
+    """Yield a line for each mistake."""
     yield from _hardware(database.hardware)
-    for build in _repeated(f"{build.version} for {build.arch}" for build in database.torch):
-        yield f"torch {build} is listed twice"
-    for torch in database.torch:
-        if torch.cuda and not (torch.sm and database.hardware.toolkit(torch.cuda)):
-            yield f"torch {torch.version} lacks GPU architectures, or a driver floor for CUDA {torch.cuda}"
-    for name, feature in features.items():
-        yield from (f"feature {name} implies unknown {n}" for n in feature.implies if n not in features)
-        yield from (f"feature {name} gives way to unknown {n}" for n in feature.assumed_unless if n not in features)
-    yield from (f"[gpu.{name}] is no feature" for name in database.features.gpu if name not in features)
+    yield from _torch_builds(database)
+    yield from _features(database.features)
+    yield from _rules(database)
+    for symptom in database.symptoms:
+        for problem in _symptom(symptom):
+            yield f"symptom {symptom.id}: {problem}"
+    yield from _references(database)
+    yield from _shipped_releases(database)
+
+
+def _hardware(hardware: Hardware) -> Iterator[str]:
+    keys: list[str] = []
+    for gpu in hardware.gpus:
+        keys += {"".join(words(name)) for name in (gpu.name, *gpu.aliases)}
+    for key in _repeated(keys):
+        yield f"two GPUs answer to {key}"
+    for gpu in hardware.gpus:
+        if not hardware.family(gpu.capability):
+            yield f"GPU {gpu.name} is in no family"
+    for name in _repeated(instance.name for instance in hardware.instances):
+        yield f"instance {name} is listed twice"
+    gpu_names = {gpu.name for gpu in hardware.gpus}
+    for instance in hardware.instances:
+        if instance.gpu not in gpu_names:
+            yield f"instance {instance.name} has unknown GPU {instance.gpu}"
+
+
+def _torch_builds(database: Database) -> Iterator[str]:
+    for name in _repeated(f"{build.version} for {build.arch}" for build in database.torch):
+        yield f"torch {name} is listed twice"
+    for build in database.torch:
+        if build.cuda and not (build.sm and database.hardware.toolkit(build.cuda)):
+            yield f"torch {build.version} lacks GPU architectures, or a driver floor for CUDA {build.cuda}"
+
+
+def _features(table: Features) -> Iterator[str]:
+    for name, feature in table.features.items():
+        for other in _unknown_features(feature.implies, table):
+            yield f"feature {name} implies unknown {other}"
+        for other in _unknown_features(feature.assumed_unless, table):
+            yield f"feature {name} gives way to unknown {other}"
+    for name in _unknown_features(table.gpu, table):
+        yield f"[gpu.{name}] is no feature"
+
+
+def _unknown_features(names: Iterable[str], table: Features) -> list[str]:
+    return [name for name in names if name not in table.features]
+
+
+def _rules(database: Database) -> Iterator[str]:
+    recorded = {run.evidence for run in database.reproductions}
     for rule in database.rules:
-        yield from (f"rule {rule.id}: unknown feature {n}" for n in rule.when.features if n not in features)
-        yield from (f"rule {rule.id}: {problem}" for problem in _rule(rule))
-        if any(each.kind == "reproduced" and each not in seen for each in rule.evidence):
+        for problem in _rule(rule, database.features):
+            yield f"rule {rule.id}: {problem}"
+        if any(evidence.kind == "reproduced" and evidence not in recorded for evidence in rule.evidence):
             yield f"rule {rule.id}: only `ftenv matrix verify` earns the label reproduced"
-    yield from (f"symptom {s.id}: {problem}" for s in database.symptoms for problem in _symptom(s))
+
+
+def _rule(rule: Rule, table: Features) -> Iterator[str]:
+    for name in _unknown_features(rule.when.features, table):
+        yield f"unknown feature {name}"
+    if rule.when == Condition():
+        yield "it has no condition"
+    yield from _package_names((*rule.when.packages, *rule.when.missing))
+    yield from _version_ranges(rule.when)
+    yield from _settings(rule.when)
+    yield from _sources(rule.evidence)
+    yield from _patterns((*rule.signatures, *rule.context))
+
+
+def _version_ranges(when: Condition) -> Iterator[str]:
+    for name, spans in when.packages.items():
+        for span in spans:
+            if span.is_unsatisfiable():
+                yield f"no version of {name} is in {span}"
+            if any(clause.operator not in NEGATABLE for clause in span):
+                yield f"{name}{span} may use only {' '.join(sorted(NEGATABLE))}"
+
+
+def _settings(when: Condition) -> Iterator[str]:
+    for name, wanted in when.settings.items():
+        if wanted == Bounds():
+            yield f"the range of {name} needs a min or a max"
+        elif isinstance(wanted, Bounds) and wanted.min is not None and wanted.min not in wanted:
+            yield f"no value of {name} is between {wanted.min:g} and {wanted.max:g}"
+        elif isinstance(wanted, str) and wanted.startswith(("<", ">")):
+            yield f"{name} is compared with the text {wanted!r}; write a range as {{ min = 1, max = 2 }}"
+
+
+def _symptom(symptom: Symptom) -> Iterator[str]:
+    yield from _package_names(symptom.packages)
+    yield from _sources(symptom.evidence)
+    if any(evidence.kind == "reproduced" for evidence in symptom.evidence):
+        yield "only `ftenv matrix verify` earns the label reproduced"
+    broken = list(_patterns((*symptom.signatures, *symptom.context, *symptom.unless)))
+    if broken:
+        yield from broken
+        return
+    yield from _placeholders(symptom)
+    yield from _examples(symptom)
+
+
+def _placeholders(symptom: Symptom) -> Iterator[str]:
+    """Yield each placeholder of the texts that neither a signature nor the context fills."""
+    unfilled = set(PLACEHOLDER.findall(f"{symptom.title} {symptom.cause} {symptom.fix}"))
+    for pattern in symptom.context:
+        unfilled -= re.compile(pattern).groupindex.keys()
+    for signature in symptom.signatures:
+        for name in sorted(unfilled - re.compile(signature).groupindex.keys()):
+            yield f"signature {signature!r} has no group for {{{name}}}"
+
+
+def _examples(symptom: Symptom) -> Iterator[str]:
+    for number, example in enumerate(symptom.examples, start=1):
+        lines = example.splitlines()
+        if not any(_occurs(signature, lines) for signature in symptom.signatures):
+            yield f"no signature matches example {number}"
+        for pattern in symptom.context:
+            if not _occurs(pattern, lines):
+                yield f"example {number} lacks the context {pattern!r}"
+        for pattern in symptom.unless:
+            if _occurs(pattern, lines):
+                yield f"example {number} is excluded by {pattern!r}"
+
+
+def _references(database: Database) -> Iterator[str]:
+    """Yield the mistakes that lie between two parts of the database."""
     for rename in database.renames:
         if rename.package not in database.mined:
             yield f"renames.toml: no releases of {rename.package} are listed"
-    for shared in sorted({each.id for each in database.rules} & {each.id for each in database.symptoms}):
+    rule_ids = {rule.id for rule in database.rules}
+    symptom_ids = {symptom.id for symptom in database.symptoms}
+    for shared in sorted(rule_ids & symptom_ids):
         yield f"a rule and a symptom share the id {shared}"
     for contract in (*database.contracts, *database.other_contracts):
-        unknown = contract.when.keys() - database.mined.keys()
-        yield from (f"{contract.id}: no releases of {name} are listed" for name in sorted(unknown))
-    yield from (f"stack {s.id} has no torch" for s in database.stacks if "torch" not in s.packages)
+        for name in sorted(contract.when.keys() - database.mined.keys()):
+            yield f"{contract.id}: no releases of {name} are listed"
+    for stack in database.stacks:
+        if "torch" not in stack.packages:
+            yield f"stack {stack.id} has no torch"
+
+
+def _shipped_releases(database: Database) -> Iterator[str]:
     for path in database.folders.files("releases"):
         for version, release in database.shipped(path.stem).items():
             if not re.fullmatch(r"(\s*[0-9a-f]{64}\b)+\s*", release.hashes):
                 yield f"releases/{path.name}: {version} needs SHA-256 hashes"
 
 
-def _hardware(hardware: Hardware) -> Iterator[str]:
-    keys = [key for gpu in hardware.gpus for key in {"".join(words(n)) for n in (gpu.name, *gpu.aliases)}]
-    yield from (f"two GPUs answer to {key}" for key in _repeated(keys))
-    yield from (f"GPU {gpu.name} is in no family" for gpu in hardware.gpus if not hardware.family(gpu.capability))
-    yield from (f"instance {name} is listed twice" for name in _repeated(i.name for i in hardware.instances))
-    names = {gpu.name for gpu in hardware.gpus}
-    yield from (f"instance {i.name} has unknown GPU {i.gpu}" for i in hardware.instances if i.gpu not in names)
-
-
-def _rule(rule: Rule) -> Iterator[str]:
-    if rule.when == Condition():
-        yield "it has no condition"
-    yield from _names((*rule.when.packages, *rule.when.missing))
-    for name, spans in rule.when.packages.items():
-        for span in spans:
-            if span.is_unsatisfiable():
-                yield f"no version of {name} is in {span}"
-            if not {clause.operator for clause in span} <= NEGATABLE:
-                yield f"{name}{span} may use only {' '.join(sorted(NEGATABLE))}"
-    yield from _sources(rule.evidence)
-    yield from _patterns((*rule.signatures, *rule.context))
-
-
-def _symptom(symptom: Symptom) -> Iterator[str]:
-    yield from _names(symptom.packages)
-    yield from _sources(symptom.evidence)
-    if any(each.kind == "reproduced" for each in symptom.evidence):
-        yield "only `ftenv matrix verify` earns the label reproduced"
-    if broken := list(_patterns((*symptom.signatures, *symptom.context, *symptom.unless))):
-        yield from broken
-        return
-    wanted = set(PLACEHOLDER.findall(f"{symptom.title} {symptom.cause} {symptom.fix}"))
-    wanted -= {name for pattern in symptom.context for name in re.compile(pattern).groupindex}
-    for signature in symptom.signatures:
-        for name in sorted(wanted - re.compile(signature).groupindex.keys()):
-            yield f"signature {signature!r} has no group for {{{name}}}"
-    for number, example in enumerate(symptom.examples, 1):
-        lines = example.splitlines()
-        if not any(_occurs(signature, lines) for signature in symptom.signatures):
-            yield f"no signature matches example {number}"
-        yield from (f"example {number} lacks the context {p!r}" for p in symptom.context if not _occurs(p, lines))
-        yield from (f"example {number} is excluded by {p!r}" for p in symptom.unless if _occurs(p, lines))
-
-
 def _occurs(pattern: str, lines: Iterable[str]) -> bool:
     return any(re.search(pattern, line.strip()) for line in lines)
 
 
-def _names(packages: Iterable[str]) -> Iterator[str]:
-    yield from (f"{name} is not a normalized package name" for name in packages if not is_normalized_name(name))
+def _package_names(names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        if not is_normalized_name(name):
+            yield f"{name} is not a normalized package name"
 
 
 def _sources(evidence: Iterable[Evidence]) -> Iterator[str]:

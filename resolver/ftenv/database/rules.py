@@ -13,6 +13,23 @@ from ftenv.core.record import Record
 
 Text = Annotated[str, Meta(min_length=1)]
 Id = Annotated[str, Meta(pattern=r"\A[a-z0-9]+(-[a-z0-9]+)*\Z")]
+SettingName = Annotated[str, Meta(pattern=r"\A(trainer|deepspeed|accelerate)(\.[\w-]+)+\Z")]
+"""Where a run's setting is written, and then its dotted path there: `deepspeed.zero_optimization.stage`."""
+
+
+class Bounds(Record, frozen=True):
+    """A range of numbers that includes its ends. It is open where an end is left out."""
+
+    min: float | None = None
+    max: float | None = None
+
+    def __contains__(self, number: float) -> bool:
+        reaches_min = self.min is None or number >= self.min
+        stays_within_max = self.max is None or number <= self.max
+        return reaches_min and stays_within_max
+
+
+SettingValue = bool | float | str | Bounds
 
 
 class Condition(Record, frozen=True):
@@ -21,14 +38,22 @@ class Condition(Record, frozen=True):
     packages: dict[str, Annotated[tuple[SpecifierSet, ...], Meta(min_length=1)]] = {}  # noqa: RUF012
     """Each package is in one of its ranges. The package that is best moved comes first."""
     missing: tuple[str, ...] = ()
+    """None of these packages is installed."""
     features: tuple[str, ...] = ()
+    """All of these are in use."""
     python: SpecifierSet | None = None
     capability: SpecifierSet | None = None
+    """Some GPU's compute capability is in this range."""
     cpu: bool = False
+    """There is no GPU."""
     shm_below_mb: int | None = None
+    settings: dict[SettingName, SettingValue] = {}  # noqa: RUF012
+    """The run's script and configs give each setting this value, or one in this range."""
 
 
 class Rule(Record, frozen=True):
+    """One file in `rules/`."""
+
     id: Id
     severity: Severity
     category: Category
@@ -38,6 +63,7 @@ class Rule(Record, frozen=True):
     when: Condition
     evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
     signatures: tuple[str, ...] = ()
+    """Regular expressions, of which any one matches its error in a log."""
     context: tuple[str, ...] = ()
     """Where other packages give the same error: each must be in a traceback that is put down to this rule."""
     common: bool = False
@@ -45,6 +71,8 @@ class Rule(Record, frozen=True):
 
 
 class Feature(Record, frozen=True):
+    """A way of training that `--with` can name."""
+
     summary: Text
     packages: tuple[str, ...] = ()
     implies: tuple[str, ...] = ()
@@ -56,12 +84,16 @@ class Feature(Record, frozen=True):
     """Packages of which any one does the work of `packages`."""
 
     def missing_from(self, installed: Collection[str]) -> list[str]:
+        """Return the packages that the feature needs beyond those that are installed."""
         if any(name in installed for name in self.or_else):
             return []
         return [name for name in self.packages if name not in installed]
 
     def hushes(self, severity: Severity) -> bool:
-        return severity != "error" if self.rare == "except-errors" else self.rare
+        """Return whether a rule of this severity stays quiet while the feature is not known to be in use."""
+        if self.rare == "except-errors":
+            return severity != "error"
+        return self.rare
 
 
 class PackageNeed(Record, frozen=True):
@@ -95,6 +127,8 @@ class Prebuilt(Record, frozen=True):
 
 
 class Features(Record, frozen=True):
+    """`features.toml`, which explains each table."""
+
     features: dict[str, Feature]
     needs: dict[str, PackageNeed]
     floors: dict[str, Version]
@@ -102,7 +136,7 @@ class Features(Record, frozen=True):
     gpu: dict[str, GpuNeed] = {}  # noqa: RUF012
 
     def expand(self, names: Iterable[str]) -> frozenset[str]:
-        """`names` and all that they imply."""
+        """Return `names` and all that they imply. Raises InputError for a name that is no feature."""
         found: set[str] = set()
         pending = list(names)
         while pending:

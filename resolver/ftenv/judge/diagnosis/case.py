@@ -2,12 +2,11 @@
 
 import datetime
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -18,16 +17,21 @@ from ftenv.core.versions import release_of
 from ftenv.database.database import Database
 from ftenv.database.symptoms import literals
 from ftenv.judge.evaluator.evaluate import evaluate
+from ftenv.judge.evaluator.subject import Subject
 from ftenv.readers.logs.lines import Line
 from ftenv.readers.logs.log import Log
 from ftenv.readers.logs.tracebacks import Raised
 
 REMOTE_CODE = "the model's own code"
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/(\w+)")
+# A checkout, or a path that was shortened. A project may have a folder of any of these names too.
+_NOT_INSTALLED = re.compile(r"(?:^|\.\.\.\]?/|/src/|/(\w+)/(?=\1/))(?P<module>\w+)/")
 _DISTRIBUTIONS = {"google": "protobuf", "cv2": "opencv-python"}
 
 
 class Hit(NamedTuple):
+    """Where a pattern matches in the log."""
+
     match: re.Match[str]
     line: Line | None
     """None within the root failure."""
@@ -39,11 +43,12 @@ class Case:
     environment: Environment
     target: Target
     inferred: Mapping[str, tuple[Version, ...]]
-    """From the frames, for the packages whose version is not stated."""
+    """The releases that fit the frames, for the packages whose version is not stated."""
     database: Database
 
     @property
     def chain(self) -> tuple[Raised, ...]:
+        """The exceptions of the root failure."""
         return self.log.root.chain if self.log.root else ()
 
     @cached_property
@@ -54,16 +59,28 @@ class Case:
     @cached_property
     def checked(self) -> dict[str, Finding]:
         """What the evaluator says of the environment, by id."""
-        return {finding.id: finding for finding in evaluate(self.environment, self.target, self.database).findings}
+        report = evaluate(self.environment, self.target, self.database)
+        return {finding.id: finding for finding in report.findings}
+
+    @cached_property
+    def subject(self) -> Subject:
+        """The case as the evaluator sees it, with the further releases that the failed run may have had."""
+        suspected = dict(self.inferred)
+        for name, version in self.environment.packages.items():
+            if version and version.is_prerelease:  # it may still behave as the release before
+                earlier = [release for release in self.database.releases(name) if release < version]
+                if earlier:
+                    suspected[name] = (max(earlier),)
+        return Subject(self.environment, self.target, self.database, suspected)
 
     def find(self, *patterns: str) -> Hit | None:
-        """The first line that one of `patterns` matches, in the root failure if there is one there."""
-        root = self.root_text
-        for text in (root, self.log.text):
-            for pattern in patterns:
-                for line in _lines_for(pattern, text):
-                    if match := re.search(pattern, line):
-                        return Hit(match, None if text is root else self._lines[line])
+        """Return the first line that one of `patterns` matches, in the root failure if there is one there."""
+        match = _first_match(patterns, self.root_text)
+        if match:
+            return Hit(match, None)
+        match = _first_match(patterns, self.log.text)
+        if match:
+            return Hit(match, self._lines[match.string])
         return None
 
     @cached_property
@@ -71,29 +88,24 @@ class Case:
         return {line.text: line for line in self.log.lines}
 
     def versions(self, package: str) -> tuple[Version, ...]:
-        """The releases that it may be. Empty if nothing is known."""
+        """Return the releases that the package may be at. There are none if nothing is known."""
         stated = self.environment.packages.get(package)
         return (release_of(stated),) if stated else self.inferred.get(package, ())
 
-    def is_within(self, package: str, spans: Iterable[SpecifierSet]) -> bool | None:
-        """Whether its version can be in one of `spans`. None if it is unknown."""
-        versions, stated = self.versions(package), self.environment.packages.get(package)
-        if stated and stated.is_prerelease:  # it may still behave as the release before
-            versions += tuple(sorted(each for each in self.database.releases(package) if each < stated)[-1:])
-        if not versions:
-            return False if self.environment.complete and package not in self.environment.packages else None
-        return any(version in span for span in spans for version in versions)
-
     def released(self, package: str) -> datetime.date | None:
+        """Return the latest day on which the package's version can have been released."""
         dates = self.database.releases(package)
-        return max((dates[each] for each in self.versions(package) if each in dates), default=None)
+        return max((dates[version] for version in self.versions(package) if version in dates), default=None)
 
     def named(self, package: str) -> str:
-        """With its version, as far as that is known."""
+        """Return the package's name with its version, as far as that is known."""
         versions = self.versions(package)
+        if not versions:
+            return package
         if len(versions) > 1:
             return f"{package} ({versions[0]} to {versions[-1]})"
-        return f"{package} {self.environment.packages.get(package) or versions[0]}" if versions else package
+        stated = self.environment.packages.get(package)
+        return f"{package} {stated or versions[0]}"
 
     @cached_property
     def _owners(self) -> dict[str, str]:
@@ -101,27 +113,42 @@ class Case:
         return {**covered, **_DISTRIBUTIONS, **self.database.coverage.owners()}
 
     def known_package(self, module: str) -> str | None:
-        return self._owners.get(module.partition(".")[0])
+        """Return the package that holds a module, if the database knows it."""
+        top_level = module.partition(".")[0]
+        return self._owners.get(top_level)
 
     def package_at(self, path: str) -> str | None:
-        """The package that holds a file. None for the user's own code and the standard library."""
+        """Return the package that holds a file, or None for the user's own code and the standard library."""
         path = path.replace("\\", "/")
         if "transformers_modules/" in path:
             return REMOTE_CODE
-        if "unsloth_compiled_cache" in path:
-            return "unsloth"
-        if found := _INSTALLED.match(path):
-            return self.known_package(found[1]) or canonicalize_name(found[1])
-        # A checkout, or a path that was shortened. A project may have a folder of any of these names too.
-        found = re.search(r"(?:^|\.\.\.\]?/|/src/|/(\w+)/(?=\1/))(\w+)/", path)
-        return self.known_package(found[2]) if found else None
+        for name, patcher in self.database.packages.patchers.items():
+            if patcher.generated_folder in path:
+                return name
+        installed = _INSTALLED.match(path)
+        if installed:
+            return self.known_package(installed[1]) or canonicalize_name(installed[1])
+        elsewhere = _NOT_INSTALLED.search(path)
+        return self.known_package(elsewhere["module"]) if elsewhere else None
 
 
-def _lines_for(pattern: str, text: str) -> Iterator[str]:
-    """The lines of `text` that can match."""
+def _first_match(patterns: tuple[str, ...], text: str) -> re.Match[str] | None:
+    for pattern in patterns:
+        for line in _candidate_lines(pattern, text):
+            match = re.search(pattern, line)
+            if match:
+                return match
+    return None
+
+
+def _candidate_lines(pattern: str, text: str) -> Iterator[str]:
+    """Yield the lines of `text` that hold a literal part of the pattern. No other line can match."""
     for literal in literals(pattern):
         position = text.find(literal)
         while position >= 0:
-            end = text.find("\n", position) % (len(text) + 1)
-            yield text[text.rfind("\n", 0, position) + 1 : end]
+            start = text.rfind("\n", 0, position) + 1
+            end = text.find("\n", position)
+            if end == -1:
+                end = len(text)
+            yield text[start:end]
             position = text.find(literal, end + 1)

@@ -1,79 +1,100 @@
 """A missing name that the mined contracts know: who needs it, which releases lack it, and which side to move."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ftenv.core.finding import Finding, Remedy, derived
+from ftenv.core.finding import Finding
 from ftenv.core.versions import spelled
 from ftenv.database.contracts import Contract
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import Missing
-from ftenv.judge.diagnosis.moves import either, move, remedy, within
+from ftenv.judge.diagnosis.moves import either, move
+from ftenv.judge.evaluator.breach import Breach, possible_breach
+from ftenv.judge.evaluator.conditions import match_contract
 
 
 def from_contracts(missing: Missing, case: Case, *, guess: bool) -> Hypothesis | None:
-    """With `guess`, a contract that ordinary training reaches is taken even if nothing points to its user."""
-    ordinary = [each for each in case.database.contracts if _is_about(each, missing)]
-    known = [*ordinary, *(each for each in case.database.other_contracts if _is_about(each, missing))]
-    possible = [each for each in known if False not in (case.is_within(*limit) for limit in each.when.items())]
-    fitting = [each for each in possible if _is_pointed_to(each, missing, case)]
+    """Return the contract that accounts for the missing name, if there is one.
+
+    With `guess`, a contract that ordinary training reaches is taken even if nothing points to its user.
+    """
+    ordinary = _possible(case.database.contracts, missing, case)
+    others = _possible(case.database.other_contracts, missing, case)
+    fitting = [contract for contract in ordinary + others if _is_pointed_to(contract, missing, case)]
     if guess and not fitting:
-        fitting = [each for each in possible if each in ordinary and each.kind != "undeclared"]
+        fitting = [contract for contract in ordinary if contract.kind != "undeclared"]
     if not fitting:
         return None
-    first = max(fitting, key=lambda each: (each.user == missing.user, sum(map(bool, map(case.versions, each.when)))))
-    finding = _finding([each for each in fitting if each.id == first.id], case)
-    return Hypothesis(finding, "certain" if all(map(case.versions, first.when)) else "likely", Basis.COMPUTED)
+
+    def known_versions(contract: Contract) -> int:
+        return sum(1 for name in contract.when if case.versions(name))
+
+    best = max(fitting, key=lambda contract: (contract.user == missing.user, known_versions(contract)))
+    finding = _finding([contract for contract in fitting if contract.id == best.id], case)
+    knows_all_versions = known_versions(best) == len(best.when)
+    return Hypothesis(finding, "certain" if knows_all_versions else "likely", Basis.COMPUTED)
+
+
+def _possible(contracts: Iterable[Contract], missing: Missing, case: Case) -> list[Contract]:
+    """Return the contracts about the missing name that the evaluator does not rule out."""
+    about = [contract for contract in contracts if _is_about(contract, missing)]
+    return [contract for contract in about if match_contract(contract, case.subject)]
 
 
 def _is_about(contract: Contract, missing: Missing) -> bool:
     if missing.kind == "keyword":
         callee, _, keyword = contract.name.partition("(")
-        last = missing.owner.removesuffix(".__init__").rpartition(".")[2]
-        return keyword == f"{missing.name}=)" and last in ("__init__", callee.rpartition(".")[2])
+        called = missing.owner.removesuffix(".__init__").rpartition(".")[2]
+        return keyword == f"{missing.name}=)" and called in ("__init__", callee.rpartition(".")[2])
     if missing.kind == "attribute":
         return contract.name.endswith(f".{missing.dotted}")
+    is_package_absent = missing.kind == "module" and not missing.owner
+    if is_package_absent != (contract.kind == "undeclared"):
+        return False
     is_inside = missing.kind == "module" and contract.name.startswith(f"{missing.dotted}.")
-    is_absent = missing.kind == "module" and not missing.owner
-    return (contract.name == missing.dotted or is_inside) and is_absent == (contract.kind == "undeclared")
+    return contract.name == missing.dotted or is_inside
 
 
 def _is_pointed_to(contract: Contract, missing: Missing, case: Case) -> bool:
-    """The frames lead to the contract's user; or, where they are cut short, its version is known."""
+    """Return whether the frames lead to the contract's user; or, where they are cut short, its version is known."""
     if missing.user in (contract.user, case.known_package(contract.at)):
         return True
     is_the_scripts = missing.user is None and bool(missing.raised.frames) and not missing.is_hidden
-    return bool(case.versions(contract.user)) and not is_the_scripts and not missing.is_at_its_frame
+    if is_the_scripts or missing.is_at_its_frame:
+        return False
+    return bool(case.versions(contract.user))
 
 
 def _finding(contracts: Sequence[Contract], case: Case) -> Finding:
+    breach = possible_breach(contracts, case.database)
     first = contracts[0]
-    user, needs = first.user, first.needs
-    ways: list[str | None] = []
-    remedies: list[Remedy] = []
-    for name in dict.fromkeys([needs, *first.when]):
-        releases = case.database.releases(name)
-        if bad := within((span for each in contracts for span in each.when.get(name, ())), releases):
-            # If the provider is too old for its user, a later user is unlikely to suit it either.
-            is_behind = name == user and any(way and way.startswith("upgrade") for way in ways)
-            ways.append(move(name, bad, releases.keys() - bad, case, only_down=is_behind))
-            remedies += remedy(name, releases.keys() - bad, case)
-    ranges = {name: " or ".join(map(spelled, spans)) for name, spans in first.when.items()}
-    cause = f"In {user}{ranges[user]}, {first.at} {first.describe()}"
+    user = case.named(first.user)
+    cause = f"In {_with_ranges(first.user, first)}, {first.at} {first.describe()}"
     if first.kind == "undeclared":
-        title = f"{case.named(user)} needs {needs}, and does not declare it"
-        ways, remedies = [f"install it: pip install {needs}"], []
+        title = f"{user} needs {first.needs}, and does not declare it"
+        fix = f"Install it: pip install {first.needs}."
     else:
-        title = f"{case.named(user)} needs {first.name}, which the installed {case.named(needs)} lacks"
-        cause += f", which is missing from {needs}{ranges[needs]}" if needs in ranges else ""
-    return Finding(
-        first.id,
-        "error",
-        "version",
-        title,
-        f"{cause}.",
-        either(sorted(filter(None, ways), reverse=True)) if any(ways) else f"Change {user} and {needs} together.",
-        tuple(dict.fromkeys([user, needs, *first.when])),
-        (derived(f"the wheels of {' and '.join(first.when)}"),),
-        tuple(remedies),
-    )
+        title = f"{user} needs {first.name}, which the installed {case.named(first.needs)} lacks"
+        fix = _fix(breach, case)
+        if first.needs in first.when:
+            cause += f", which is missing from {_with_ranges(first.needs, first)}"
+    return breach.finding(title=title, cause=f"{cause}.", fix=fix)
+
+
+def _with_ranges(package: str, contract: Contract) -> str:
+    return package + " or ".join(spelled(span) for span in contract.when[package])
+
+
+def _fix(breach: Breach, case: Case) -> str:
+    first = breach.contracts[0]
+    ways: list[str] = []
+    for name, releases in breach.moves.items():
+        # If the provider is too old for its user, a later user is unlikely to suit it either.
+        is_provider_behind = name == first.user and any(way.startswith("upgrade") for way in ways)
+        way = move(name, releases.breaking, releases.fitting, case, only_down=is_provider_behind)
+        if way:
+            ways.append(way)
+    if not ways:
+        return f"Change {first.user} and {first.needs} together."
+    upgrades_first = sorted(ways, reverse=True)
+    return either(upgrades_first)

@@ -1,6 +1,5 @@
 """Missing modules, names and keywords, and versions that a package refuses."""
 
-import re
 from collections.abc import Iterator
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -18,44 +17,57 @@ _REFUSED = (
     r"(?<![\w.-])(?P<name>[\w.-]{1,60})(?P<range>[<>=!][<>=!,\w.]{1,200}) is required for a normal functioning of "
     r"this module, but found [\w.-]+==(?P<found>[\w.+]*\w)"
 )
+_CHECKED_BY_TRANSFORMERS = r"dependency_versions_check|pip install transformers -U|pip install -e '\.\[dev"
 
 
 def missing_names(case: Case) -> Iterator[Hypothesis]:
-    """Looked up where the data knows them, and reasoned about where it does not."""
-    for each in missing(case):
+    """Yield why each name is missing: looked up where the data knows it, and reasoned about where it does not."""
+    for name in missing(case):
         known = (
-            shadowed(each, case)
-            or from_contracts(each, case, guess=each.is_hidden)
-            or from_history(each, case)
-            or from_contracts(each, case, guess=not each.raised.frames)
+            shadowed(name, case)
+            or from_contracts(name, case, guess=name.is_hidden)
+            or from_history(name, case)
+            or from_contracts(name, case, guess=not name.raised.frames)
         )
-        if found := known or without_data(each, case):
-            yield found
-        if known:  # what comes after it in the chain follows from it
-            return
+        if known:
+            yield known
+            return  # what comes after it in the chain follows from it
+        reasoned = without_data(name, case)
+        if reasoned:
+            yield reasoned
 
 
 def refused_versions(case: Case) -> Iterator[Hypothesis]:
-    """transformers checks its dependencies as it is imported, and lends the check to other projects."""
-    if not (hit := case.find(_REFUSED)):
+    """Yield the version that a check at import refused. transformers has the check, and lends it to other projects.
+
+    The message itself gives the range, so this needs no contract.
+    """
+    hit = case.find(_REFUSED)
+    if hit is None:
         return
+    package = canonicalize_name(hit.match["name"])
+    written_range = hit.match["range"]
     try:
-        package, wanted = canonicalize_name(hit.match["name"]), SpecifierSet(hit.match["range"])
+        wanted = SpecifierSet(written_range)
     except InvalidSpecifier:
         return
-    is_own = case.find(r"dependency_versions_check|pip install transformers -U|pip install -e '\.\[dev") is not None
-    checker = "transformers" if is_own else "the training framework"
-    is_capped = re.search(r"<|==", hit.match["range"]) is not None
+    checker = "transformers" if case.find(_CHECKED_BY_TRANSFORMERS) else "the training framework"
+    fix = f"pip install '{package}{written_range}'"
+    is_capped = "<" in written_range or "==" in written_range
+    if is_capped:
+        fix += f", or upgrade {checker}"
     finding = Finding(
-        "version-refused",
-        "error",
-        "version",
-        f"{package} {hit.match['found']} is refused by {case.named(checker)}",
-        f"It requires {package}{hit.match['range']}. Another install has replaced that, or it was changed while "
-        "Python was running.",
-        f"pip install '{package}{hit.match['range']}'{f', or upgrade {checker}' * is_capped}. Restart a notebook.",
-        (package,),
-        (derived("the range in the error message"),),
-        (Remedy(package, wanted),),
+        id="version-refused",
+        severity="error",
+        category="version",
+        title=f"{package} {hit.match['found']} is refused by {case.named(checker)}",
+        cause=(
+            f"It requires {package}{written_range}. Another install has replaced that, or it was changed while "
+            "Python was running."
+        ),
+        fix=f"{fix}. Restart a notebook.",
+        packages=(package,),
+        evidence=(derived("the range in the error message"),),
+        remedies=(Remedy(package, wanted),),
     )
     yield Hypothesis(finding, "certain", Basis.COMPUTED, hit.line)

@@ -9,74 +9,97 @@ from ftenv.database.rules import Rule
 from ftenv.database.symptoms import PLACEHOLDER, Confidence, Symptom, literals
 from ftenv.judge.diagnosis.case import Case, Hit
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
+from ftenv.judge.evaluator.conditions import ConditionMatch, match_condition
 from ftenv.judge.evaluator.rules import rule_finding
 from ftenv.judge.evaluator.subject import Subject
 
 
 def rules(case: Case) -> Iterator[Hypothesis]:
-    """A rule's signature says that this is its error; the versions then confirm or exclude it."""
+    """Yield each rule whose signature is in the log, unless the evaluator finds one of its conditions false."""
     for rule in case.database.rules:
-        if not (hit := _rule_hit(rule, case)):
+        hit = _find_signature(rule, case)
+        if hit is None:
             continue
-        truths = [case.is_within(name, spans) for name, spans in rule.when.packages.items()]
-        if False in truths or not _suits_machine(rule, case):
+        subject = _using_features_of(rule, case)
+        match = match_condition(rule.when, subject)
+        if match is None:
             continue
         has_context = all(case.find(pattern) for pattern in rule.context)
-        is_stated = all(case.environment.packages.get(name) for name in rule.when.packages)
         has_frames = case.log.root is not None and bool(case.log.root.frames)
-        if not has_context and (has_frames or not is_stated):
+        if not has_context and (has_frames or not _are_versions_stated(rule, subject)):
             continue
-        confidence: Confidence | None = "likely"
-        if rule.common and True not in truths:
-            confidence = None
-        elif truths and is_stated and has_context and not rule.common and rule.category == "version":
-            confidence = "certain"
-        support = (truths.count(True), len(rule.context))
-        yield Hypothesis(_rule_finding(rule, case), confidence, Basis.RULE, hit.line, support=support)
+        yield Hypothesis(
+            finding=_rule_finding(rule, subject),
+            confidence=_confidence(rule, match, subject, has_context=has_context),
+            basis=Basis.RULE,
+            line=hit.line,
+            support=(len(match.spans), len(rule.context)),
+        )
 
 
-def _rule_hit(rule: Rule, case: Case) -> Hit | None:
-    """Unlike a symptom's, a rule's signature may span the lines of a traceback."""
+def _find_signature(rule: Rule, case: Case) -> Hit | None:
+    """Return where the rule's signature matches. Unlike a symptom's, it may span the lines of a traceback."""
     text = case.root_text
     for signature in rule.signatures:
-        if any(literal in text for literal in literals(signature)) and (match := re.search(signature, text)):
-            return Hit(match, None)
+        if any(literal in text for literal in literals(signature)):
+            match = re.search(signature, text)
+            if match:
+                return Hit(match, None)
     return case.find(*rule.signatures)
 
 
-def _suits_machine(rule: Rule, case: Case) -> bool:
-    when, target, host = rule.when, case.target, case.environment.host
-    return not (
-        (when.cpu and target.gpus)
-        or (when.python and target.python and target.python not in when.python)
-        or (when.capability and target.models and not any(each in when.capability for each in target.models))
-        or (when.shm_below_mb and host and host.shm_mb and host.shm_mb >= when.shm_below_mb)
+def _using_features_of(rule: Rule, case: Case) -> Subject:
+    """Return the case's subject with the rule's features in use, which the rule's error shows them to be."""
+    features = case.environment.features | case.database.features.expand(rule.when.features)
+    return replace(case.subject, environment=replace(case.environment, features=features))
+
+
+def _are_versions_stated(rule: Rule, subject: Subject) -> bool:
+    return all(subject.version(name) for name in rule.when.packages)
+
+
+def _confidence(rule: Rule, match: ConditionMatch, subject: Subject, *, has_context: bool) -> Confidence | None:
+    if rule.common:
+        return "likely" if match.spans else None
+    if match.spans and _are_versions_stated(rule, subject) and has_context and rule.category == "version":
+        return "certain"
+    return "likely"
+
+
+def _rule_finding(rule: Rule, subject: Subject) -> Finding:
+    """Return the evaluator's finding, which has versions and remedies, if what is stated is enough for one."""
+    if _are_versions_stated(rule, subject):
+        finding = rule_finding(rule, replace(subject, suspected={}))
+        if isinstance(finding, Finding):
+            return finding
+    return Finding(
+        id=rule.id,
+        severity="error",
+        category=rule.category,
+        title=rule.title,
+        cause=rule.cause,
+        fix=rule.fix,
+        packages=(*rule.when.packages, *rule.when.missing),
+        evidence=rule.evidence,
     )
 
 
-def _rule_finding(rule: Rule, case: Case) -> Finding:
-    """The evaluator's, which has versions and remedies, where it has the facts for one."""
-    features = case.environment.features | case.database.features.expand(rule.when.features)
-    judged = rule_finding(rule, Subject(replace(case.environment, features=features), case.target, case.database))
-    if isinstance(judged, Finding) and all(map(case.environment.packages.get, rule.when.packages)):
-        return judged
-    packages = (*rule.when.packages, *rule.when.missing)
-    return Finding(rule.id, "error", rule.category, rule.title, rule.cause, rule.fix, packages, rule.evidence)
-
-
 def symptoms(case: Case) -> Iterator[Hypothesis]:
+    """Yield each symptom whose signature and context are in the log, and none of its exceptions."""
     for symptom in case.database.symptoms:
-        if not (hit := case.find(*symptom.signatures)) or case.find(*symptom.unless):
+        hit = case.find(*symptom.signatures)
+        if hit is None or case.find(*symptom.unless):
             continue
-        context = [found for pattern in symptom.context if (found := case.find(pattern))]
-        if len(context) < len(symptom.context):
+        searched = [case.find(pattern) for pattern in symptom.context]
+        context = [found for found in searched if found]
+        if len(context) < len(searched):
             continue
         summary = case.log.root.summary if case.log.root else ""
         yield Hypothesis(
-            _symptom_finding(symptom, [*context, hit]),
-            symptom.confidence,
-            Basis.SYMPTOM,
-            hit.line,
+            finding=_symptom_finding(symptom, [*context, hit]),
+            confidence=symptom.confidence,
+            basis=Basis.SYMPTOM,
+            line=hit.line,
             is_tied=any(re.search(pattern, summary) for pattern in symptom.context),
             is_secondary=symptom.secondary,
             support=(len(context), len(hit.match[0])),
@@ -84,9 +107,23 @@ def symptoms(case: Case) -> Iterator[Hypothesis]:
 
 
 def _symptom_finding(symptom: Symptom, hits: list[Hit]) -> Finding:
-    values = {name: value for hit in hits for name, value in hit.match.groupdict().items() if value}
-    title, cause, fix = (
-        PLACEHOLDER.sub(lambda name: values.get(name[1], "?"), text)
-        for text in (symptom.title, symptom.cause, symptom.fix)
+    """Return the symptom's finding, with its placeholders filled from the named groups of `hits`."""
+    values = {}
+    for hit in hits:
+        for name, value in hit.match.groupdict().items():
+            if value:
+                values[name] = value
+
+    def filled(text: str) -> str:
+        return PLACEHOLDER.sub(lambda placeholder: values.get(placeholder[1], "?"), text)
+
+    return Finding(
+        id=symptom.id,
+        severity="error",
+        category=symptom.category,
+        title=filled(symptom.title),
+        cause=filled(symptom.cause),
+        fix=filled(symptom.fix),
+        packages=symptom.packages,
+        evidence=symptom.evidence,
     )
-    return Finding(symptom.id, "error", symptom.category, title, cause, fix, symptom.packages, symptom.evidence)

@@ -1,4 +1,5 @@
 """The one evaluator: facts in, findings out. It does no I/O.
 
 Every condition is true, false or unknown. What is unknown is reported as not checked, or as a
-conditional warning, and never as fine."""
+conditional warning, and never as fine.
+"""

@@ -1,16 +1,10 @@
-"""The one evaluator: facts in, findings out. It does no I/O.
-
-Every condition is true, false or unknown. What is unknown is reported as not checked, or as a
-conditional warning, and never as fine.
-"""
+"""Running every check of the evaluator on one environment."""
 
 from dataclasses import replace
-from typing import TypeGuard
 
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding, NotChecked, Report
 from ftenv.core.target import Target
-from ftenv.database.builds import COMPANIONS
 from ftenv.database.database import Database
 from ftenv.judge.evaluator.bitsandbytes import check_bitsandbytes
 from ftenv.judge.evaluator.companions import check_companions
@@ -26,16 +20,7 @@ from ftenv.judge.evaluator.subject import Results, Subject
 from ftenv.judge.evaluator.torch import check_torch
 from ftenv.judge.evaluator.triton import check_triton
 
-
-def _check_run(subject: Subject) -> Results:
-    if subject.environment.run:
-        from ftenv.judge.evaluator.run.checks import check_run  # most calls have no run
-
-        yield from check_run(subject.environment.run, subject)
-
-
 _CHECKS = (
-    _check_run,
     check_torch,
     check_gpus,
     check_companions,
@@ -51,26 +36,43 @@ _CHECKS = (
 )
 
 
-def evaluate(environment: Environment, target: Target, database: Database) -> Report:
+def evaluate(environment: Environment, target: Target, database: Database, *, run_checks: bool = True) -> Report:
+    """Return all that is wrong with the environment on the target, and all that could not be checked.
+
+    Without `run_checks`, a run's settings are not checked against one another and the machine. Rules still see them.
+    """
     subject = Subject(environment, target, database)
-    results = [result for part in _CHECKS for result in part(subject)]
-    results += check_contracts(subject, told={result.id for result in results if _is_error(result)})
+    results: list[Finding | NotChecked] = []
+    if run_checks:
+        results += _check_run(subject)
+    for check in _CHECKS:
+        results += check(subject)
+    fired = {result.id for result in results if isinstance(result, Finding) and result.severity == "error"}
+    results += check_contracts(subject, fired)
     return Report.of(*(_overridden(result, environment) for result in results))
 
 
 def overridable(database: Database) -> set[str]:
-    """The ids that may be allowed. A torch that cannot run on the target may not."""
-    computed = {f"{name}-{part}-mismatch" for name in (*COMPANIONS, "flash-attn") for part in ("torch", "cuda")}
-    computed |= {"bitsandbytes-cuda-library-missing", "bitsandbytes-gpu-unsupported"}
-    computed |= {f"{feature}-not-in-gpu" for feature in database.features.gpu}
-    return computed | {rule.id for rule in database.rules} | {contract.id for contract in database.contracts}
+    """Return the ids that a user may allow. Those of a torch that cannot run on the target are not among them."""
+    ids = {"bitsandbytes-cuda-library-missing", "bitsandbytes-gpu-unsupported"}
+    for name in (*database.packages.companions, *database.packages.compiled_on_install):
+        ids.add(f"{name}-torch-mismatch")
+        ids.add(f"{name}-cuda-mismatch")
+    ids.update(f"{feature}-not-in-gpu" for feature in database.features.gpu)
+    ids.update(rule.id for rule in database.rules)
+    ids.update(contract.id for contract in database.contracts)
+    return ids
 
 
-def _is_error(result: Finding | NotChecked) -> TypeGuard[Finding]:
-    return isinstance(result, Finding) and result.severity == "error"
+def _check_run(subject: Subject) -> Results:
+    if subject.environment.run:
+        from ftenv.judge.evaluator.run.checks import check_run  # most calls have no run
+
+        yield from check_run(subject.environment.run, subject)
 
 
 def _overridden(result: Finding | NotChecked, environment: Environment) -> Finding | NotChecked:
+    """Return the result, which no longer blocks if the user has allowed it."""
     if not isinstance(result, Finding) or result.id not in environment.allowed:
         return result
     severity = "warning" if result.severity == "error" else result.severity

@@ -4,58 +4,59 @@ from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Finding, NotChecked, Remedy, derived
 from ftenv.core.versions import outside
-from ftenv.database.rules import GpuNeed
 from ftenv.judge.evaluator.subject import Results, Subject
 
 
 def check_features(subject: Subject) -> Results:
-    environment, table = subject.environment, subject.database.features
+    environment = subject.environment
+    table = subject.database.features
     for name in sorted(environment.features - environment.revealed):
         if name in table.features:
-            yield from _packages(name, subject)
+            yield from _check_packages(name, subject)
         if name in table.gpu:
-            yield from _gpus(name, table.gpu[name], subject)
+            yield from check_gpu_need(name, subject)
 
 
-def _packages(name: str, subject: Subject) -> Results:
+def _check_packages(feature: str, subject: Subject) -> Results:
     environment = subject.environment
-    for package in subject.database.features.features[name].missing_from(environment.packages):
+    for package in subject.database.features.features[feature].missing_from(environment.packages):
         if not environment.complete:
-            yield NotChecked(name, f"it needs {package}, which is not listed")
+            yield NotChecked(feature, f"it needs {package}, which is not listed")
             continue
         yield Finding(
-            f"{package}-missing",
-            "error",
-            "version",
-            f"{name} needs {package}, which is not installed",
-            "The run stops when it first needs the package.",
-            f"Install {package}; `ftenv lock --with {name}` finds a version that fits.",
-            (package,),
-            (derived("the environment's installed packages"),),
-            (Remedy(package, SpecifierSet(), install=True),),
+            id=f"{package}-missing",
+            severity="error",
+            category="version",
+            title=f"{feature} needs {package}, which is not installed",
+            cause="The run stops when it first needs the package.",
+            fix=f"Install {package}; `ftenv lock --with {feature}` finds a version that fits.",
+            packages=(package,),
+            evidence=(derived("the environment's installed packages"),),
+            remedies=(Remedy(package, SpecifierSet(), install=True),),
         )
 
 
-def _gpus(name: str, need: GpuNeed, subject: Subject) -> Results:
-    target, torch = subject.target, subject.releases.get("torch")
-    if target.gpus is None:
-        yield NotChecked(name, "the GPU is not known; name it with --gpu")
-    lacking = [
-        f"{gpu} (capability {capability})"
-        for capability, gpu in target.models.items()
-        if capability not in need.capability
-    ]
+def check_gpu_need(feature: str, subject: Subject) -> Results:
+    """Yield a finding if some GPU lacks what the feature needs. It is an error with a torch that stops there."""
+    need = subject.database.features.gpu[feature]
+    if subject.target.gpus is None:
+        yield NotChecked(feature, "the GPU is not known; name it with --gpu")
+    lacking = []
+    for capability, gpu in subject.target.models.items():
+        if capability not in need.capability:
+            lacking.append(f"{gpu} (capability {capability})")
     if not lacking:
         return
+    torch = subject.releases.get("torch")
     is_fatal = torch is not None and torch in need.fails_with_torch
     remedies = tuple(Remedy("torch", way_out) for way_out in outside(need.fails_with_torch))
     yield Finding(
-        f"{name}-not-in-gpu",
-        "error" if is_fatal else "warning",
-        "hardware",
-        f"there is no {name} in {' or '.join(lacking)}",
-        need.cause,
-        need.fix,
+        id=f"{feature}-not-in-gpu",
+        severity="error" if is_fatal else "warning",
+        category="hardware",
+        title=f"there is no {feature} in {' or '.join(lacking)}",
+        cause=need.cause,
+        fix=need.fix,
         evidence=need.evidence,
         remedies=remedies if is_fatal else (),
     )

@@ -1,79 +1,109 @@
 """Is the installation whole: one copy of each package, and all that each declares?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from packaging.requirements import Requirement
-from packaging.version import Version
 
 from ftenv.core.finding import Finding, Remedy, derived
+from ftenv.core.installation import Copy
 from ftenv.core.versions import release_of, spelled
 from ftenv.judge.evaluator.subject import Results, Subject
 
-_PREFIX = "requirement-"
+_ID_PREFIX = "requirement-"
 
 
 def check_requirements(subject: Subject) -> Results:
-    packages = subject.environment.packages
-    unmet = [
-        (user, requirement)
-        for user, requirements in subject.requirements.items()
-        for requirement in requirements
-        if requirement.name not in packages or not _admits(requirement, packages[requirement.name])
-    ]
-    stack = needed_by(subject.database.covered, subject) if unmet else set()
+    """Yield each declared requirement that is not met: a warning within the training stack, and info outside it."""
+    unmet = []
+    for user, requirements in subject.requirements.items():
+        unmet += [(user, requirement) for requirement in requirements if not _is_met(requirement, subject)]
+    if not unmet:
+        return
+    stack = needed_by(subject.database.covered, subject)
     for user, requirement in unmet:
-        name, found = requirement.name, subject.version(requirement.name)
-        wanted, who = f"{name}{spelled(requirement.specifier)}", f"{user} {subject.version(user) or ''}".strip()
-        yield Finding(
-            f"{_PREFIX}{user}-{name}",
-            "warning" if user in stack else "info",
-            "version",
-            f"{who} requires {wanted}, and {found or 'none'} is installed",
-            "An installer looks only at the packages that it is asked for, so a later install can undo an earlier one.",
-            f"Install {wanted}, or {'change' if user in stack else 'uninstall'} {user}.",
-            (name, user),
-            (derived(f"the metadata of {who}"),),
-            (Remedy(name, requirement.specifier, install=found is None),),
-        )
+        yield _unmet_requirement(user, requirement, subject, is_in_stack=user in stack)
 
 
 def check_duplicates(subject: Subject) -> Results:
     installation = subject.environment.installation
-    for name, (first, *hidden) in installation.duplicates.items() if installation else ():
-        if name not in subject.database.covered:
-            continue
-        if all(copy.folder == first.folder for copy in hidden):
-            title = f"{name} is installed as both {' and '.join(sorted(copy.version for copy in (first, *hidden)))}"
-            cause = (
-                f"{first.folder} has the metadata of each, after an install that was cut short or made by two "
-                "tools. Its files may be of either, and version checks may read the wrong one."
-            )
-            fix = f"Repeat `pip uninstall {name}` until none is left, then install the one that you want."
-        else:
-            title = f"{name} {first.version} hides this environment's {hidden[-1].version}"
-            cause = f"Python looks in {first.folder} before {hidden[-1].folder}."
-            fix = "Uninstall that copy, take its folder off PYTHONPATH, or for a user site set PYTHONNOUSERSITE=1."
-        evidence = derived("the environment's installed packages")
-        yield Finding(f"duplicate-{name}", "warning", "version", title, cause, fix, (name,), (evidence,))
+    if installation is None:
+        return
+    for name, copies in installation.duplicates.items():
+        if name in subject.database.covered:
+            yield _duplicate(name, copies)
 
 
 def is_declared(finding: Finding) -> bool:
-    """Whether it is about a requirement that an installer would hold to."""
-    return finding.id.startswith(_PREFIX) or finding.id == "triton-torch-mismatch"
-
-
-def _admits(requirement: Requirement, version: Version | None) -> bool:
-    # A vendor's 2.6.0a0 is 2.6.0 to a package that asks for torch>=2.6.
-    readings = (version, release_of(version)) if version else ()
-    return not readings or any(requirement.specifier.contains(each, prereleases=True) for each in readings)
+    """Return whether the finding is about a requirement that an installer would hold to."""
+    return finding.id.startswith(_ID_PREFIX) or finding.id == "triton-torch-mismatch"
 
 
 def needed_by(packages: Iterable[str], subject: Subject) -> set[str]:
-    """Those of `packages` that are installed, and all that they need."""
+    """Return those of `packages` that are installed, and all that they need."""
     found = set()
     pending = [name for name in packages if name in subject.environment.packages]
     while pending:
-        if (name := pending.pop()) not in found:
+        name = pending.pop()
+        if name not in found:
             found.add(name)
-            pending += (requirement.name for requirement in subject.requirements.get(name, ()))
+            pending += [requirement.name for requirement in subject.requirements.get(name, ())]
     return found
+
+
+def _is_met(requirement: Requirement, subject: Subject) -> bool:
+    if requirement.name not in subject.environment.packages:
+        return False
+    version = subject.version(requirement.name)
+    if version is None:
+        return True
+    # A vendor's 2.6.0a0 is 2.6.0 to a package that asks for torch>=2.6.
+    readings = (version, release_of(version))
+    return any(requirement.specifier.contains(reading, prereleases=True) for reading in readings)
+
+
+def _unmet_requirement(user: str, requirement: Requirement, subject: Subject, *, is_in_stack: bool) -> Finding:
+    name = requirement.name
+    found = subject.version(name)
+    wanted = f"{name}{spelled(requirement.specifier)}"
+    user_version = subject.version(user)
+    who = f"{user} {user_version}" if user_version else user
+    return Finding(
+        id=f"{_ID_PREFIX}{user}-{name}",
+        severity="warning" if is_in_stack else "info",
+        category="version",
+        title=f"{who} requires {wanted}, and {found or 'none'} is installed",
+        cause=(
+            "An installer looks only at the packages that it is asked for, so a later install can undo an earlier one."
+        ),
+        fix=f"Install {wanted}, or {'change' if is_in_stack else 'uninstall'} {user}.",
+        packages=(name, user),
+        evidence=(derived(f"the metadata of {who}"),),
+        remedies=(Remedy(name, requirement.specifier, install=found is None),),
+    )
+
+
+def _duplicate(name: str, copies: Sequence[Copy]) -> Finding:
+    first = copies[0]
+    last = copies[-1]
+    if all(copy.folder == first.folder for copy in copies):
+        versions = " and ".join(sorted(copy.version for copy in copies))
+        title = f"{name} is installed as both {versions}"
+        cause = (
+            f"{first.folder} has the metadata of each, after an install that was cut short or made by two "
+            "tools. Its files may be of either, and version checks may read the wrong one."
+        )
+        fix = f"Repeat `pip uninstall {name}` until none is left, then install the one that you want."
+    else:
+        title = f"{name} {first.version} hides this environment's {last.version}"
+        cause = f"Python looks in {first.folder} before {last.folder}."
+        fix = "Uninstall that copy, take its folder off PYTHONPATH, or for a user site set PYTHONNOUSERSITE=1."
+    return Finding(
+        id=f"duplicate-{name}",
+        severity="warning",
+        category="version",
+        title=title,
+        cause=cause,
+        fix=fix,
+        packages=(name,),
+        evidence=(derived("the environment's installed packages"),),
+    )

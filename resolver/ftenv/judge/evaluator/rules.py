@@ -1,16 +1,13 @@
-"""Curated rules, in three-valued logic: None is unknown."""
-
-from collections.abc import Iterable, Iterator
+"""The findings of curated rules."""
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
-from ftenv.core.finding import Finding, NotChecked, Remedy
+from ftenv.core.finding import Evidence, Finding, NotChecked, Remedy, derived
 from ftenv.core.versions import outside, spelled
-from ftenv.database.rules import Condition, Rule
+from ftenv.database.rules import Rule
+from ftenv.judge.evaluator.conditions import ConditionMatch, match_condition
+from ftenv.judge.evaluator.settings import find_setting
 from ftenv.judge.evaluator.subject import Results, Subject
-
-Truth = bool | None
 
 
 def check_rules(subject: Subject) -> Results:
@@ -18,83 +15,85 @@ def check_rules(subject: Subject) -> Results:
         if version is None and name in subject.database.covered and name != "torch":
             yield NotChecked(name, "its version is not known")
     for rule in subject.database.rules:
-        if result := rule_finding(rule, subject):
+        result = rule_finding(rule, subject)
+        if result:
             yield result
 
 
 def rule_finding(rule: Rule, subject: Subject) -> Finding | NotChecked | None:
-    """Where only a feature's use, or one unlisted version, is unknown, an error becomes a warning."""
-    when = rule.when
-    matched = {name: _matching(spans, subject.releases.get(name)) for name, spans in when.packages.items()}
-    spans = {name: span for name, span in matched.items() if span is not None}
-    unlisted = [name for name in matched if name not in spans]
-    if unlisted and not (spans and len(unlisted) == 1 and unlisted[0] in subject.unlisted):
+    """Return what there is to report of a rule, or None if there is nothing.
+
+    Where only a feature's use, or one unlisted version, is unknown, an error becomes a warning.
+    """
+    if not _knows_enough_versions(rule, subject):
         return None
-    facts = dict(_facts(when, subject))
-    features = {name: _in_use(name, subject) for name in when.features}
-    unsure = [name for name, used in features.items() if used is None]
-    if False in (*facts.values(), *features.values()):
+    match = match_condition(rule.when, subject)
+    if match is None or _is_hushed(rule, match, subject):
         return None
-    known = subject.database.features.features
-    if any(known[name].hushes(rule.severity) for name in set(unsure) - subject.environment.hinted):
-        return None
-    if unknown := [fact for fact, truth in facts.items() if truth is None]:
-        return None if unsure or unlisted else NotChecked(f"rule {rule.id}", f"unknown: {'; '.join(unknown)}")
-    unsure += [f"{name}{' or '.join(map(spelled, when.packages[name]))}" for name in unlisted]
-    versions = " with ".join(f"{name} {subject.version(name)}" for name in spans)
-    title = f"{versions}: {rule.title}" if versions else rule.title
-    if unsure:
-        title += f" (if you use {' with '.join(unsure)})"
-    elif assumed := [name for name in when.features if name not in subject.environment.features]:
-        title += f" (on several GPUs, {assumed[0]} is assumed unless --with names another way)"
+    is_conditional = bool(match.unknown_features or match.unknown_packages)
+    if match.unknown_facts:
+        if is_conditional:
+            return None
+        return NotChecked(f"rule {rule.id}", f"unknown: {'; '.join(match.unknown_facts)}")
     return Finding(
-        rule.id,
-        "warning" if unsure and rule.severity == "error" else rule.severity,
-        rule.category,
-        title,
-        rule.cause,
-        rule.fix,
-        (*when.packages, *when.missing),
-        rule.evidence,
-        (
-            *(Remedy(name, SpecifierSet(), install=True) for name in when.missing),
-            *(Remedy(name, way_out) for name, span in spans.items() for way_out in outside(span)),
-        ),
+        id=rule.id,
+        severity="warning" if is_conditional and rule.severity == "error" else rule.severity,
+        category=rule.category,
+        title=_title(rule, match, subject),
+        cause=rule.cause,
+        fix=rule.fix,
+        packages=(*rule.when.packages, *rule.when.missing),
+        evidence=(*rule.evidence, *_places_of_settings(rule, subject)),
+        remedies=_remedies(rule, match),
     )
 
 
-def _matching(spans: Iterable[SpecifierSet], version: Version | None) -> SpecifierSet | None:
-    return next((span for span in spans if version in span), None) if version else None
+def proviso(rule: Rule, match: ConditionMatch) -> str:
+    """Return the end of a title that says what the finding depends on, such as " (if you use fsdp)"."""
+    unknown = list(match.unknown_features)
+    for name in match.unknown_packages:
+        ranges = " or ".join(spelled(span) for span in rule.when.packages[name])
+        unknown.append(f"{name}{ranges}")
+    return f" (if you use {' with '.join(unknown)})" if unknown else ""
 
 
-def _facts(when: Condition, subject: Subject) -> Iterator[tuple[str, Truth]]:
-    environment, target = subject.environment, subject.target
-    for name in when.missing:
-        yield (
-            f"whether {name} is installed",
-            name not in environment.packages and (environment.complete or None),
-        )
-    if when.python is not None:
-        yield "the Python version", target.python in when.python if target.python else None
-    if when.cpu:
-        yield "the GPU", None if target.gpus is None else not target.gpus
-    if when.capability is not None:
-        unknown = target.gpus is None or any(gpu.capability is None for gpu in target.gpus)
-        hit = any(capability in when.capability for capability in target.models)
-        yield "the GPU", None if unknown and not hit else hit
-    if when.shm_below_mb is not None:
-        shm = environment.host.shm_mb if environment.host else None
-        yield "the size of /dev/shm", None if shm is None else shm < when.shm_below_mb
-
-
-def _in_use(feature: str, subject: Subject) -> Truth:
-    environment, features = subject.environment, subject.database.features
-    if feature in environment.features:
+def _knows_enough_versions(rule: Rule, subject: Subject) -> bool:
+    """Return whether all the rule's versions are known, but for at most one of a package that must be there."""
+    unknown = [name for name in rule.when.packages if name not in subject.releases]
+    if not unknown:
         return True
-    if feature in environment.unused:
-        return False
-    rivals = features.features[feature].assumed_unless
-    if rivals and len(subject.target.gpus or ()) > 1 and environment.features.isdisjoint(rivals):
-        return True
-    needed = {package for name in features.expand([feature]) for package in features.features[name].packages}
-    return False if environment.complete and not needed <= environment.packages.keys() else None
+    return len(unknown) == 1 and len(rule.when.packages) > 1 and unknown[0] in subject.unlisted
+
+
+def _is_hushed(rule: Rule, match: ConditionMatch, subject: Subject) -> bool:
+    """Return whether the rule needs a rare feature of which there is no sign."""
+    features = subject.database.features.features
+    unseen = set(match.unknown_features) - subject.environment.hinted
+    return any(features[name].hushes(rule.severity) for name in unseen)
+
+
+def _title(rule: Rule, match: ConditionMatch, subject: Subject) -> str:
+    versions = " with ".join(f"{name} {subject.version(name)}" for name in match.spans)
+    title = f"{versions}: {rule.title}" if versions else rule.title
+    if not match.is_certain:
+        return title + proviso(rule, match)
+    assumed = [name for name in rule.when.features if name not in subject.environment.features]
+    if assumed:
+        return f"{title} (on several GPUs, {assumed[0]} is assumed unless --with names another way)"
+    return title
+
+
+def _places_of_settings(rule: Rule, subject: Subject) -> list[Evidence]:
+    places = []
+    for name in rule.when.settings:
+        setting = find_setting(name, subject.environment)
+        if setting:
+            places.append(derived(f"{name} in {setting.place}"))
+    return places
+
+
+def _remedies(rule: Rule, match: ConditionMatch) -> tuple[Remedy, ...]:
+    remedies = [Remedy(name, SpecifierSet(), install=True) for name in rule.when.missing]
+    for name, span in match.spans.items():
+        remedies += [Remedy(name, way_out) for way_out in outside(span)]
+    return tuple(remedies)

@@ -1,7 +1,7 @@
 """What is being judged, with the facts about its torch that every check needs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -17,6 +17,8 @@ from ftenv.database.builds import TorchBuild
 from ftenv.database.database import Database
 
 Results: TypeAlias = Iterator[Finding | NotChecked]
+Truth: TypeAlias = bool | None
+"""None means unknown."""
 
 
 @dataclass(frozen=True)
@@ -24,33 +26,58 @@ class Subject:
     environment: Environment
     target: Target
     database: Database
+    suspected: Mapping[str, tuple[Version, ...]] = field(default_factory=dict)
+    """Further releases that a package may behave as, such as those that fit the frames of a traceback."""
 
     def version(self, package: str) -> Version | None:
         return self.environment.packages.get(package)
+
+    def lacks(self, package: str) -> Truth:
+        """Return whether the package is absent. Only a complete list of packages can show that."""
+        if package in self.environment.packages:
+            return False
+        return True if self.environment.complete else None
 
     @cached_property
     def releases(self) -> dict[str, Version]:
         """Each known version, as the release that it counts as."""
         return {name: release_of(version) for name, version in self.environment.packages.items() if version}
 
+    @cached_property
+    def possible_releases(self) -> dict[str, tuple[Version, ...]]:
+        """For each package of which anything is known, its stated release and then the suspected ones."""
+        possible = dict(self.suspected)
+        for name, release in self.releases.items():
+            possible[name] = (release, *self.suspected.get(name, ()))
+        return possible
+
     @property
     def requirements(self) -> Mapping[str, tuple[Requirement, ...]]:
-        return self.environment.installation.requirements if self.environment.installation else {}
+        """What each package declares. It is known only of a live environment."""
+        installation = self.environment.installation
+        return installation.requirements if installation else {}
 
     @cached_property
     def unlisted(self) -> set[str]:
-        """Packages that a partial list leaves out, though they must be there at some version."""
-        packages, needs = self.environment.packages, self.database.features.needs
-        implied = {"torch", *(other for name in packages if name in needs for other in needs[name].packages)}
-        return set() if self.environment.complete else implied - packages.keys()
+        """The packages that a partial list leaves out, though they must be there at some version."""
+        if self.environment.complete:
+            return set()
+        implied = {"torch"}
+        for name, need in self.database.features.needs.items():
+            if name in self.environment.packages:
+                implied.update(need.packages)
+        return implied - self.environment.packages.keys()
 
     def stated_variant(self, package: str) -> str | None:
-        """The build that the installed files or the version's tag name."""
+        """Return the build that the installed files name, or else the version's tag."""
+        variants = self.environment.variants or {}
+        if variants.get(package):
+            return variants[package]
         version = self.version(package)
-        return (self.environment.variants or {}).get(package) or (variant_of(version) if version else None)
+        return variant_of(version) if version else None
 
     def is_default_wheel(self, package: str) -> bool:
-        """An untagged version in a list of pins means the default index's wheel."""
+        """Return whether it has an untagged version in a list of pins, which means the default index's wheel."""
         version = self.version(package)
         return version is not None and version.local is None and self.environment.variants is None
 
@@ -65,14 +92,20 @@ class Subject:
 
     @cached_property
     def torch_build(self) -> TorchBuild | None:
-        version, variant = self.version("torch"), self.stated_variant("torch")
+        """The build of the environment's torch, if the database has it."""
+        version = self.version("torch")
         if version is None:
             return None
-        series = (build for build in self.builds if build.version.minor == version.minor)
-        releases = [build for build in series if public(build.version) == public(version)]
-        if variant or version.local:
-            return next((build for build in releases if build.variant == variant), None)
-        return next((build for build in releases if build.is_default), None)
+        variant = self.stated_variant("torch")
+        names_a_build = bool(variant or version.local)
+        for build in self.builds:
+            # The minor versions are compared first because that is much quicker.
+            if build.version.minor != version.minor or public(build.version) != public(version):
+                continue
+            is_the_one = build.variant == variant if names_a_build else build.is_default
+            if is_the_one:
+                return build
+        return None
 
     @property
     def torch_variant(self) -> str | None:
@@ -83,11 +116,12 @@ class Subject:
         return cuda_of(self.torch_variant)
 
     def default_torch_for(self, cudas: set[Version]) -> SpecifierSet | None:
-        """The torch releases whose default wheel is built for one of `cudas`."""
+        """Return the torch releases whose default wheel is built for one of `cudas`."""
         defaults = [build for build in self.builds if build.is_default]
         fitting = {build.version for build in defaults if build.cuda in cudas}
         return only(fitting, (build.version for build in defaults)) if fitting else None
 
 
 def sm(capability: Version) -> str:
+    """Return NVIDIA's name for a compute capability: sm_86 for 8.6."""
     return f"sm_{capability.major}{capability.minor}"

@@ -29,54 +29,78 @@ _TAGGED_AS_TORCH = ("torchvision", "torchaudio")
 
 
 def changed(environment: Environment, change: Mapping[str, Version], target: Target, database: Database) -> Environment:
-    """What was read from a replaced package's files is no longer known."""
+    """Return the environment after the change. What was read from a replaced package's files is no longer known."""
     packages = {**environment.packages, **change}
-    variants = None
-    if environment.variants is not None:
-        variants = _without(environment.variants, change)
-        variants |= {
-            name: variant_for(build.cuda)
-            for name, builds in database.companions.items()
-            for build in builds
-            if build.version == change.get(name) and build.cuda and target.arch != "aarch64"
-        }
     if "torch" in change and "triton" in packages and "triton" not in change:  # torch brings its own
         build = Subject(Environment({"torch": change["torch"]}), target, database).torch_build
         if build and build.triton:
             packages["triton"] = max(build.triton.filter(database.releases("triton")), default=None)
-    if installation := environment.installation:
-        installation = Installation(
-            _without(installation.requirements, change),
-            installation.duplicates,
-            {} if "torch" in change else _without(installation.damaged, change),
-            () if "torch" in change else installation.shadows,
-        )
-    return replace(environment, packages=packages, variants=variants, installation=installation)
+    return replace(
+        environment,
+        packages=packages,
+        variants=_variants_after(environment.variants, change, target, database),
+        installation=_installation_after(environment.installation, change),
+    )
 
 
 def rebuilt(change: Mapping[str, Version], environment: Environment) -> list[str]:
-    """The packages that keep their release and change their build, which an installer would pass over."""
-    now = environment.packages
-    return [name for name, version in change.items() if (old := now.get(name)) and public(old) == version]
+    """Return the packages that keep their release and change their build, which an installer would pass over."""
+    names = []
+    for name, version in change.items():
+        installed = environment.packages.get(name)
+        if installed and public(installed) == version:
+            names.append(name)
+    return names
+
+
+def moves(name: str, remedies: Iterable[Remedy], subject: Subject) -> dict[Version, float]:
+    """Return the versions that the package could take, each with its cost."""
+    installed = subject.version(name)
+    if installed is None and name in subject.environment.packages:
+        return {}
+    if name == "torch":
+        return _torch_moves(installed, subject) if installed else {}
+    releases = sorted(_releases(name, remedies, subject.database))
+    if installed is None:
+        newest_first = reversed(releases)
+        return {release: _ANY_MOVE + _UNDATED_STEP * age for age, release in enumerate(newest_first)}
+    needs_tag = name in _TAGGED_AS_TORCH and _is_from_pytorchs_index(subject)
+    costs = {}
+    for release in releases:
+        version = Version(f"{release}+{subject.torch_variant}") if needs_tag else release
+        costs[version] = _cost(name, release_of(installed), release, releases, subject.database)
+    return costs
+
+
+def _variants_after(
+    variants: Mapping[str, str] | None, change: Mapping[str, Version], target: Target, database: Database
+) -> dict[str, str] | None:
+    if variants is None:
+        return None
+    after = _without(variants, change)
+    if target.arch == "aarch64":
+        return after
+    for name, version in change.items():
+        for build in database.companions.get(name, ()):
+            if build.version == version and build.cuda:
+                after[name] = variant_for(build.cuda)
+    return after
+
+
+def _installation_after(installation: Installation | None, change: Mapping[str, Version]) -> Installation | None:
+    if installation is None:
+        return None
+    replaces_torch = "torch" in change
+    return Installation(
+        requirements=_without(installation.requirements, change),
+        duplicates=installation.duplicates,
+        damaged={} if replaces_torch else _without(installation.damaged, change),
+        shadows=() if replaces_torch else installation.shadows,
+    )
 
 
 def _without(facts: Mapping[str, T], names: Container[str]) -> dict[str, T]:
     return {name: fact for name, fact in facts.items() if name not in names}
-
-
-def moves(name: str, remedies: Iterable[Remedy], subject: Subject) -> dict[Version, float]:
-    """The versions that `name` could take, each with its cost."""
-    now = subject.version(name)
-    if now is None and name in subject.environment.packages:
-        return {}
-    if name == "torch":
-        return _torches(now, subject) if now else {}
-    releases = sorted(_releases(name, remedies, subject.database))
-    if now is None:
-        return {release: _ANY_MOVE + _UNDATED_STEP * age for age, release in enumerate(reversed(releases))}
-    tag = f"+{subject.torch_variant}" if name in _TAGGED_AS_TORCH and _is_from_pytorchs_index(subject) else ""
-    costs = {release: _distance(name, release_of(now), release, releases, subject.database) for release in releases}
-    return {Version(f"{release}{tag}") if tag else release: cost for release, cost in costs.items()}
 
 
 def _releases(name: str, remedies: Iterable[Remedy], database: Database) -> set[Version]:
@@ -84,46 +108,65 @@ def _releases(name: str, remedies: Iterable[Remedy], database: Database) -> set[
         return database.mined[name].releases.keys() - database.mined[name].yanked
     if name in database.companions:
         return {build.version for build in database.companions[name]}
-    # Of any other package, the known releases are those in a stack and those that a finding names.
-    clauses = (clause for remedy in remedies if remedy.package == name for clause in remedy.specifier)
-    named = {Version(each.version) for each in clauses if each.operator in (">=", "==") and "*" not in each.version}
-    return named | {stack.packages[name] for stack in database.stacks if name in stack.packages}
+    # Of any other package, the known releases are those that a finding names and those in a stack.
+    releases = set()
+    for remedy in remedies:
+        if remedy.package != name:
+            continue
+        for clause in remedy.specifier:
+            if clause.operator in (">=", "==") and "*" not in clause.version:
+                releases.add(Version(clause.version))
+    return releases | {stack.packages[name] for stack in database.stacks if name in stack.packages}
 
 
-def _torches(now: Version, subject: Subject) -> dict[Version, float]:
-    database, variant, from_index = subject.database, subject.torch_variant, _is_from_pytorchs_index(subject)
-    if variant in ("rocm", "xpu") or is_vendors(now):
+def _torch_moves(installed: Version, subject: Subject) -> dict[Version, float]:
+    if subject.torch_variant in ("rocm", "xpu") or is_vendors(installed):
         return {}
-    releases = sorted(_releases("torch", (), database))
-    if variant == "cpu" and from_index and not subject.target.gpus:
-        builds = {Version(f"{release}+cpu"): 0.0 for release in releases}
-    else:
-        builds = {
-            build.version: _OTHER_BUILD * (not build.is_default and not (from_index and build.variant == variant))
-            for build in sorted(runnable(subject.target, database), key=lambda build: build.version, reverse=True)
-            if public(build.version) in releases and build != subject.torch_build
-        }
-    return {
-        version: _TORCH + extra + _distance("torch", release_of(now), public(version), releases, database)
-        for version, extra in builds.items()
-    }
+    releases = sorted(_releases("torch", (), subject.database))
+    costs = {}
+    for version, extra_cost in _torch_builds(releases, subject).items():
+        cost = _cost("torch", release_of(installed), public(version), releases, subject.database)
+        costs[version] = _TORCH + extra_cost + cost
+    return costs
+
+
+def _torch_builds(releases: list[Version], subject: Subject) -> dict[Version, float]:
+    """Return the other builds of these releases that run on the target, each with what its index adds to the cost."""
+    variant = subject.torch_variant
+    is_from_index = _is_from_pytorchs_index(subject)
+    if variant == "cpu" and is_from_index and not subject.target.gpus:
+        return {Version(f"{release}+cpu"): 0.0 for release in releases}
+    builds = {}
+    newest_first = sorted(runnable(subject.target, subject.database), key=lambda build: build.version, reverse=True)
+    for build in newest_first:
+        if public(build.version) not in releases or build == subject.torch_build:
+            continue
+        keeps_the_index = is_from_index and build.variant == variant
+        builds[build.version] = 0.0 if build.is_default or keeps_the_index else _OTHER_BUILD
+    return builds
 
 
 def _is_from_pytorchs_index(subject: Subject) -> bool:
-    """A default wheel has a tag too, in its version.py."""
-    torch, variant = subject.version("torch"), subject.torch_variant
+    """Return whether torch has a tag other than its default wheel's. That wheel has one too, in its version.py."""
+    torch = subject.version("torch")
     if torch is None or variant_of(torch) is None:
         return False
+    release = public(torch)
+    variant = subject.torch_variant
     return not any(
-        each.is_default and (each.version, each.variant) == (public(torch), variant) for each in subject.builds
+        build.is_default and build.version == release and build.variant == variant for build in subject.builds
     )
 
 
-def _distance(name: str, old: Version, new: Version, releases: Iterable[Version], database: Database) -> float:
+def _cost(name: str, old: Version, new: Version, releases: Iterable[Version], database: Database) -> float:
+    """Return the cost of moving between two releases. Going back costs more than going forward."""
     dates = database.releases(name)
     if old in dates and new in dates:
-        span = abs((dates[new] - dates[old]).days) / 365
+        years = abs((dates[new] - dates[old]).days) / 365
     else:
         low, high = sorted([old, new])
-        span = _UNDATED_STEP * sum(low < release <= high for release in releases)
-    return _ANY_MOVE + (_BACKWARDS + 2 * span if new < old else span)
+        between = [release for release in releases if low < release <= high]
+        years = _UNDATED_STEP * len(between)
+    if new < old:
+        years = _BACKWARDS + 2 * years
+    return _ANY_MOVE + years

@@ -26,6 +26,8 @@ _MOVED_ANYWAY = 0.25
 
 @dataclass(frozen=True, order=True)
 class _Step:
+    """A change that waits to be tried. The lowest estimate goes first, and of equal ones the earliest."""
+
     estimate: float
     order: int
     cost: float = field(compare=False)
@@ -41,38 +43,51 @@ def smallest_change(
     start: Mapping[str, Version] | None = None,
     tries: int = 400,
 ) -> Change | None:
-    """Exact versions that clear `findings`, raise no new error and break no declared requirement.
+    """Return exact versions that clear `findings`, raise no new error and break no declared requirement.
 
     The result includes `start`, a change that is already planned, though it may move those packages again.
-    None if there is none among the `tries` cheapest.
+    It is None if there is none among the `tries` cheapest.
     """
-    return _Search(tuple(findings), environment, target, database, dict(start or {})).run(tries)
+    search = _Search(tuple(findings), environment, target, database, dict(start or {}))
+    return search.run(tries)
 
 
 def repair(
     findings: Iterable[Finding], environment: Environment, target: Target, database: Database
 ) -> tuple[Change, tuple[Finding, ...]]:
-    """One change for as many of `findings` as can be cleared together, and which those are."""
-    wanted = tuple(filter(is_about_versions, findings))
-    if len(wanted) > 1 and (whole := smallest_change(wanted, environment, target, database)):
-        return whole, wanted
+    """Return one change for as many of `findings` as can be cleared together, and which those are."""
+    wanted = tuple(finding for finding in findings if is_about_versions(finding))
+    if len(wanted) > 1:
+        for_all = smallest_change(wanted, environment, target, database)
+        if for_all:
+            return for_all, wanted
     change: Change = {}
-    cleared: tuple[Finding, ...] = ()
+    cleared: list[Finding] = []
     for finding in wanted:
-        if further := smallest_change([*cleared, finding], environment, target, database, change):
-            change, cleared = further, (*cleared, finding)
-    return change, cleared
+        further = smallest_change([*cleared, finding], environment, target, database, start=change)
+        if further:
+            change = further
+            cleared.append(finding)
+    return change, tuple(cleared)
 
 
 def is_about_versions(finding: Finding) -> bool:
-    """Including a wheel that does not suit the machine."""
-    return finding.category in ("version", "hardware") and bool(finding.remedies or finding.packages == ("torch",))
+    """Return whether other versions may clear the finding. That includes a wheel that does not suit the machine."""
+    if finding.category not in ("version", "hardware"):
+        return False
+    return bool(finding.remedies) or finding.packages == ("torch",)
 
 
 def new_problems(old: Environment, new: Environment, target: Target, database: Database) -> list[Finding]:
-    """The errors, and the unmet requirements, that only `new` has."""
-    before = evaluate(old, target, database)
-    return [finding for finding in evaluate(new, target, database).findings if _is_new(finding, before)]
+    """Return the errors, and the unmet requirements, that only `new` has."""
+    before = _evaluate_versions(old, target, database)
+    after = _evaluate_versions(new, target, database)
+    return [finding for finding in after.findings if _is_new(finding, before)]
+
+
+def _evaluate_versions(environment: Environment, target: Target, database: Database) -> Report:
+    """Evaluate without the checks of a run. Their findings have no remedies, so they would only block a fix."""
+    return evaluate(environment, target, database, run_checks=False)
 
 
 class _Search:
@@ -80,68 +95,116 @@ class _Search:
         self, findings: Sequence[Finding], environment: Environment, target: Target, database: Database, start: Change
     ) -> None:
         self._ids = _ids(findings)
-        # The fix for a rule is for someone who uses its features.
-        armed = (name for rule in database.rules if rule.id in self._ids for name in rule.when.features)
-        self._environment = replace(environment, features=environment.features | database.features.expand(armed))
-        self._target, self._database, self._start = target, database, start
+        self._environment = _using_features_of_rules(self._ids, environment, database)
+        self._target = target
+        self._database = database
+        self._start = start
+        self._order = itertools.count()
+        self._queue: list[_Step] = []
         self._before = self._judge(self._after({}))
-        now = self._judge(self._environment) if start else self._before
-        made = {finding.id: finding.remedies for finding in now.findings}
-        # One from a log may be beyond what the evaluator checks, and then only its remedies show that it is cleared.
-        self._outside = [each for each in findings if each.id not in made or each.remedies not in ((), made[each.id])]
+        as_it_stands = self._judge(self._environment) if start else self._before
+        self._unchecked = _beyond_the_evaluator(findings, as_it_stands)
 
     def run(self, tries: int) -> Change | None:
-        if not all(finding.remedies for finding in self._outside):
+        if not all(finding.remedies for finding in self._unchecked):
             return None
-        order = itertools.count(1)
-        steps, expanded = [_Step(0, 0, 0, {})], set()
-        while steps:
-            step = heapq.heappop(steps)
+        self._push({}, cost=0)
+        expanded = set()
+        while self._queue:
+            step = heapq.heappop(self._queue)
             if step.is_solution:
                 return self._whole(step.change)
-            if (tries := tries - 1) < 0:  # only solutions that were already found are still of use
+            if tries <= 0:  # only solutions that were already found are still of use
                 continue
+            tries -= 1
             after = self._after(step.change)
             report = self._judge(after) if step.change else self._before
             problems = self._problems(report, self._whole(step.change))
             if not problems:
-                cost = step.cost + _NEW_WARNING * len(_ids(report.warnings) - _ids(self._before.warnings))
-                heapq.heappush(steps, _Step(cost, next(order), cost, step.change, is_solution=True))
+                new_warnings = _ids(report.warnings) - _ids(self._before.warnings)
+                self._push(step.change, cost=step.cost + _NEW_WARNING * len(new_warnings), is_solution=True)
                 continue
             # Of the changes that move the same packages into the same trouble, only the cheapest is followed.
-            if (state := (frozenset(step.change), _ids(problems))) in expanded:
-                continue
-            expanded.add(state)
-            for name, version, price in self._ways_out(problems[0], after, step.change):
-                cost = step.cost + price
-                left = _PROBLEM_LEFT * sum(name not in problem.packages for problem in problems[1:])
-                heapq.heappush(steps, _Step(cost + left, next(order), cost, step.change | {name: version}))
+            state = (frozenset(step.change), _ids(problems))
+            if state not in expanded:
+                expanded.add(state)
+                self._expand(step, problems, after)
         return None
 
+    def _push(self, change: Change, *, cost: float, cost_left: float = 0, is_solution: bool = False) -> None:
+        step = _Step(cost + cost_left, next(self._order), cost, change, is_solution)
+        heapq.heappush(self._queue, step)
+
+    def _expand(self, step: _Step, problems: Sequence[Finding], after: Environment) -> None:
+        """Queue the step's change with each further move that may clear the first problem."""
+        first, *others = problems
+        for name, version, price in self._ways_out(first, after, step.change):
+            untouched = [problem for problem in others if name not in problem.packages]
+            self._push(step.change | {name: version}, cost=step.cost + price, cost_left=_PROBLEM_LEFT * len(untouched))
+
     def _whole(self, change: Change) -> Change:
-        now = self._environment.packages
-        return {name: version for name, version in (self._start | change).items() if version != now.get(name)}
+        """Return the change on top of the planned one, without what is installed already."""
+        installed = self._environment.packages
+        combined = self._start | change
+        return {name: version for name, version in combined.items() if version != installed.get(name)}
 
     def _after(self, change: Change) -> Environment:
         return changed(self._environment, self._whole(change), self._target, self._database)
 
     def _judge(self, environment: Environment) -> Report:
-        return evaluate(environment, self._target, self._database)
+        return _evaluate_versions(environment, self._target, self._database)
 
     def _problems(self, report: Report, change: Change) -> list[Finding]:
-        found = [each for each in report.findings if each.id in self._ids or _is_new(each, self._before)]
-        unmet = (each for each in self._outside if not any(_met(remedy, change) for remedy in each.remedies))
-        return found + [finding for finding in unmet if finding.id not in _ids(found)]
+        """Return the findings that the change leaves uncleared, and those that it causes."""
+        problems = [finding for finding in report.findings if finding.id in self._ids or _is_new(finding, self._before)]
+        reported = _ids(problems)
+        for finding in self._unchecked:
+            if finding.id not in reported and not _meets_any(finding.remedies, change):
+                problems.append(finding)
+        return problems
 
     def _ways_out(self, problem: Finding, after: Environment, change: Change) -> Iterator[tuple[str, Version, float]]:
-        remedies, subject = problem.remedies, Subject(after, self._target, self._database)
-        names = [remedy.package for remedy in remedies if remedy.install or remedy.package in after.packages]
-        for rank, name in enumerate(dict.fromkeys(names if remedies else problem.packages)):
-            if name not in change:
-                share = _MOVED_ANYWAY if name in self._start else 1
-                for version, cost in moves(name, remedies, subject).items():
-                    if not remedies or any(_met(remedy, {name: version}) for remedy in remedies):
-                        yield name, version, cost * share + _LATER_REMEDY * rank
+        """Yield each package and version that may clear the problem, with the price of moving there."""
+        subject = Subject(after, self._target, self._database)
+        for rank, name in enumerate(_movable(problem, after)):
+            if name in change:
+                continue
+            share = _MOVED_ANYWAY if name in self._start else 1
+            for version, cost in moves(name, problem.remedies, subject).items():
+                if not problem.remedies or _meets_any(problem.remedies, {name: version}):
+                    yield name, version, cost * share + _LATER_REMEDY * rank
+
+
+def _using_features_of_rules(ids: frozenset[str], environment: Environment, database: Database) -> Environment:
+    """Return the environment with these rules' features in use, since a rule's fix is for someone who uses them."""
+    features = set(environment.features)
+    for rule in database.rules:
+        if rule.id in ids:
+            features |= database.features.expand(rule.when.features)
+    return replace(environment, features=frozenset(features))
+
+
+def _beyond_the_evaluator(findings: Sequence[Finding], report: Report) -> list[Finding]:
+    """Return the findings that the evaluator does not make, as may be those from a log.
+
+    Only their remedies can show that they are cleared.
+    """
+    evaluated = {finding.id: finding.remedies for finding in report.findings}
+    beyond = []
+    for finding in findings:
+        is_evaluated = finding.id in evaluated and finding.remedies in ((), evaluated[finding.id])
+        if not is_evaluated:
+            beyond.append(finding)
+    return beyond
+
+
+def _movable(problem: Finding, environment: Environment) -> list[str]:
+    """Return the packages that may be moved for the problem, the least invasive first."""
+    if problem.remedies:
+        names = [each.package for each in problem.remedies if each.install or each.package in environment.packages]
+    else:
+        names = list(problem.packages)
+    return list(dict.fromkeys(names))
 
 
 def _is_new(finding: Finding, before: Report) -> bool:
@@ -150,8 +213,11 @@ def _is_new(finding: Finding, before: Report) -> bool:
     return is_declared(finding) and finding.id not in _ids(before.findings)
 
 
-def _met(remedy: Remedy, change: Change) -> bool:
-    return remedy.package in change and remedy.specifier.contains(change[remedy.package], prereleases=True)
+def _meets_any(remedies: Iterable[Remedy], change: Change) -> bool:
+    return any(
+        remedy.package in change and remedy.specifier.contains(change[remedy.package], prereleases=True)
+        for remedy in remedies
+    )
 
 
 def _ids(findings: Iterable[Finding]) -> frozenset[str]:
