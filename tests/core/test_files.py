@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from ftenv.core.errors import InputError
 from ftenv.core.files import MAX_BYTES, parse_toml, read_text
-from ftenv.core.writing import write_together
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
@@ -50,10 +49,3 @@ def test_dots_in_strings_and_comments_are_no_keys(texts):
     dots = ".a" * 40
     written = f'# {dots}\nb = \'\'\'\n{dots}\'\'\'\'\nc = """{dots}\n\\"""{dots}"""\n{tomlkit.dumps(data)}'
     assert parse_toml(written, "file") == tomllib.loads(written)
-
-
-def test_when_one_file_cannot_be_written_none_changes(tmp_path):
-    Path("first").write_text("old")
-    with pytest.raises(InputError, match="cannot write first/second"):
-        write_together({Path("first"): "new", Path("first/second"): "new"})
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("first", "old")]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,12 +12,12 @@ from ftenv.core.errors import InputError
 from ftenv.core.secrets.text import excerpt
 
 BUSY_NAME = ".ftenv-busy"
-_MARKED_WITHIN = 2**16
+_MARK_WITHIN_BYTES = 2**16
 
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """Makes `folder`, and waits until no other ftenv is changing it. A killed one lets go at once.
+    """Make `folder`, and wait until no other ftenv is changing it. A killed one lets go at once.
 
     The lock is a file in the folder itself, which is the one place that every user, job and node sees alike.
     """
@@ -35,34 +36,41 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 def is_marked(path: Path, mark: str) -> bool:
-    """Whether it is a file with the pattern `mark` near its start."""
+    """Return whether `path` is a file with the pattern `mark` near its start."""
     if not path.is_file():
         return False
     with path.open("rb") as stream:
-        start = stream.read(_MARKED_WITHIN)
-    return re.search(mark, start.decode(json.detect_encoding(start), errors="replace")) is not None
+        start = stream.read(_MARK_WITHIN_BYTES)
+    text = start.decode(json.detect_encoding(start), errors="replace")
+    return re.search(mark, text) is not None
 
 
 def refuse_foreign(path: Path, mark: str, advice: str) -> None:
-    """Raises unless `path` may be replaced: it is absent or empty, or `mark` shows that ftenv wrote it."""
+    """Raise unless `path` may be replaced: it is absent or empty, or `mark` shows that ftenv wrote it."""
     if path.is_file() and path.stat().st_size and not is_marked(path, mark):
         raise InputError(f"{path} was not written by ftenv, so it is left as it is; {advice}")
 
 
 def not_utf8(error: UnicodeEncodeError, doing: str) -> InputError:
-    """For a path or an argument whose bytes are in another encoding."""
+    """Return the error for a path or an argument whose bytes are in another encoding."""
     line_start = error.object.rfind("\n", 0, error.start) + 1
     line = error.object[line_start:].partition("\n")[0]
     return InputError(f"{doing}: a name in {excerpt(line.strip(), 200)!a} is not UTF-8; rename that file or folder")
 
 
+def _draft_for(path: Path) -> Path:
+    """Return where the new contents of `path` are written first. No other process or thread uses that name."""
+    return path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}.tmp")
+
+
 def drafts_of(path: Path) -> list[Path]:
+    """Return the drafts of `path` that are being written, or that a killed run left behind."""
     return list(path.parent.glob(f".{path.name}.[0-9]*.tmp"))
 
 
 def write_together(contents: Mapping[Path, str]) -> None:
     """Replace each file atomically, and none of them until all are safely on disk."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
+    drafts = {path: _draft_for(path) for path in contents}
     begun = []
     try:
         for path, draft in drafts.items():
