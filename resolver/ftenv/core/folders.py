@@ -1,4 +1,4 @@
-"""The user's folders."""
+"""The user's home and cache folders."""
 
 import atexit
 import os
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def home_folder() -> Path | None:
-    """A container's user often has no entry in /etc/passwd, and so no home."""
+    """Return the user's home, if there is one. A container's user often has no entry in /etc/passwd, and so none."""
     try:
         return Path.home()
     except RuntimeError:
@@ -14,7 +14,7 @@ def home_folder() -> Path | None:
 
 
 def stand_in_for_home() -> None:
-    """Where there is no home, gives ftenv, pip and uv their cache and settings folders.
+    """Where there is no home, give ftenv, pip and uv their cache and settings folders.
 
     They last as long as this process: under a fixed name, another user could have planted files in them.
     """
@@ -32,4 +32,14 @@ def stand_in_for_home() -> None:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ftenv")
+    """Return ftenv's cache folder, which may not exist yet."""
+    # platformdirs would pass over a relative path here, and on Windows over any.
+    if chosen := os.environ.get("XDG_CACHE_HOME"):
+        return Path(chosen, "ftenv")
+
+    import platformdirs  # here, so that `--help` does not wait for it
+
+    try:
+        return platformdirs.user_cache_path("ftenv", appauthor=False)
+    except RuntimeError:  # HOME is empty or relative, and /etc/passwd does not know the user
+        return Path.home() / ".cache/ftenv"

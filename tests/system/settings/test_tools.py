@@ -15,7 +15,8 @@ def test_pip_variables_win_over_its_file(monkeypatch, tmp_path):
     monkeypatch.setenv("PIP_CONFIG_FILE", "pip.conf")
     monkeypatch.setenv("PIP_INDEX_URL", "https://variable.example")
     found = pip_settings()
-    assert (found.index_url, found.find_links) == ("https://variable.example", (tmp_path.as_uri(),))
+    assert found.index_url == "https://variable.example"
+    assert found.find_links == (tmp_path.as_uri(),)
     assert found.extra_index_urls == ("https://a.example", "https://b.example")
 
 

@@ -12,18 +12,19 @@ from ftenv.system.settings.tools import pip_settings, unseen_by, uv_settings
 
 
 def stated_indexes(request: StoredRequest, folder: Path) -> Indexes:
-    """The index options of the request's files, credentials included, if the files are still there."""
+    """Return the index options of the request's files, credentials included, if the files are still there."""
     try:
-        files = (folder / name for name in request.files)
-        return Requirements.joined(
-            [read_file(file, request.extras, request.groups, fetch=fetch_text) for file in files]
-        ).indexes
+        parts = [read_file(folder / name, request.extras, request.groups, fetch=fetch_text) for name in request.files]
     except FtenvError:
         return Indexes()
+    return Requirements.joined(parts).indexes
 
 
 def indexes_for(lock: Lock, folder: Path) -> Indexes:
-    """What uv must be told to find the lock's packages, with the credentials from the user's settings and files."""
-    settings, stated = unseen_by(uv_settings(), pip_settings()), stated_indexes(lock.request, folder)
+    """Return what uv must be told to find the lock's packages, with credentials from the user's settings and files."""
+    settings = unseen_by(uv_settings(), pip_settings())
+    stated = stated_indexes(lock.request, folder)
     locked, _ = lock.located(folder)
-    return settings.under(locked.mapped(stated.with_credentials).mapped(settings.with_credentials))
+    locked = locked.mapped(stated.with_credentials)
+    locked = locked.mapped(settings.with_credentials)
+    return settings.under(locked)

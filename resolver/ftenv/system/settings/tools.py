@@ -1,147 +1,83 @@
 """The user's pip and uv settings. Neither tool reads the other's, so ftenv carries them across."""
 
 import os
-import re
-from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import quote
 
-from msgspec import Struct
-
-from ftenv.core.errors import InputError
-from ftenv.core.files import read_toml, validate
 from ftenv.core.indexes import Indexes
-from ftenv.core.secrets.urls import without_login
 from ftenv.core.urls import location
+from ftenv.system.settings.pip_config import pip_install_options
+from ftenv.system.settings.uv_config import UvIndex, UvTable, uv_tables
 
-_TRUE = ("1", "true", "yes", "on")
+_TRUE_FOR_PIP = ("1", "true", "t", "yes", "y", "on")
+_UV_LIMIT_VARIABLES = ("UV_EXCLUDE_NEWER", "UV_CONSTRAINT", "UV_OVERRIDE")
 
 
 def unseen_by(own: Indexes, other: Indexes) -> Indexes:
-    """What to hand a tool whose settings are `own`: the other tool's, unless it has an index of its own."""
+    """Return what to hand a tool whose settings are `own`: the other tool's, unless it has an index of its own."""
     return Indexes() if own.names_an_index else other
 
 
 def pip_settings() -> Indexes:
-    """From pip's configuration files and PIP_* variables."""
-    # pip has no public reader, and `pip config list` takes a quarter of a second. pip-tools uses this one too.
-    from pip._internal.configuration import Configuration
-    from pip._internal.exceptions import ConfigurationError
+    """Return the index options in pip's configuration files and PIP_* variables."""
+    options = pip_install_options()
 
-    configuration = Configuration(isolated=False)
-    try:
-        configuration.load()
-    except ConfigurationError as error:
-        raise InputError(f"pip's settings cannot be read: {error}") from None
-    found: dict[str, str] = {key: value for _, values in configuration.items() for key, value in values.items()}
+    def option(name: str) -> str:
+        return options.get(name, "").strip()
 
-    def setting(name: str) -> str:
-        keys = (f"{section}.{name}" for section in (":env:", "install", "global"))
-        return next((found[key].strip() for key in keys if key in found), "")
-
-    # pip passes over a missing folder, where uv would stop.
-    links = [os.path.expanduser(link) for link in setting("find-links").split()]  # noqa: PTH111 - some are URLs
     return Indexes(
-        index_url=setting("index-url") or None,
-        extra_index_urls=tuple(setting("extra-index-url").split()),
-        find_links=tuple(location(link, Path()) for link in links if "://" in link or Path(link).exists()),
-        no_index=setting("no-index").lower() in _TRUE,
-        trusted_hosts=tuple(setting("trusted-host").split()),
-        cert=setting("cert") or None,
+        index_url=option("index-url") or None,
+        extra_index_urls=tuple(option("extra-index-url").split()),
+        find_links=_existing_links(option("find-links").split()),
+        no_index=option("no-index").lower() in _TRUE_FOR_PIP,
+        trusted_hosts=tuple(option("trusted-host").split()),
+        cert=option("cert") or None,
     )
 
 
-class _UvIndex(Struct):
-    url: str
-    name: str = ""
-    default: bool = False
-    explicit: bool = False
-
-    @classmethod
-    def parse(cls, text: str) -> "_UvIndex":
-        """From a variable's NAME=URL, or URL."""
-        ((name, url),) = re.findall(r"\A(?:([\w.-]+)=)?(.*)", text)
-        return cls(url, name)
-
-    @property
-    def address(self) -> str:
-        """With the login that uv takes from UV_INDEX_<NAME>_USERNAME and _PASSWORD."""
-        prefix = f"UV_INDEX_{re.sub('[^A-Z0-9]', '_', self.name.upper())}"
-        user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
-        return without_login(self.url).replace("://", f"://{user}:{password}@", 1) if user or password else self.url
-
-
-class _UvTable(Struct, rename="kebab"):
-    index: tuple[_UvIndex, ...] = ()
-    index_url: str | None = None
-    extra_index_url: tuple[str, ...] = ()
-    find_links: tuple[str, ...] = ()
-    no_index: bool = False
-    exclude_newer: object = None
-    constraint_dependencies: tuple[str, ...] = ()
-    override_dependencies: tuple[str, ...] = ()
-    pip: "_UvTable | None" = None
-
-
-class _Tools(Struct):
-    uv: _UvTable | None = None
-
-
-class _Pyproject(Struct):
-    tool: _Tools | None = None
+def _existing_links(links: list[str]) -> tuple[str, ...]:
+    """Return `links` as URLs, without the folders that are missing. pip passes over those, where uv would stop."""
+    urls = []
+    for link in links:
+        expanded = os.path.expanduser(link)  # noqa: PTH111 - some are URLs
+        if "://" in expanded or Path(expanded).exists():
+            urls.append(location(expanded, Path()))
+    return tuple(urls)
 
 
 def uv_settings() -> Indexes:
-    """From uv's configuration files and UV_* variables."""
+    """Return the index options in uv's configuration files and UV_* variables."""
     settings = Indexes()
-    for path, table in _uv_files():
-        for level in filter(None, (table, table.pip)):
-            entries = [entry for entry in level.index if not entry.explicit]
-            settings |= Indexes(
-                index_url=next((entry.address for entry in entries if entry.default), level.index_url),
-                extra_index_urls=(*(entry.address for entry in entries if not entry.default), *level.extra_index_url),
-                find_links=tuple(location(link, path.parent) for link in level.find_links),
-                no_index=level.no_index,
-            )
-    env = os.environ.get
-    extra = f"{env('UV_INDEX', '')} {env('UV_EXTRA_INDEX_URL', '')}".split()
-    return settings | Indexes(
-        index_url=_UvIndex.parse(env("UV_DEFAULT_INDEX", "")).address or env("UV_INDEX_URL"),
-        extra_index_urls=tuple(_UvIndex.parse(entry).address for entry in extra),
-        find_links=tuple(location(link, Path()) for link in env("UV_FIND_LINKS", "").split(",") if link),
+    for path, table in uv_tables():
+        settings |= _indexes_in_table(table, path.parent)
+    return settings | _indexes_in_uv_variables()
+
+
+def _indexes_in_table(table: UvTable, folder: Path) -> Indexes:
+    general = [index for index in table.index if not index.explicit]
+    defaults = [index.address for index in general if index.default]
+    extras = [index.address for index in general if not index.default]
+    return Indexes(
+        index_url=defaults[0] if defaults else table.index_url,
+        extra_index_urls=(*extras, *table.extra_index_url),
+        find_links=tuple(location(link, folder) for link in table.find_links),
+        no_index=table.no_index,
+    )
+
+
+def _indexes_in_uv_variables() -> Indexes:
+    default = UvIndex.parse(os.environ.get("UV_DEFAULT_INDEX", ""))
+    extras = os.environ.get("UV_INDEX", "").split() + os.environ.get("UV_EXTRA_INDEX_URL", "").split()
+    links = os.environ.get("UV_FIND_LINKS", "").split(",")
+    return Indexes(
+        index_url=default.address or os.environ.get("UV_INDEX_URL"),
+        extra_index_urls=tuple(UvIndex.parse(extra).address for extra in extras),
+        find_links=tuple(location(link, Path()) for link in links if link),
     )
 
 
 def uv_has_limits() -> bool:
-    """Whether uv's settings keep it from some releases."""
-    tables = [level for _, table in _uv_files() for level in (table, table.pip) if level]
-    stated = [each.exclude_newer or each.constraint_dependencies or each.override_dependencies for each in tables]
-    return any((*stated, *map(os.environ.get, ("UV_EXCLUDE_NEWER", "UV_CONSTRAINT", "UV_OVERRIDE"))))
-
-
-def _uv_files() -> Iterator[tuple[Path, _UvTable]]:
-    """System, user and project settings: the weakest first."""
-    env = os.environ.get
-    system = [*env("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep), "/etc"]
-    user = env("XDG_CONFIG_HOME") or env("APPDATA") or Path.home() / ".config"
-    levels = [
-        [Path(folder, "uv", "uv.toml") for folder in system],
-        [Path(user, "uv", "uv.toml")],
-        [folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in ("uv.toml", "pyproject.toml")],
-    ]
-    if chosen := env("UV_CONFIG_FILE"):
-        levels = [[Path(chosen)]]
-    elif env("UV_NO_CONFIG", "").lower() in _TRUE:
-        levels = []
-    for candidates in levels:
-        for path in filter(os.path.isfile, candidates):
-            if table := _uv_table(path):
-                yield path, table
-                break
-
-
-def _uv_table(path: Path) -> _UvTable | None:
-    if path.name != "pyproject.toml":
-        return validate(read_toml(path), _UvTable, path)
-    tools = validate(read_toml(path), _Pyproject, path).tool
-    return tools.uv if tools else None
+    """Return whether uv's settings keep it from some releases."""
+    for _, table in uv_tables():
+        if table.exclude_newer or table.constraint_dependencies or table.override_dependencies:
+            return True
+    return any(os.environ.get(name) for name in _UV_LIMIT_VARIABLES)
