@@ -1,10 +1,11 @@
-"""pip-tools: solving for the interpreter that runs ftenv."""
+"""Solving with pip-tools, which works only for the interpreter that runs ftenv."""
 
 import platform
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from ftenv.core.errors import FtenvError, InputError, UnreachableError
 from ftenv.core.indexes import Indexes
@@ -13,10 +14,12 @@ from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import ConflictError, Problem
 from ftenv.core.target import Target
 from ftenv.core.versions import minor
-from ftenv.system.solvers.staging import own_python, read_answer, staged
+from ftenv.system.solvers.answers import read_answer
+from ftenv.system.solvers.staging import own_python, staged
 from ftenv.system.solvers.uv import Uv
 
 _CONFLICT = re.compile(r"ResolutionImpossible|DistributionNotFound|No matching distribution|conflicting dependencies")
+_CONFLICT_CAUSES = re.compile(r"The conflict is caused by:\n((?:\S+ {2,}\S.*\n)+)")
 _UNREACHABLE = re.compile(r"^.*Could not fetch URL (?!.*\b404 Client Error).*", re.MULTILINE)
 
 
@@ -37,29 +40,47 @@ class PipTools:
             )
 
     def solve(self, problem: Problem) -> tuple[Pin, ...]:
-        with staged(problem, self.indexes) as (arguments, answer):
+        with staged(problem, self.indexes, self.hasher.packages) as stage:
             # pip takes an index that fails for an empty one, and says so only in its log.
-            log = answer.with_name("pip.log")
-            command = [*own_python(), "-m", "piptools", "compile", *arguments, *self.indexes.trust_flags()]
-            command += ["--no-config", "--no-emit-options", "--allow-unsafe", "--strip-extras", "--no-color"]
-            command += ["--pip-args", f"--no-input --retries 2 --log '{log}'"]
-            done = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                check=False,
-            )
-            if done.returncode == 0:
-                return self.hasher.hashed(read_answer(answer, problem.provided), problem)
-            fetches = log.read_text(errors="replace") if log.exists() else ""
-        if failed := _UNREACHABLE.search(fetches):
-            raise UnreachableError(f"the package index cannot be reached. pip says: {scrub(failed[0].strip())}")
-        said = done.stderr.partition("Traceback (most recent call last)")[0].strip()
-        message = scrub(said or done.stderr.strip().rpartition("\n")[2])
-        if _CONFLICT.search(done.stderr):
-            causes = re.findall(r"The conflict is caused by:\n((?:\S+ {2,}\S.*\n)+)", fetches)
-            detail = "; ".join(line.split(None, 1)[1] for line in causes[-1].splitlines()) if causes else ""
-            raise ConflictError(scrub(detail) or message)
-        raise FtenvError(f"pip-tools failed: {message}")
+            log_file = stage.answer.with_name("pip.log")
+            done = self._run(stage.arguments, log_file)
+            if done.returncode != 0:
+                log = log_file.read_text(errors="replace") if log_file.exists() else ""
+                raise _error_from(done.stderr, log)
+            pins = read_answer(stage.answer, problem.provided)
+        return self.hasher.hashed(pins, problem)
+
+    def _run(self, arguments: list[str], log_file: Path) -> subprocess.CompletedProcess[str]:
+        command = [*own_python(), "-m", "piptools", "compile", *arguments, *self.indexes.trust_flags()]
+        command += ["--no-config", "--no-emit-options", "--allow-unsafe", "--strip-extras", "--no-color"]
+        command += ["--pip-args", f"--no-input --retries 2 --log '{log_file}'"]
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+
+
+def _error_from(stderr: str, log: str) -> FtenvError:
+    """Return the error to raise for a pip-compile that failed."""
+    if failed_fetch := _UNREACHABLE.search(log):
+        return UnreachableError(f"the package index cannot be reached. pip says: {scrub(failed_fetch[0].strip())}")
+
+    above_traceback = stderr.partition("Traceback (most recent call last)")[0].strip()
+    last_line = stderr.strip().rpartition("\n")[2]
+    message = scrub(above_traceback or last_line)
+    if _CONFLICT.search(stderr):
+        return ConflictError(scrub(_conflict_causes(log)) or message)
+    return FtenvError(f"pip-tools failed: {message}")
+
+
+def _conflict_causes(log: str) -> str:
+    """Return the causes of the last conflict in pip's log on one line, without their timestamps."""
+    conflicts = _CONFLICT_CAUSES.findall(log)
+    if not conflicts:
+        return ""
+    causes = [line.split(maxsplit=1)[1] for line in conflicts[-1].splitlines()]
+    return "; ".join(causes)

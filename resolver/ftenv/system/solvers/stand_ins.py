@@ -7,12 +7,15 @@ from zipfile import ZipFile
 from packaging.version import Version
 
 
-def stand_in(folder: Path, name: str, version: Version, requires: Sequence[str] = ()) -> Path:
-    stem = f"{name.replace('-', '_')}-{version}"
+def write_stand_in(folder: Path, name: str, version: Version, requires: Sequence[str] = ()) -> Path:
+    """Write such a wheel into `folder`, and return its path."""
     metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    metadata += [f"Requires-Dist: {requirement}" for requirement in requires]
+
+    stem = f"{name.replace('-', '_')}-{version}"
     path = folder / f"{stem}-py3-none-any.whl"
     with ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(metadata + [f"Requires-Dist: {r}" for r in requires]))
+        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(metadata))
         wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr(f"{stem}.dist-info/RECORD", "")
     return path

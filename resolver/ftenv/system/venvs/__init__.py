@@ -1,1 +1,1 @@
-"""Making a virtual environment hold exactly a lock."""
+"""Making and changing virtual environments with uv."""

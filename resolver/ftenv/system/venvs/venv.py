@@ -22,7 +22,7 @@ _CONFIG = "pyvenv.cfg"
 _MADE_BY_FTENV = "made-by = ftenv"
 _UNFINISHED = ".ftenv-unfinished"
 _FOR_THE_WHOLE_FOLDER = (".gitignore", "CACHEDIR.TAG")  # with which uv tells git and backups to pass over it
-_USUAL = {
+_USUAL_ENTRIES = {
     _CONFIG,
     _UNFINISHED,
     BUSY_NAME,
@@ -38,10 +38,15 @@ _USUAL = {
 _LAUNCHERS = re.compile(
     r"python(3(\.\d+t?)?)?|\U0001d70bthon|[Aa]ctivate(\.(bat|csh|fish|nu|ps1|xsh)|_this\.py)?|(deactivate|pydoc)\.bat"
 )
+_METADATA_FOLDERS = ("*.dist-info", "*.egg-info", "*.egg/EGG-INFO")
+_RECORDED_OUTSIDE_SITE = re.compile(r"^(\.\./[^,\n]*),", re.MULTILINE)
+_IGNORES_EVERYTHING = r"\A(#.*\n)*\*\s*\Z"  # the .gitignore that uv and venv write
 
 
 @dataclass(frozen=True)
 class Installed:
+    """A package in an environment."""
+
     name: str
     version: str
     origin: Origin | None
@@ -68,12 +73,15 @@ class Venv:
         return all(entry.name == BUSY_NAME for entry in self.folder.iterdir())
 
     @property
-    def is_ftenvs(self) -> bool:
+    def is_made_by_ftenv(self) -> bool:
         return is_marked(self.folder / _CONFIG, _MADE_BY_FTENV)
 
     @property
     def unfinished(self) -> Path:
-        """While it exists, a package may have its metadata and lack some files, which uv would take for installed."""
+        """The file that marks an install in progress.
+
+        While it exists, a package may have its metadata and lack some files, which uv would take for installed.
+        """
         return self.folder / _UNFINISHED
 
     @property
@@ -81,24 +89,17 @@ class Venv:
         return sorted(self.folder.glob("lib/python3*/site-packages"))
 
     def installed(self) -> list[Installed]:
-        """Read from its files, since its interpreter may be gone."""
-        found = []
+        """Return its packages, sorted by name. They are read from its files, since its interpreter may be gone."""
+        packages = []
         for distribution in self._distributions():
-            with suppress(OSError, ValueError):
-                fields = distribution.metadata.json
-                origin = origin_from(distribution.read_text("direct_url.json") or "")
-                if "name" in fields:
-                    name, version = str(fields["name"]), str(fields.get("version", ""))
-                    found.append(Installed(canonicalize_name(name), version, origin))
+            if package := _package_of(distribution):
+                packages.append(package)
         for site in self.sites:
-            for link in site.glob("*.egg-link"):  # of `setup.py develop`
-                project = link.read_text(encoding="utf-8", errors="replace").partition("\n")[0]
-                origin = Origin((site / project).as_uri(), editable=True)
-                found.append(Installed(canonicalize_name(link.stem), "", origin))
-        return sorted(found, key=lambda each: each.name)
+            packages += [_package_linked_by(link) for link in site.glob("*.egg-link")]
+        return sorted(packages, key=lambda package: package.name)
 
     def make(self, python: str) -> None:
-        """Makes it anew. Of what is there, only the environment's own parts go."""
+        """Make it anew. Of what is there, only the environment's own parts go."""
         self.unfinished.touch()
         self._remove_own_parts()
         command = ["venv", "--quiet", "--no-project", f"--python={python}", "--allow-existing"]
@@ -112,9 +113,11 @@ class Venv:
             config.write(f"{_MADE_BY_FTENV}\n")
 
     def _distributions(self) -> list[metadata.Distribution]:
-        patterns = ("*.dist-info", "*.egg-info", "*.egg/EGG-INFO")
-        folders = [folder for site in self.sites for pattern in patterns for folder in site.glob(pattern)]
-        return list(map(metadata.Distribution.at, folders))
+        distributions: list[metadata.Distribution] = []
+        for site in self.sites:
+            for pattern in _METADATA_FOLDERS:
+                distributions += [metadata.Distribution.at(folder) for folder in site.glob(pattern)]
+        return distributions
 
     def _remove_own_parts(self) -> None:
         for distribution in self._distributions():
@@ -133,20 +136,25 @@ class Venv:
         (self.folder / _CONFIG).unlink(missing_ok=True)
 
     def _files_outside_site(self, distribution: metadata.Distribution) -> list[Path]:
-        """The commands, headers and data that its record lists, where they are in the environment's usual folders."""
-        listed = re.findall(r"^(\.\./[^,\n]*),", distribution.read_text("RECORD") or "", re.MULTILINE)
-        files = {Path(os.path.normpath(str(distribution.locate_file(name)))) for name in listed}
-        usual = [self.folder / name for name in ("bin", "etc", "include", "share")]
-        return [file for file in files if file.is_file() and any(map(file.is_relative_to, usual))]
+        """Return the commands, headers and data that its record lists, if they are in the usual folders."""
+        usual_folders = [self.folder / name for name in ("bin", "etc", "include", "share")]
+        record = distribution.read_text("RECORD") or ""
+        files = set()
+        for name in _RECORDED_OUTSIDE_SITE.findall(record):
+            file = Path(os.path.normpath(str(distribution.locate_file(name))))
+            if file.is_file() and any(file.is_relative_to(folder) for folder in usual_folders):
+                files.add(file)
+        return sorted(files)
 
     def _is_shared(self) -> bool:
-        """Whether uv may not make it in place, since it would write its own .gitignore over the user's."""
+        """Return whether the user has files in it. If so, uv may not make it in place: it writes a .gitignore."""
         ignore = self.folder / ".gitignore"
-        if ignore.exists() and not is_marked(ignore, r"\A(#.*\n)*\*\s*\Z"):
+        if ignore.exists() and not is_marked(ignore, _IGNORES_EVERYTHING):
             return True
-        return any(entry.name not in _USUAL for entry in self.folder.iterdir())
+        return any(entry.name not in _USUAL_ENTRIES for entry in self.folder.iterdir())
 
     def _move_in(self, draft: Path) -> None:
+        """Copy the environment at `draft` into the folder, without replacing anything."""
         for source in sorted(draft.rglob("*")):
             destination = self.folder / source.relative_to(draft)
             if source.name in _FOR_THE_WHOLE_FOLDER or os.path.lexists(destination):
@@ -155,3 +163,23 @@ class Venv:
                 destination.mkdir()
             else:
                 shutil.copy(source, destination, follow_symlinks=False)
+
+
+def _package_of(distribution: metadata.Distribution) -> Installed | None:
+    """Return the package that the metadata describes, or None if it is damaged."""
+    try:
+        fields = distribution.metadata.json
+        origin = origin_from(distribution.read_text("direct_url.json") or "")
+    except (OSError, ValueError):
+        return None
+    if "name" not in fields:
+        return None
+    name = canonicalize_name(str(fields["name"]))
+    return Installed(name, version=str(fields.get("version", "")), origin=origin)
+
+
+def _package_linked_by(egg_link: Path) -> Installed:
+    """Return the package that `setup.py develop` installed. The link's first line is its folder."""
+    project = egg_link.read_text(encoding="utf-8", errors="replace").partition("\n")[0]
+    origin = Origin((egg_link.parent / project).as_uri(), editable=True)
+    return Installed(canonicalize_name(egg_link.stem), version="", origin=origin)

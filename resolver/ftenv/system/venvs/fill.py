@@ -1,0 +1,87 @@
+"""The uv commands that put a lock's packages into an environment."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ftenv.core.indexes import Indexes
+from ftenv.core.lock import Lock
+from ftenv.core.pin import Pin
+from ftenv.database.packages import Packages
+from ftenv.system.solvers.uv import run_uv
+
+
+@dataclass(frozen=True)
+class VenvFiller:
+    python: Path
+    lock: Lock
+    indexes: Indexes
+    packages: Packages
+    echo: Callable[[str], None]
+
+    def fill(self, pins: Sequence[Pin], *, reinstall: Collection[str], prune: bool) -> None:
+        """Install `pins`. Those named in `reinstall` go in even if they seem to be there. `prune` removes the rest."""
+        extensions = [pin for pin in pins if is_built_against_torch(pin, self.packages)]
+        flags = []
+        if extensions:
+            # An extension's build imports torch, so everything else goes in first.
+            others = [pin for pin in pins if pin not in extensions]
+            self._run(others, _reinstall_flags(others, reinstall), prune=False)
+            flags += self._build_flags(extensions)
+            flags += _reinstall_flags(extensions, reinstall)
+        else:
+            flags += _reinstall_flags(pins, reinstall)
+        self._run(pins, flags, prune=prune)
+
+    def _build_flags(self, extensions: Sequence[Pin]) -> list[str]:
+        torch = next(pin.version for pin in self.lock.everything if pin.name == "torch")
+        flags = ["--no-build-isolation"]
+        for pin in extensions:
+            # uv reuses a build only under the same settings, so another torch gets a build of its own.
+            flags.append(f"--config-settings-package={pin.name}:torch={torch}")
+        return flags
+
+    def _run(self, pins: Sequence[Pin], flags: Sequence[str], *, prune: bool) -> None:
+        flags = [*flags, f"--python={self.python}"]
+        for pin in pins:
+            flags += [f"--config-settings-package={pin.name}:{setting}" for setting in pin.config_settings]
+        # uv verifies every hash that it is given; a git URL or a folder cannot have one.
+        if all(pin.hashes for pin in pins):
+            flags.append("--require-hashes")
+
+        command = ["pip", "sync"] if prune else ["pip", "install", "--no-deps", "-r"]
+        lines = [*self.indexes.lines(), *(pin.hashed_requirement for pin in pins)]
+        variables = build_variables(self.lock.source_builds, self.packages)
+        with TemporaryDirectory(prefix="ftenv-") as scratch:
+            listing = Path(scratch, "locked.txt")
+            listing.write_text("\n".join(lines), encoding="utf-8")
+            run_uv([*command, str(listing), *flags], self.indexes, echo=self.echo, variables=variables)
+
+
+def _reinstall_flags(pins: Sequence[Pin], names: Collection[str]) -> list[str]:
+    return [f"--reinstall-package={pin.name}" for pin in pins if pin.name in names]
+
+
+def build_variables(source_builds: Collection[str], packages: Packages) -> dict[str, str]:
+    """Return the environment variables with which the named packages must be built."""
+    variables: dict[str, str] = {}
+    for name, package in packages.compiled.items():
+        if name in source_builds:
+            variables |= package.build_variables
+    return variables
+
+
+def is_built_against_torch(pin: Pin, packages: Packages) -> bool:
+    """Return whether installing `pin` may compile CUDA code, for which torch must be installed already."""
+    package = packages.compiled.get(pin.name)
+    if package is None:
+        return False
+    if package.when == "install":
+        return not (pin.url or "").endswith(".whl")
+    # It is plain Python, unless a variable asks for its CUDA code ahead of the first use.
+    prefix = package.prebuild_prefix
+    if prefix is None:
+        return False
+    return any(name.startswith(prefix) and value != "0" for name, value in os.environ.items())
