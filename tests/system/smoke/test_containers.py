@@ -1,6 +1,7 @@
 """Two nodes: containers on a private network that share no writable file. Both mount this machine's environments."""
 
 import json
+import subprocess
 import sys
 import time
 import uuid
@@ -14,21 +15,26 @@ from support.paths import ROOT
 pytestmark = [pytest.mark.docker, pytest.mark.slow]
 
 
+@pytest.fixture(scope="module")
+def torch_bytecode(project):
+    """The containers mount the environment read-only, so each of their processes would compile torch anew."""
+    subprocess.run([project / ".venv/bin/python", "-c", "import torch.distributed.run"], check=True)
+
+
 @pytest.fixture
-def start(slim_base, project):
+def start(slim_base, project, torch_bytecode):
     network = f"ftenv-test-{uuid.uuid4().hex[:8]}"
     nodes = [f"{network}-{rank}" for rank in (0, 1)]
-    pythons = (Path(each).resolve().parents[1] for each in (sys.executable, project / ".venv/bin/python"))
+    pythons = [Path(python).resolve().parents[1] for python in (sys.executable, project / ".venv/bin/python")]
     folders = {ROOT, Path(sys.prefix), project, *pythons} - {Path("/usr")}
+    volumes = [f"--volume={folder}:{folder}:ro" for folder in folders]
 
     def both(*words):
         for rank, node in enumerate(nodes):
-            docker(
-                *("run", "--detach", "--init", f"--name={node}", f"--hostname=node{rank}", f"--network={network}"),
-                *(f"--volume={folder}:{folder}:ro" for folder in folders),
-                *(slim_base, sys.executable, "-m", "ftenv", "smoke", project, "--json", "--nproc-per-node=1"),
-                *("--nnodes=2", f"--node-rank={rank}", f"--rdzv-endpoint={nodes[0]}", *words),
-            )
+            flags = ["--detach", "--init", f"--name={node}", f"--hostname=node{rank}", f"--network={network}"]
+            smoke = [sys.executable, "-m", "ftenv", "smoke", project, "--json", "--nproc-per-node=1"]
+            smoke += ["--nnodes=2", f"--node-rank={rank}", f"--rdzv-endpoint={nodes[0]}", *words]
+            docker("run", *flags, *volumes, slim_base, *smoke)
         return nodes
 
     docker("network", "create", "--internal", network)
@@ -43,7 +49,9 @@ def ending(node):
 
 def test_two_containers_train_together(start):
     for status, result in map(ending, start("--scenario=ddp,resume,fsdp2,zero3")):
-        assert (status, result["where"], result["nodes"]) == (0, "cpu-gloo x2", 2), result["error"]
+        assert status == 0, result["error"]
+        assert result["where"] == "cpu-gloo x2", result["error"]
+        assert result["nodes"] == 2, result["error"]
         assert result["passed"] == ["devices", "ddp", "resume", "fsdp2", "zero3"]
 
 
@@ -55,4 +63,5 @@ def test_stopping_one_fails_the_other(start, stopped):
         time.sleep(0.2)
     docker("stop", nodes[stopped])
     status, result = ending(nodes[1 - stopped])
-    assert (status, result["scenarios"][-1]["rank"]) == (1, stopped), result["error"]
+    assert status == 1, result["error"]
+    assert result["scenarios"][-1]["rank"] == stopped, result["error"]

@@ -36,10 +36,16 @@ def rank_one(plant, tmp_path):
     name = f"ftenv-test-{os.getpid()}"
     bystander = Path("/dev/shm", f"{name}.bystander")
     bystander.touch()
-    yield lambda fault, stubborn=True: plant(UNTIDY.format(name=name, folder=tmp_path, fault=fault, stubborn=stubborn))
+
+    def misbehaves(fault, stubborn=True):
+        plant(UNTIDY.format(name=name, folder=tmp_path, fault=fault, stubborn=stubborn))
+
+    yield misbehaves
     bystander.unlink()
-    states = [Path("/proc", file.stem, "cmdline") for file in tmp_path.glob("*.pid")]
-    assert [state.exists() and state.read_bytes() != b"" for state in states] == [False] * 4
+    command_lines = [Path("/proc", file.stem, "cmdline") for file in tmp_path.glob("*.pid")]
+    assert len(command_lines) == 4
+    for command_line in command_lines:
+        assert not command_line.exists() or command_line.read_bytes() == b""
     assert list(bystander.parent.glob(f"{name}*")) == []
 
 
@@ -47,7 +53,9 @@ def failure(ftenv, project, timeout):
     ran = ftenv("smoke", project, "--scenario", "devices,ddp", "--json", "--timeout", timeout)
     shutil.rmtree(Path(ran.json["log"]).parent)
     devices, ddp = ran.json["scenarios"]
-    assert (ran.status, devices["rank"], ddp["detail"]) == (1, 1, "not run after devices failed")
+    assert ran.status == 1
+    assert devices["rank"] == 1
+    assert ddp["detail"] == "not run after devices failed"
     return devices["detail"]
 
 
@@ -73,4 +81,5 @@ def test_an_interruption(project, rank_one, tmp_path, number):
         while process.poll() is None and len(list(tmp_path.glob("*.pid"))) < 4:
             time.sleep(0.1)
         process.send_signal(number)
-        assert ("Traceback" in process.communicate(timeout=60)[1], process.returncode) == (False, 128 + number)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == 128 + number

@@ -52,4 +52,5 @@ def test_a_busy_port(ftenv, venv):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         ran = ftenv("smoke", "--python", python, "--nnodes=2", "--node-rank=0", f"--rdzv-endpoint=127.0.0.1:{port}")
-    assert (ran.status, f"cannot listen on port {port}: Address already in use" in ran.err) == (1, True)
+    assert ran.status == 1
+    assert f"cannot listen on port {port}: Address already in use" in ran.err

@@ -27,18 +27,21 @@ from support.nvml import A100
 def test_where_it_runs(gpus, cards, where, words):
     gpus(*cards)
     plan = plan_for(detect_machine(load_database().hardware).target)
-    assert (plan.where, plan.describe()) == (where, words)
+    assert plan.where == where
+    assert plan.describe() == words
 
 
 def test_an_environment_that_lacks_the_stack(ftenv, venv):
     ran = ftenv("smoke", "--python", venv(transformers="4.47.1"))
-    assert (ran.status, "it lacks torch, accelerate" in ran.err) == (1, True)
+    assert ran.status == 1
+    assert "it lacks torch, accelerate" in ran.err
 
 
 def test_a_lock_that_was_never_synced(ftenv):
     Path("ftenv.lock").touch()
     ran = ftenv("smoke")
-    assert (ran.status, "run `ftenv sync`" in ran.err) == (2, True)
+    assert ran.status == 2
+    assert "run `ftenv sync`" in ran.err
 
 
 def test_a_broken_torch_fails_with_its_error(ftenv, venv):
@@ -47,7 +50,9 @@ def test_a_broken_torch_fails_with_its_error(ftenv, venv):
     )
     ran = ftenv("smoke", "--python", python, "--json", "--record", "stack.toml")
     shutil.rmtree(Path(ran.json["log"]).parent)
-    assert (ran.status, ran.json["ok"], Path("stack.toml").exists()) == (1, False, False)
+    assert ran.status == 1
+    assert ran.json["ok"] is False
+    assert not Path("stack.toml").exists()
     assert "OSError: libcudnn.so.9" in ran.json["error"]
 
 
@@ -59,7 +64,8 @@ def test_runs_are_recorded_only_beside_the_same_versions():
     save("2.5.1+cu124", SmokePlan("cpu", 2))
     save("2.5.1+cu124", SmokePlan("cuda", 8, "H100"))
     stack = tomllib.loads(Path("mine.toml").read_text())
-    assert (stack["id"], stack["packages"]) == ("mine", {"torch": "2.5.1"})
+    assert stack["id"] == "mine"
+    assert stack["packages"] == {"torch": "2.5.1"}
     assert [run["where"] for run in stack["runs"]] == ["cpu-gloo x2", "nccl x8"]
     with pytest.raises(InputError, match="other versions"):
         save("2.5.1+cu121", SmokePlan("cpu", 2))

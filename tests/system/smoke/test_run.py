@@ -1,6 +1,7 @@
 """From what the ranks wrote to the verdict. Here a script stands for the launch; test_train.py has real ones."""
 
 import json
+import queue
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,6 +11,7 @@ from packaging.version import Version
 
 from ftenv.cli.scenarios import smoke_junit
 from ftenv.core.errors import InputError
+from ftenv.core.secrets.variables import watch
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.launch import LOG_NAME
 from ftenv.system.smoke.plan import SmokePlan
@@ -19,27 +21,37 @@ from ftenv.system.smoke.scenarios import SCENARIOS, chosen_scenarios
 PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(REQUIRED, Version("1")), {})
 
 
-def run(scenarios, status=None, pulses=(), **endings):
-    """An ending is (outcome, detail), or None for a scenario that never ends. Returns the result and the launches."""
+def write_event(out, plan, scenario, **fields):
+    """Write the same event for each rank."""
+    line = json.dumps({"scenario": scenario, "time": 1, **fields})
+    for rank in plan.own_ranks:
+        with (out / f"rank{rank}.jsonl").open("a") as file:
+            file.write(f"{line}\n")
+
+
+def run(scenarios, status=None, heartbeats=(), **endings):
+    """Return the result, and the scenarios of each launch.
+
+    An ending is (outcome, detail), or None for a scenario that never ends. Then the launch ends with `status`.
+    """
     launches = []
 
     def launcher(_python, plan, script, out, _timeout):
-        launches.append([word.partition("=")[2] for word in script if word.startswith("--scenario=")])
+        names = [word.removeprefix("--scenario=") for word in script if word.startswith("--scenario=")]
+        launches.append(names)
         (out / LOG_NAME).touch()
-        for rank, pulse in enumerate(pulses):
+        for rank, heartbeat in enumerate(heartbeats):
             usual = {"time": 100, "host": "h", "at": "f (x.py:1)", "communicating": True, "collectives": 9}
-            (out / f"rank{rank}.beat").write_text(json.dumps(usual | pulse))
-        for name in launches[-1]:
+            (out / f"rank{rank}.beat").write_text(json.dumps(usual | heartbeat))
+        for name in names:
+            write_event(out, plan, name, event="start")
             ending = endings.get(name, ("passed", ""))
-            events = [
-                {"event": "start"},
-                *([{"event": "end", "outcome": ending[0], "detail": ending[1]}] if ending else []),
-            ]
-            for rank in plan.own_ranks:
-                with (out / f"rank{rank}.jsonl").open("a") as file:
-                    file.writelines(f"{json.dumps({'scenario': name, 'time': 1, **each})}\n" for each in events)
-            if not ending or ending[0] == "failed":
-                return 1 if ending else status
+            if ending is None:
+                return status
+            outcome, detail = ending
+            write_event(out, plan, name, event="end", outcome=outcome, detail=detail)
+            if outcome == "failed":
+                return 1
         return 0
 
     result = run_smoke(PYTHON, SmokePlan("cpu", 2), 60, launcher, scenarios=scenarios.split(), keep_going=True)
@@ -50,20 +62,23 @@ def run(scenarios, status=None, pulses=(), **endings):
 
 def test_a_run_of_only_skips_fails():
     result, _ = run("devices fp16", fp16=("skipped", "it needs a GPU"))
-    assert (result.passed, result.error) == (("devices",), "nothing was proved, as every scenario was skipped")
+    assert result.passed == ("devices",)
+    assert result.error == "nothing was proved, as every scenario was skipped"
     assert ElementTree.fromstring(smoke_junit(result, result.error, ()))[0].get("failures") == "1"
 
 
 def test_the_rest_run_in_a_new_launch():
     result, launches = run("single ddp bf16", ddp=("failed", "<\x1b>"))
-    assert (launches, result.passed) == ([["single", "ddp", "bf16"], ["bf16"]], ("single", "bf16"))
+    assert launches == [["single", "ddp", "bf16"], ["bf16"]]
+    assert result.passed == ("single", "bf16")
     assert ElementTree.fromstring(smoke_junit(result, result.error, ()))[0][1][0].get("message") == "rank 0: <?>"
 
 
 def test_it_stops_when_one_error_keeps_coming():
     same = ("failed", "ImportError: x")
     result, launches = run("single ddp bf16 resume lora", ddp=same, bf16=same, resume=same, lora=same)
-    assert (len(launches), result.skipped) == (3, ("lora: not run after resume failed",))
+    assert len(launches) == 3
+    assert result.skipped == ("lora: not run after resume failed",)
     assert result.error == "ddp, bf16, resume: rank 0: ImportError: x"
 
 
@@ -72,7 +87,7 @@ def test_an_exit_of_0_with_no_verdict_is_no_pass():
 
 
 @pytest.mark.parametrize(
-    ("pulses", "rank", "words"),
+    ("heartbeats", "rank", "words"),
     [
         ([], None, "no rank started"),
         ([{}], 1, "rank 1 never started"),
@@ -82,26 +97,27 @@ def test_an_exit_of_0_with_no_verdict_is_no_pass():
         ([{}, {}], None, "no rank is behind the others"),
     ],
 )
-def test_who_hangs(pulses, rank, words):
-    (ddp,) = run("ddp", pulses=pulses, ddp=None)[0].scenarios
-    assert (ddp.rank, ddp.detail.startswith(f"no result within 60 s: {words}")) == (rank, True)
+def test_who_hangs(heartbeats, rank, words):
+    (ddp,) = run("ddp", heartbeats=heartbeats, ddp=None)[0].scenarios
+    assert ddp.rank == rank
+    assert ddp.detail.startswith(f"no result within 60 s: {words}")
 
 
 def test_features_choose_the_scenarios():
     usual = set(chosen_scenarios((), {"lora"}))
-    assert set(chosen_scenarios((), {"fsdp", "qlora", "deepspeed"})) - usual == {
-        *("qlora", "fsdp1", "fsdp-qlora", "zero2", "zero3")
-    }
-    assert chosen_scenarios((), ()) == chosen_scenarios(["all"], {"lora"}) == tuple(SCENARIOS)
+    sharded = set(chosen_scenarios((), {"fsdp", "qlora", "deepspeed"}))
+    assert sharded - usual == {"qlora", "fsdp1", "fsdp-qlora", "zero2", "zero3"}
+    assert chosen_scenarios((), ()) == tuple(SCENARIOS)
+    assert chosen_scenarios(["all"], {"lora"}) == tuple(SCENARIOS)
     assert chosen_scenarios(["zero3", "ddp"], {"lora"}) == ("devices", "ddp", "zero3")
     with pytest.raises(InputError, match="zero3"):
         chosen_scenarios(["zero-3"], ())
 
 
 def test_the_payload_knows_the_same_scenarios():
-    from ftenv.system.images.smoke.train import SCENARIOS
+    from ftenv.system.images.smoke import train
 
-    assert list(SCENARIOS) == list(SCENARIOS)
+    assert list(train.SCENARIOS) == list(SCENARIOS)
 
 
 def test_a_terminal_gets_a_table(ftenv, venv, monkeypatch):
@@ -109,4 +125,23 @@ def test_a_terminal_gets_a_table(ftenv, venv, monkeypatch):
     python = venv({"torch/__init__.py": "raise OSError('[red]')"}, torch="2.5.1", transformers="4", accelerate="1")
     ran = ftenv("smoke", "--python", python, "--scenario", "ddp", "--json")
     shutil.rmtree(Path(ran.json["log"]).parent)
-    assert ("\x1b[?25l" in ran.err, "not run after devices failed" in ran.err, "[red]" in ran.err) == (True,) * 3
+    assert "\x1b[?25l" in ran.err
+    assert "not run after devices failed" in ran.err
+    assert "[red]" in ran.err
+
+
+def test_the_watcher_is_not_shown_a_watched_variable(monkeypatch):
+    monkeypatch.setenv("CORP_INDEX", "Ab1Cd2Ef3Gh4")
+    watch("${CORP_INDEX}")
+    shown = queue.Queue()
+    details = []
+
+    def launcher(_python, plan, _script, out, _timeout):
+        write_event(out, plan, "ddp", event="end", outcome="skipped", detail="no answer from Ab1Cd2Ef3Gh4")
+        while not any(details):
+            (ddp,) = shown.get(timeout=10)
+            details.append(ddp.detail)
+        return 0
+
+    run_smoke(PYTHON, SmokePlan("cpu", 2), 60, launcher, scenarios=["ddp"], watcher=shown.put)
+    assert details[-1] == "no answer from ${CORP_INDEX}"

@@ -19,16 +19,21 @@ def outcomes(ran):
 
 def test_all_that_a_cpu_can_run_passes_on_two_ranks(ftenv, project):
     ran = ftenv("smoke", project, "--scenario", "all", "--json", "--record", "mine.toml", "--junit", "junit.xml")
-    assert (ran.status, ran.json["where"]) == (0, "cpu-gloo x2"), ran.err
+    assert ran.status == 0, ran.err
+    assert ran.json["where"] == "cpu-gloo x2", ran.err
     others = {name: outcome for name, outcome in outcomes(ran).items() if outcome != "passed"}
     assert others == dict.fromkeys(["dataparallel", "fp16", "flash-attn"], "skipped")
     assert {"import bitsandbytes", "import deepspeed", "import trl", "lora-ddp", "zero3"} < set(ran.json["passed"])
     assert "flash-attn: it needs a GPU" in ran.json["skipped"]
     assert "15 passed, 3 skipped" in ran.err
     (run,) = tomllib.loads(Path("mine.toml").read_text())["runs"]
-    assert (run["where"], run["passed"], run["skipped"]) == ("cpu-gloo x2", ran.json["passed"], ran.json["skipped"])
+    assert run["where"] == "cpu-gloo x2"
+    assert run["passed"] == ran.json["passed"]
+    assert run["skipped"] == ran.json["skipped"]
     suite = ElementTree.parse("junit.xml").getroot()[0]
-    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["18", "0", "3"]
+    assert suite.get("tests") == "18"
+    assert suite.get("failures") == "0"
+    assert suite.get("skipped") == "3"
 
 
 def test_a_failure_is_explained_and_the_rest_still_run(ftenv, project, plant):
@@ -41,10 +46,12 @@ def test_a_failure_is_explained_and_the_rest_still_run(ftenv, project, plant):
     )
     ran = ftenv("smoke", project, "--scenario", "ddp,dataparallel,fp16", "--json", "--record", "mine.toml")
     assert outcomes(ran) == {"devices": "passed", "dataparallel": "skipped", "ddp": "failed", "fp16": "skipped"}
-    assert (ran.status, ran.json["skipped"][-1][:20], Path("mine.toml").exists()) == (1, "fp16: it needs a GPU", False)
+    assert ran.status == 1
+    assert ran.json["skipped"][-1][:20] == "fp16: it needs a GPU"
+    assert not Path("mine.toml").exists()
     assert ran.json["findings"][0]["category"] == "container"
     logs = Path(ran.json["log"]).parent
-    assert ["No space left" in (logs / f"ddp.rank{rank}.log").read_text() for rank in (0, 1)].count(True) >= 1
+    assert any("No space left" in (logs / f"ddp.rank{rank}.log").read_text() for rank in (0, 1))
     assert {path.name for path in logs.iterdir()} == {
         "output.log",
         "ddp.rank0.log",
@@ -67,8 +74,10 @@ def test_links_are_tested_one_by_one_among_three_ranks(ftenv, project, plant):
     )
     ran = ftenv("smoke", project, "--scenario", "devices", "--nproc-per-node", 3, "--json")
     shutil.rmtree(Path(ran.json["log"]).parent)
-    assert (ran.status, "the link between rank 1 (" in ran.json["error"]) == (1, True)
-    assert ("and rank 2 (" in ran.json["error"], "has 1 wrong element" in ran.json["error"]) == (True, True)
+    assert ran.status == 1
+    assert "the link between rank 1 (" in ran.json["error"]
+    assert "and rank 2 (" in ran.json["error"]
+    assert "has 1 wrong element" in ran.json["error"]
 
 
 def test_doctor_reads_the_real_build(ftenv, project, gpus):
@@ -76,7 +85,8 @@ def test_doctor_reads_the_real_build(ftenv, project, gpus):
     ran = ftenv("doctor", "--python", project / ".venv", "--json")
     version = ran.json["environment"]["packages"]["torch"]
     assert version in {f"{build.version}+{build.variant}" for build in load_database().torch}
-    assert (ran.status, ran.ids[0]) == (1, "driver-too-old")
+    assert ran.status == 1
+    assert ran.ids[0] == "driver-too-old"
 
 
 def test_gpus_that_torch_cannot_use_are_a_failure_not_a_cpu_run(ftenv, project, gpus, monkeypatch):
@@ -84,5 +94,7 @@ def test_gpus_that_torch_cannot_use_are_a_failure_not_a_cpu_run(ftenv, project, 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-ab00-cafe")  # the stub's card, and so no real one
     ran = ftenv("smoke", project, "--json")
     shutil.rmtree(Path(ran.json["log"]).parent)
-    assert (ran.status, ran.json["where"], ran.json["passed"]) == (1, "cuda x1", [])
+    assert ran.status == 1
+    assert ran.json["where"] == "cuda x1"
+    assert ran.json["passed"] == []
     assert "the driver shows 1 GPU(s), and torch sees 0" in ran.json["error"]

@@ -25,7 +25,7 @@ from ftenv.system.containers.job import SCRATCH, Job, run_job
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.launch import LOG_NAME, command_for, settings_for
 from ftenv.system.smoke.plan import SmokePlan, plan_for
-from ftenv.system.smoke.ranks import RANK_FILES
+from ftenv.system.smoke.rank_files import RANK_FILE_PATTERNS
 from ftenv.system.smoke.result import SmokeResult
 from ftenv.system.smoke.run import REQUIRED, Launcher, run_smoke
 from ftenv.system.smoke.scenarios import promised_scenarios
@@ -119,7 +119,7 @@ class Validator:
                 timeout,
                 {"OMP_NUM_THREADS": "1", **settings_for(python, plan, SCRATCH)},
                 gpus=plan.gpus > 0 and not contents.no_gpus_because,
-                results=RANK_FILES,
+                results=RANK_FILE_PATTERNS,
             )
             ran = run_job(self.engine, self.image, job, out)
             (out / LOG_NAME).write_bytes(ran.output)

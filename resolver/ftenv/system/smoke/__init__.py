@@ -1,1 +1,1 @@
-"""The smoke train: seeing an environment really train. Its payload is in images/smoke."""
+"""The smoke train, which shows that an environment really trains. The code that its ranks run is in images/smoke."""

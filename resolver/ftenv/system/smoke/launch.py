@@ -5,7 +5,6 @@ import socket
 import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from packaging.version import Version
@@ -18,30 +17,38 @@ from ftenv.system.smoke.plan import SmokePlan
 
 LOG_NAME = "output.log"
 _POLL_SECONDS = 0.5
+# A launcher's settings in the caller's shell would change what is tested.
+_LAUNCHER_PREFIXES = ("ACCELERATE_", "PET_")
+# Earlier releases cannot import their CPU back end without Intel's extension.
+_FIRST_DEEPSPEED_FOR_CPU = Version("0.14.1")
 
 
 def launch(interpreter: Interpreter, plan: SmokePlan, script: Sequence[str], out: Path, timeout: float) -> int | None:
-    """Runs a script with its arguments in `out`, under torchrun unless the plan has no ranks.
+    """Run a script with its arguments in the folder `out`, under torchrun unless the plan has no ranks.
 
-    Returns its exit status, or None if it ran out of time.
+    Return its exit status, or None if it ran out of time.
     """
-    leftovers, deadline = Leftovers(), time.monotonic() + timeout
+    leftovers = Leftovers()
+    deadline = time.monotonic() + timeout
+    command = command_for(interpreter, plan, script, _port(plan.nodes))
+    variables = _variables(interpreter, plan, out, downloads="--model" in script)
     with (out / LOG_NAME).open("wb") as log:
-        # In a session of its own, so that Ctrl-C reaches only ftenv, which then clears up.
+        # It gets a session of its own, so that Ctrl-C reaches only ftenv, which then clears up.
         process = subprocess.Popen(
-            command_for(interpreter, plan, script, _port(plan.nodes)),
+            command,
             cwd=out,
-            env=_variables(interpreter, plan, out, downloads="--model" in script) | leftovers.mark,
+            env=variables | leftovers.mark,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
     try:
-        while (left := deadline - time.monotonic()) > 0:
-            with suppress(subprocess.TimeoutExpired):
-                return process.wait(min(left, _POLL_SECONDS))
-            leftovers.notice()
+        while (seconds_left := deadline - time.monotonic()) > 0:
+            try:
+                return process.wait(min(seconds_left, _POLL_SECONDS))
+            except subprocess.TimeoutExpired:
+                leftovers.notice()
         return None
     finally:
         leftovers.remove()
@@ -50,40 +57,64 @@ def launch(interpreter: Interpreter, plan: SmokePlan, script: Sequence[str], out
 
 
 def command_for(interpreter: Interpreter, plan: SmokePlan, script: Sequence[str], port: int) -> list[str]:
-    nodes = plan.nodes
-    torchrun = ["-m", "torch.distributed.run", f"--nnodes={nodes.count}", f"--node_rank={nodes.rank}"]
-    torchrun += [f"--nproc_per_node={plan.ranks}", "--rdzv_backend=static", f"--rdzv_endpoint={nodes.host}:{port}"]
-    torchrun += ["--monitor_interval=0.2"]  # 5 s before torch 2.4
-    return [str(interpreter.executable), *(torchrun if plan.ranks else ()), *script]
-
-
-def _variables(interpreter: Interpreter, plan: SmokePlan, out: Path, *, downloads: bool) -> dict[str, str]:
-    # A launcher's settings in the caller's shell would change what is tested.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ACCELERATE_", "PET_"))}
-    path = f"{interpreter.executable.parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    own = settings_for(interpreter, plan, str(out))
-    if downloads:  # with the user's cache and token
-        del own["HF_HOME"], own["HF_HUB_OFFLINE"]
-    return {"OMP_NUM_THREADS": "1", **inherited, "PATH": path, **own}
+    """Return the command that runs the script on this node's ranks. They meet at `port` of node 0."""
+    python = str(interpreter.executable)
+    if not plan.ranks:
+        return [python, *script]
+    return [
+        python,
+        "-m",
+        "torch.distributed.run",
+        f"--nnodes={plan.nodes.count}",
+        f"--node_rank={plan.nodes.rank}",
+        f"--nproc_per_node={plan.ranks}",
+        "--rdzv_backend=static",
+        f"--rdzv_endpoint={plan.nodes.host}:{port}",
+        "--monitor_interval=0.2",  # the default is 5 s before torch 2.4
+        *script,
+    ]
 
 
 def settings_for(interpreter: Interpreter, plan: SmokePlan, scratch: str) -> dict[str, str]:
-    variables = {"HF_HOME": scratch, "HF_HUB_OFFLINE": "1", "TMPDIR": scratch}
-    variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or importing DeepSpeed starts a pool of workers
+    """Return the environment variables that keep the ranks offline, in `scratch`, and on the plan's device."""
+    variables = {
+        "HF_HOME": scratch,
+        "HF_HUB_OFFLINE": "1",
+        "TMPDIR": scratch,
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",  # or importing DeepSpeed starts a pool of workers
+    }
     if plan.device == "cpu":
         variables["CUDA_VISIBLE_DEVICES"] = ""
-        # Earlier releases cannot import their CPU back end without Intel's extension.
-        if (interpreter.packages.get("deepspeed") or Version("0")) >= Version("0.14.1"):
+        deepspeed = interpreter.packages.get("deepspeed")
+        if deepspeed and deepspeed >= _FIRST_DEEPSPEED_FOR_CPU:
             variables["DS_ACCELERATOR"] = "cpu"
     return variables
 
 
+def _variables(interpreter: Interpreter, plan: SmokePlan, out: Path, *, downloads: bool) -> dict[str, str]:
+    """Return the whole environment of a launch on this machine."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER_PREFIXES)}
+    path = f"{interpreter.executable.parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    settings = settings_for(interpreter, plan, str(out))
+    if downloads:
+        # The download uses the user's own cache and token.
+        del settings["HF_HOME"]
+        del settings["HF_HUB_OFFLINE"]
+    return {"OMP_NUM_THREADS": "1", **inherited, "PATH": path, **settings}
+
+
 def _port(nodes: Nodes) -> int:
-    """Node 0 listens on it. Were it taken, some releases of torch would talk to whoever has it."""
-    if nodes.rank and nodes.port:
+    """Return the port on which node 0 listens. On node 0, check that it is free.
+
+    If it were taken, some releases of torch would talk to whoever has it.
+    """
+    if nodes.rank > 0 and nodes.port:
         return nodes.port
+    every_interface = ""
+    any_free_port = 0
+    address = (every_interface, nodes.port) if nodes.port else (nodes.host, any_free_port)
     try:
-        with socket.create_server(("" if nodes.port else nodes.host, nodes.port or 0)) as probe:
+        with socket.create_server(address) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
         reason = os.strerror(error.errno or 0)

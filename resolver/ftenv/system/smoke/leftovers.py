@@ -12,24 +12,39 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-_SHM = Path("/dev/shm")
+_SHARED_MEMORY = Path("/dev/shm")
+_VARIABLE = "FTENV_LAUNCH"
 _EXIT_SECONDS = 10
 
 
 class Leftovers:
+    """What one launch may leave behind. Make it before the launch starts."""
+
     def __init__(self) -> None:
-        self.mark = {"FTENV_LAUNCH": uuid.uuid4().hex}
-        self._foreign, self._own = _shared(), set[str]()
+        self._launch_id = uuid.uuid4().hex
+        self._earlier_files = _shared_memory_files()
+        self._own_files: set[str] = set()
+
+    @property
+    def mark(self) -> dict[str, str]:
+        """The variable that the launch's environment must hold, for its processes to be found."""
+        return {_VARIABLE: self._launch_id}
 
     def notice(self) -> None:
-        """A new file is the launch's if one of its processes maps it, or is named in it. Others' files must stay."""
-        new = _shared() - self._foreign - self._own
-        for pid in self._processes() if new else ():
-            mapped = _read(Path(f"/proc/{pid}/maps"))
-            self._own |= {name for name in new if os.fsencode(f"{_SHM / name}\n") in mapped}
-            self._own |= {name for name in new if re.search(rf"_{pid}(_|$)", name)}
+        """Remember each new file that a process of the launch maps, or is named in. Others' files must stay."""
+        new_files = _shared_memory_files() - self._earlier_files - self._own_files
+        if not new_files:
+            return
+        for pid in self._processes():
+            memory_maps = _read(Path(f"/proc/{pid}/maps"))
+            for name in new_files:
+                is_mapped = os.fsencode(f"{_SHARED_MEMORY / name}\n") in memory_maps
+                names_the_process = re.search(rf"_{pid}(_|$)", name)
+                if is_mapped or names_the_process:
+                    self._own_files.add(name)
 
     def remove(self) -> None:
+        """Kill the launch's processes, and then delete its shared memory."""
         self.notice()
         deadline = time.monotonic() + _EXIT_SECONDS
         while (processes := self._processes()) and time.monotonic() < deadline:
@@ -37,20 +52,22 @@ class Leftovers:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.05)
-        for name in self._own:
-            (_SHM / name).unlink(missing_ok=True)
+        for name in self._own_files:
+            (_SHARED_MEMORY / name).unlink(missing_ok=True)
 
     def _processes(self) -> list[int]:
-        (mark,) = (f"{name}={value}".encode() for name, value in self.mark.items())
-        return [int(path.name) for path in Path("/proc").glob("[0-9]*") if mark in _read(path / "environ")]
+        """Return the id of each running process of the launch."""
+        assignment = f"{_VARIABLE}={self._launch_id}".encode()
+        folders = Path("/proc").glob("[0-9]*")
+        return [int(folder.name) for folder in folders if assignment in _read(folder / "environ")]
 
 
-def _shared() -> set[str]:
-    return {path.name for path in _SHM.glob("*")}
+def _shared_memory_files() -> set[str]:
+    return {path.name for path in _SHARED_MEMORY.glob("*")}
 
 
 def _read(path: Path) -> bytes:
     try:
         return path.read_bytes()
-    except OSError:  # it has ended, or is another user's
+    except OSError:  # the process has ended, or is another user's
         return b""

@@ -13,44 +13,72 @@ _ENDPOINT = re.compile(r"(?P<host>[\w][\w.-]*|\[[0-9a-fA-F:]+\])(:(?P<port>\d{1,
 
 @dataclass(frozen=True)
 class Nodes:
+    """How many nodes there are, which of them this one is, and the address of node 0."""
+
     count: int = 1
     rank: int = 0
     host: str = "127.0.0.1"
     port: int | None = None
-    """None for any that is free, which only one node can choose."""
+    """None stands for any free port, which only a single node can choose."""
 
 
 def nodes_from(count: int | None, rank: int | None, endpoint: str | None, variables: Mapping[str, str]) -> Nodes:
-    """Each flag overrides what `srun` says. A batch script's own shell, or an interactive one, is a single node."""
-    step = {} if "SLURM_PTY_PORT" in variables else variables
-    in_step = _number(step, "SLURM_STEP_NUM_NODES") or 1
-    count = in_step if count is None else count
-    if count > 1 and in_step > 1:
-        if (tasks := _number(step, "SLURM_STEP_NUM_TASKS") or in_step) != in_step:
-            raise InputError(f"srun started {tasks} tasks on {in_step} nodes; give it --ntasks-per-node=1")
-        rank = _number(step, "SLURM_NODEID") if rank is None else rank
-        # Jobs that share a node get different ports, below those that Linux hands out.
-        port = 20000 + (_number(step, "SLURM_JOB_ID") or 0) % 10000
-        endpoint = endpoint or (
-            f"{_first_host(listed)}:{port}" if (listed := step.get("SLURM_STEP_NODELIST")) else None
-        )
+    """Return the nodes that the flags name. For a flag that is None, `srun`'s environment variables decide.
+
+    A batch script's own shell, or an interactive one, is a single node.
+    """
+    is_interactive = "SLURM_PTY_PORT" in variables
+    slurm = {} if is_interactive else variables
+    slurm_count = _number(slurm, "SLURM_STEP_NUM_NODES") or 1
+    if count is None:
+        count = slurm_count
+
+    if count > 1 and slurm_count > 1:
+        tasks = _number(slurm, "SLURM_STEP_NUM_TASKS") or slurm_count
+        if tasks != slurm_count:
+            raise InputError(f"srun started {tasks} tasks on {slurm_count} nodes; give it --ntasks-per-node=1")
+        if rank is None:
+            rank = _number(slurm, "SLURM_NODEID")
+        endpoint = endpoint or _slurm_endpoint(slurm)
+
     if count > 1 and (rank is None or endpoint is None):
         raise InputError(f"{count} nodes need --node-rank and --rdzv-endpoint, or to be started by srun")
-    if (rank or 0) >= count:
+    if rank is None:
+        rank = 0
+    if rank >= count:
         raise InputError(f"--node-rank counts from 0, so it must be below --nnodes, which is {count}")
     if endpoint is None:
         return Nodes()
+    host, port = _host_and_port(endpoint)
+    return Nodes(count=count, rank=rank, host=host, port=port)
+
+
+def _host_and_port(endpoint: str) -> tuple[str, int]:
     parts = _ENDPOINT.fullmatch(endpoint)
-    if parts is None or not 0 < int(parts["port"] or _TORCHRUN_PORT) < 2**16:
-        raise InputError(f"--rdzv-endpoint takes node 0's HOST[:PORT], not {excerpt(endpoint, 80)!a}")
-    return Nodes(count, rank or 0, parts["host"], int(parts["port"] or _TORCHRUN_PORT))
+    if parts:
+        port = int(parts["port"] or _TORCHRUN_PORT)
+        if 0 < port < 2**16:
+            return parts["host"], port
+    raise InputError(f"--rdzv-endpoint takes node 0's HOST[:PORT], not {excerpt(endpoint, 80)!a}")
+
+
+def _slurm_endpoint(variables: Mapping[str, str]) -> str | None:
+    """Return HOST:PORT on the first node of the job's step, or None if Slurm lists no nodes."""
+    node_list = variables.get("SLURM_STEP_NODELIST")
+    if not node_list:
+        return None
+    # Jobs that share a node get different ports, below those that Linux hands out.
+    job_id = _number(variables, "SLURM_JOB_ID") or 0
+    port = 20000 + job_id % 10000
+    return f"{_first_host(node_list)}:{port}"
+
+
+def _first_host(node_list: str) -> str:
+    """Return the first host of a list such as `rack[1-2]-gpu[03,07],other`. scontrol is seldom in a container."""
+    first_of_each_range = re.sub(r"\[(\d+)[^\]]*\]", r"\1", node_list)
+    return first_of_each_range.partition(",")[0]
 
 
 def _number(variables: Mapping[str, str], name: str) -> int | None:
     text = variables.get(name, "")
     return int(text) if text.isdecimal() else None
-
-
-def _first_host(hostlist: str) -> str:
-    """Of Slurm's rack[1-2]-gpu[03,07],other. scontrol is seldom in a container."""
-    return re.sub(r"\[(\d+)[^\]]*\]", r"\1", hostlist).partition(",")[0]

@@ -11,38 +11,59 @@ CPU_RANKS = 2
 @dataclass(frozen=True)
 class SmokePlan:
     device: str
+    """Either "cpu" or "cuda"."""
     ranks: int
-    """On each node."""
+    """The number of ranks on each node."""
     gpu: str | None = None
     nodes: Nodes = field(default_factory=Nodes)
 
     @property
     def world(self) -> int:
+        """The number of ranks on all the nodes together."""
         return self.ranks * self.nodes.count
 
     @property
     def own_ranks(self) -> range:
-        return range(self.nodes.rank * self.ranks, (self.nodes.rank + 1) * self.ranks)
+        """The ranks that run on this node."""
+        first = self.nodes.rank * self.ranks
+        return range(first, first + self.ranks)
 
     @property
     def where(self) -> str:
-        backend = "cpu-gloo" if self.device == "cpu" else "nccl" if self.world > 1 else "cuda"
+        """The back end and the number of ranks, as a stack records them: `nccl x8`."""
+        if self.device == "cpu":
+            backend = "cpu-gloo"
+        elif self.world > 1:
+            backend = "nccl"
+        else:
+            backend = "cuda"
         return f"{backend} x{self.world}"
 
     @property
     def gpus(self) -> int:
+        """The number of GPUs that it uses."""
         return self.world if self.device == "cuda" else 0
 
     def describe(self) -> str:
-        nodes = f", across {self.nodes.count} nodes" * (self.nodes.count > 1)
+        """Return the plan in words, such as "2 CPU ranks with gloo"."""
         if self.device == "cpu":
-            return f"{self.world} CPU rank{'s' * (self.world > 1)} with gloo{nodes}"
-        return f"{self.world} x {self.gpu}{' with NCCL' * (self.world > 1)}{nodes}"
+            noun = "ranks" if self.world > 1 else "rank"
+            text = f"{self.world} CPU {noun} with gloo"
+        else:
+            text = f"{self.world} x {self.gpu}"
+            if self.world > 1:
+                text += " with NCCL"
+        if self.nodes.count > 1:
+            text += f", across {self.nodes.count} nodes"
+        return text
 
 
 def plan_for(target: Target) -> SmokePlan:
+    """Return a plan for one node that uses all the target's GPUs, or the CPU if it has none."""
     if not target.gpus:
         return SmokePlan("cpu", CPU_RANKS)
-    # NCCL cannot join MIG instances.
-    ranks = 1 if any(gpu.mig for gpu in target.gpus) else len(target.gpus)
-    return SmokePlan("cuda", ranks, " and ".join(dict.fromkeys(gpu.name for gpu in target.gpus[:ranks])))
+    gpus = target.gpus
+    if any(gpu.mig for gpu in gpus):
+        gpus = gpus[:1]  # NCCL cannot join MIG instances
+    distinct_names = dict.fromkeys(gpu.name for gpu in gpus)
+    return SmokePlan("cuda", ranks=len(gpus), gpu=" and ".join(distinct_names))

@@ -1,9 +1,10 @@
-"""A smoke train as a known-good stack."""
+"""Recording a smoke train as a known-good stack."""
 
 import datetime
 from pathlib import Path
 
 import tomlkit
+from packaging.version import Version
 
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_toml, validate
@@ -17,28 +18,51 @@ from ftenv.system.smoke.result import SmokeResult
 
 
 def as_run(result: SmokeResult, interpreter: Interpreter, arch: str) -> SmokeRun:
-    plan, today = result.plan, datetime.date.today()
-    python, failed = minor(interpreter.python), tuple(each.name for each in result.failed)
-    return SmokeRun(today, plan.where, python, arch, result.passed, result.skipped, plan.gpu, failed)
+    """Return the result in the form that a stack or a lock keeps, dated today."""
+    return SmokeRun(
+        date=datetime.date.today(),
+        where=result.plan.where,
+        python=minor(interpreter.python),
+        arch=arch,
+        passed=result.passed,
+        skipped=result.skipped,
+        gpu=result.plan.gpu,
+        failed=tuple(scenario.name for scenario in result.failed),
+    )
 
 
 def record_stack(path: Path, interpreter: Interpreter, result: SmokeResult, arch: str, database: Database) -> None:
-    """Writes the stack, or adds the run to a file that holds the same versions."""
-    packages = {name: version for name, version in interpreter.packages.items() if version}
-    defaults = {(build.version, build.variant) for build in database.torch_for(arch) if build.is_default}
-    torch = packages["torch"]
-    if (public(torch), variant_of(torch)) in defaults:
-        # The default index knows its wheels without the tag that their version.py carries.
-        packages = {name: public(v) if variant_of(v) == variant_of(torch) else v for name, v in packages.items()}
-    earlier = validate(read_toml(path), Stack, path) if path.exists() else None
-    if earlier and earlier.packages != packages:
-        raise InputError(f"{path} holds other versions than this environment; record to a new file")
+    """Write the stack to `path`, or add the run to a file there that holds the same versions."""
+    packages = _installable_versions(interpreter, arch, database)
     run = as_run(result, interpreter, arch)
-    others = (each for each in (earlier.runs if earlier else ()) if not _outdates(run, each))
-    stack = Stack(path.stem, (*others, run), packages)
+
+    kept_runs = []
+    if path.exists():
+        earlier = validate(read_toml(path), Stack, path)
+        if earlier.packages != packages:
+            raise InputError(f"{path} holds other versions than this environment; record to a new file")
+        kept_runs = [old for old in earlier.runs if not _replaces(run, old)]
+
+    stack = Stack(id=path.stem, runs=(*kept_runs, run), packages=packages)
     write_together({path: f"# Written by: ftenv smoke --record\n{tomlkit.dumps(to_data(stack))}"})
 
 
-def _outdates(new: SmokeRun, old: SmokeRun) -> bool:
+def _installable_versions(interpreter: Interpreter, arch: str, database: Database) -> dict[str, Version]:
+    """Return the environment's versions as their index names them."""
+    packages = {name: version for name, version in interpreter.packages.items() if version}
+    torch = packages["torch"]
+    default_builds = {(build.version, build.variant) for build in database.torch_for(arch) if build.is_default}
+    if (public(torch), variant_of(torch)) not in default_builds:
+        return packages
+
+    # The default index knows its wheels without the tag that their version.py carries.
+    for name, version in packages.items():
+        if variant_of(version) == variant_of(torch):
+            packages[name] = public(version)
+    return packages
+
+
+def _replaces(new: SmokeRun, old: SmokeRun) -> bool:
+    """Return whether the new run was in the same place as the old one, and tried all that the old one did."""
     same_place = (new.where, new.python, new.arch, new.gpu) == (old.where, old.python, old.arch, old.gpu)
     return same_place and {*new.passed, *new.failed} >= {*old.passed, *old.failed}

@@ -1,4 +1,4 @@
-"""What became of each scenario, and of the run."""
+"""What became of each scenario, and of the whole run."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,8 @@ from ftenv.system.smoke.plan import SmokePlan
 
 
 class Scenario(Record, frozen=True):
+    """The state of one scenario in a run."""
+
     name: str
     outcome: Literal["waiting", "running", "passed", "failed", "skipped"] = "waiting"
     detail: str = ""
@@ -18,11 +20,12 @@ class Scenario(Record, frozen=True):
     losses: tuple[float, ...] = ()
     seconds: float = 0
     rank: int | None = None
-    """The one to blame."""
+    """The rank to blame for a failure."""
     traceback: str = ""
 
     @property
     def summary(self) -> str:
+        """Why it failed or was skipped, or else what it proved."""
         return self.detail or "; ".join((*self.proofs, *self.notes))
 
 
@@ -35,11 +38,11 @@ class SmokeResult:
     losses: tuple[float, ...] = ()
     error: str | None = None
     log: Path | None = None
-    """The whole output, kept only after a failure. Each rank's own log is beside it."""
+    """The whole output, which is kept only after a failure. Each rank's own log is beside it."""
     traceback: str = ""
-    """That of the rank that failed first."""
+    """The traceback of the rank that failed first."""
     scenarios: tuple[Scenario, ...] = ()
 
     @property
     def failed(self) -> tuple[Scenario, ...]:
-        return tuple(each for each in self.scenarios if each.outcome == "failed")
+        return tuple(scenario for scenario in self.scenarios if scenario.outcome == "failed")

@@ -1,29 +1,38 @@
 """Running the scenarios: all in one launch, and after a failure the rest in another."""
 
-import re
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from importlib import resources
 from pathlib import Path
 
 from ftenv.core.errors import FtenvError
 from ftenv.core.secrets.text import scrub
 from ftenv.system.interpreters.interpreter import Interpreter
+from ftenv.system.smoke.blame import as_failure
 from ftenv.system.smoke.launch import LOG_NAME, launch
 from ftenv.system.smoke.plan import SmokePlan
-from ftenv.system.smoke.ranks import Ranks
+from ftenv.system.smoke.rank_files import RankFiles
 from ftenv.system.smoke.result import Scenario, SmokeResult
 from ftenv.system.smoke.scenarios import BASIC, PRELIMINARY
+from ftenv.system.smoke.states import scenario_states
+from ftenv.system.smoke.verdict import failure_kind, smoke_result
 
 REQUIRED = ("torch", "transformers", "accelerate")
+"""The packages without which the payload cannot run."""
+
 Launcher = Callable[[Interpreter, SmokePlan, Sequence[str], Path, float], int | None]
+"""A function that does what `launch` does, perhaps in another place."""
+
 Watcher = Callable[[Sequence[Scenario]], None]
+"""A function that is shown the state of every scenario, again and again, and from another thread too."""
+
 _PAYLOAD = "ftenv_smoke"
 _REFRESH_SECONDS = 0.25
-_REPEATS = 3
+_MOST_REPEATS = 3
 
 
 def run_smoke(
@@ -37,34 +46,49 @@ def run_smoke(
     keep_going: bool = False,
     watcher: Watcher = lambda _: None,
 ) -> SmokeResult:
-    """`timeout` is for the whole run. `watcher` is shown every scenario's state, from another thread too."""
-    if missing := [name for name in REQUIRED if name not in interpreter.packages]:
+    """Run the scenarios in the interpreter's environment, and return what became of them.
+
+    `timeout` is for the whole run. With `keep_going`, the scenarios after a failure run in a new launch.
+    Any thread may call this, and several may at once: each launch has a folder and a port of its own.
+    """
+    _refuse_incomplete(interpreter)
+    started = time.monotonic()
+    deadline = started + timeout
+    ended: list[Scenario] = []
+    kept_log = None
+
+    while remaining := scenarios[len(ended) :]:
+        with tempfile.TemporaryDirectory(prefix="ftenv-smoke-") as scratch:
+            files = RankFiles(Path(scratch), plan)
+            _copy_payload(files.folder / _PAYLOAD)
+            script = _script(plan, remaining, model)
+            with _watching(files, ended, remaining, watcher):
+                status = launcher(interpreter, plan, script, files.folder, deadline - time.monotonic())
+
+            ended += _ended_in_launch(files, remaining, status, timeout)
+            if ended[-1].outcome != "failed":
+                break
+            kept_log = _keep_logs(files.folder, ended[-1].name, kept_log)
+
+        is_out_of_time = status is None
+        # Several nodes could not agree on where to start again.
+        has_other_nodes = plan.nodes.count > 1
+        if not keep_going or is_out_of_time or has_other_nodes or _is_hopeless(ended):
+            reason = f"not run after {ended[-1].name} failed"
+            ended += [Scenario(name, "skipped", reason) for name in scenarios[len(ended) :]]
+
+    watcher(ended)
+    seconds = time.monotonic() - started
+    return smoke_result(ended, plan, seconds, kept_log, has_peft="peft" in interpreter.packages)
+
+
+def _refuse_incomplete(interpreter: Interpreter) -> None:
+    missing = [name for name in REQUIRED if name not in interpreter.packages]
+    if missing:
         raise FtenvError(
             f"{interpreter.executable} cannot train: it lacks {', '.join(missing)}. "
             "Run `ftenv lock` and `ftenv sync`, or name another environment with --python."
         )
-    started, done, kept = time.monotonic(), list[Scenario](), None
-    while names := scenarios[len(done) :]:
-        script = ["-m", f"{_PAYLOAD}.train", plan.device, ".", *(f"--scenario={name}" for name in names)]
-        script += ["--model", model] if model else []
-        with tempfile.TemporaryDirectory(prefix="ftenv-smoke-") as scratch:
-            ranks = Ranks(Path(scratch), plan)
-            _copy_payload(ranks.out / _PAYLOAD)
-            with _showing(ranks, done, names, watcher):
-                status = launcher(interpreter, plan, script, ranks.out, started + timeout - time.monotonic())
-            states = ranks.states(names)
-            stop = next((at for at, each in enumerate(states) if each.outcome not in ("passed", "skipped")), None)
-            if stop is None and status == 0:
-                done += states
-                break
-            stop = len(states) - 1 if stop is None else stop
-            done += [*states[:stop], ranks.blamed(states[stop], status, timeout)]
-            kept = _keep_logs(ranks.out, done[-1].name, kept)
-        # Nodes could not agree on where to start again.
-        if not keep_going or status is None or plan.nodes.count > 1 or _is_hopeless(done):
-            done += [Scenario(name, "skipped", f"not run after {done[-1].name} failed") for name in names[stop + 1 :]]
-    watcher(done)
-    return _result(done, plan, time.monotonic() - started, kept, has_peft="peft" in interpreter.packages)
 
 
 def _copy_payload(folder: Path) -> None:
@@ -74,77 +98,80 @@ def _copy_payload(folder: Path) -> None:
             (folder / source.name).write_bytes(source.read_bytes())
 
 
+def _script(plan: SmokePlan, names: Sequence[str], model: str | None) -> list[str]:
+    """Return the arguments that make Python run these scenarios of the payload."""
+    script = ["-m", f"{_PAYLOAD}.train", plan.device, "."]
+    script += [f"--scenario={name}" for name in names]
+    if model:
+        script += ["--model", model]
+    return script
+
+
 @contextmanager
-def _showing(ranks: Ranks, done: Sequence[Scenario], names: Sequence[str], watcher: Watcher) -> Iterator[None]:
-    ended = threading.Event()
+def _watching(files: RankFiles, ended: Sequence[Scenario], names: Sequence[str], watcher: Watcher) -> Iterator[None]:
+    """Show the watcher the states of the ended scenarios and of the named ones, for as long as the block runs."""
+    stop = threading.Event()
 
-    def show() -> None:
-        while not ended.wait(_REFRESH_SECONDS):
-            # Until the launch ends, a failure may yet prove to be the echo of a killed rank.
-            states = (
-                Scenario(each.name, "running") if each.outcome == "failed" else each for each in ranks.states(names)
-            )
-            watcher([*done, *states])
+    def show_until_stopped() -> None:
+        while not stop.wait(_REFRESH_SECONDS):
+            states = list(ended)
+            for state in scenario_states(files, names):
+                # Until the launch ends, a failure may yet prove to be the echo of a killed rank.
+                if state.outcome == "failed":
+                    state = Scenario(state.name, "running")
+                states.append(state)
+            watcher(states)
 
-    thread = threading.Thread(target=show, daemon=True)
+    # The thread scrubs text, so it needs the context that tells which variables hold secrets.
+    thread = threading.Thread(target=copy_context().run, args=(show_until_stopped,), daemon=True)
     thread.start()
     try:
         yield
     finally:
-        ended.set()
+        stop.set()
         thread.join()
 
 
-def _is_hopeless(done: Sequence[Scenario]) -> bool:
-    """Each new launch pays for the imports again, which is not worth it when one fault stops everything."""
-    trained = [each.outcome for each in done if each.name not in PRELIMINARY and each.outcome != "skipped"]
-    repeats = sum(_reason(each) == _reason(done[-1]) for each in done if each.outcome == "failed")
-    return done[-1].name in PRELIMINARY or trained == ["failed", "failed"] or repeats >= _REPEATS
+def _ended_in_launch(files: RankFiles, names: Sequence[str], status: int | None, timeout: float) -> list[Scenario]:
+    """Return the scenarios that a launch got through. If the launch failed, the last of them is the failure."""
+    states = scenario_states(files, names)
+    for index, state in enumerate(states):
+        if state.outcome not in ("passed", "skipped"):
+            return [*states[:index], as_failure(state, files, status, timeout)]
+    if status != 0:
+        # Every scenario ended well and the launch did not, which counts against the last one.
+        states[-1] = as_failure(states[-1], files, status, timeout)
+    return states
 
 
-def _reason(scenario: Scenario) -> str:
-    """Without its figures, and so without the rank."""
-    return re.sub(r"[\d.]+", "", scenario.detail)
+def _is_hopeless(ended: Sequence[Scenario]) -> bool:
+    """Return whether one fault seems to stop everything. Then a new launch is not worth the time of its imports."""
+    failure = ended[-1]
+    if failure.name in PRELIMINARY:
+        return True
+
+    training = [scenario for scenario in ended if scenario.name not in PRELIMINARY]
+    outcomes = [scenario.outcome for scenario in training if scenario.outcome != "skipped"]
+    if outcomes == ["failed", "failed"]:
+        return True
+
+    kinds = [failure_kind(scenario) for scenario in ended if scenario.outcome == "failed"]
+    return kinds.count(failure_kind(failure)) >= _MOST_REPEATS
 
 
-def _keep_logs(out: Path, scenario: str, whole: Path | None) -> Path:
-    whole = whole or Path(tempfile.mkdtemp(prefix="ftenv-smoke-"), LOG_NAME)
-    with whole.open("a", encoding="utf-8") as stream:
-        for log in (*sorted(out.glob("rank*.log")), out / LOG_NAME):
-            name = f"{scenario}.{'torchrun.log' if log.name == LOG_NAME else log.name}"
-            text = scrub(log.read_text(encoding="utf-8", errors="replace"))
-            whole.with_name(name).write_text(text, encoding="utf-8")
+def _keep_logs(folder: Path, scenario: str, whole_log: Path | None) -> Path:
+    """Copy a failed launch's logs, without secrets, to a folder that outlives the run.
+
+    Each is also added to `whole_log`, which is made at the first failure. Return its path.
+    """
+    if whole_log is None:
+        whole_log = Path(tempfile.mkdtemp(prefix="ftenv-smoke-"), LOG_NAME)
+
+    logs = {f"{scenario}.{path.name}": path for path in sorted(folder.glob("rank*.log"))}
+    logs[f"{scenario}.torchrun.log"] = folder / LOG_NAME
+    with whole_log.open("a", encoding="utf-8") as stream:
+        for name, path in logs.items():
+            text = scrub(path.read_text(encoding="utf-8", errors="replace"))
+            whole_log.with_name(name).write_text(text, encoding="utf-8")
             stream.write(f"==> {name} <==\n{text}")
-    return whole
-
-
-def _result(
-    done: Sequence[Scenario], plan: SmokePlan, seconds: float, log: Path | None, *, has_peft: bool
-) -> SmokeResult:
-    passed, failed = ([each for each in done if each.outcome == outcome] for outcome in ("passed", "failed"))
-    alike = {_reason(each): [other for other in failed if _reason(other) == _reason(each)] for each in failed}
-    error = "; ".join(f"{', '.join(e.name for e in group)}: {group[0].detail}" for group in alike.values()) or None
-    asked = [each for each in done if each.name not in PRELIMINARY] or done
-    if not error and not any(each.outcome == "passed" for each in asked):
-        error = "nothing was proved, as every scenario was skipped"
-
-    # `passed` names each import, and the plainest training by its weights and wrapper: lora-ddp, full, and so on.
-    plainest = "lora" if has_peft else "ddp" if plan.world > 1 else "single"
-    label = ("lora" if has_peft else "full") + "-ddp" * (plan.world > 1)
-    names = (
-        each.proofs if each.name == "imports" else (each.name, *[label] * (each.name == plainest)) for each in passed
-    )
-    skipped = [note for each in passed if each.name == "imports" for note in each.notes]
-    skipped += [f"{each.name}: {each.detail}" for each in done if each.outcome == "skipped"]
-    curves = sorted((each for each in passed if each.losses), key=lambda each: each.name != plainest)
-    return SmokeResult(
-        plan,
-        seconds,
-        tuple(dict.fromkeys(name for each in names for name in each)),
-        tuple(skipped),
-        curves[0].losses if curves else (),
-        error,
-        log,
-        failed[0].traceback if failed else "",
-        tuple(done),
-    )
+    return whole_log

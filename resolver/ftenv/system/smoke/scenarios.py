@@ -27,29 +27,44 @@ SCENARIOS = {
     "zero3": ("zero3",),
 }
 PRELIMINARY = ("devices", "imports")
-"""They train nothing, and nothing is worth running after one fails."""
+"""These train nothing, and nothing is worth running after one of them fails."""
 BASIC = (*PRELIMINARY, "single", "ddp", "lora")
-_USUAL = ("accumulation", "bf16", "resume")
+"""What runs when the caller names no scenarios."""
+_USED_BY_MOST_RUNS = ("accumulation", "bf16", "resume")
+_ZERO_STAGES = ("zero2", "zero3")
 
 
 def promised_scenarios(features: Collection[str]) -> tuple[str, ...]:
-    """What a lock with these features, and those that they imply, must pass to be verified or to become an image."""
+    """Return what a lock must pass to be verified or to become an image.
+
+    `features` are the lock's own, and those that they imply.
+    """
     used = set(features)
-    if "deepspeed" in used and not used & {"zero2", "zero3"}:
-        used |= {"zero2", "zero3"}
-    return _in_order({*BASIC, "sft", *(name for name, uses in SCENARIOS.items() if uses and used.issuperset(uses))})
+    if "deepspeed" in used and used.isdisjoint(_ZERO_STAGES):
+        used.update(_ZERO_STAGES)
+
+    names = {*BASIC, "sft"}
+    for name, needed_features in SCENARIOS.items():
+        if needed_features and used.issuperset(needed_features):
+            names.add(name)
+    return _in_running_order(names)
 
 
 def chosen_scenarios(names: Collection[str], features: Collection[str]) -> tuple[str, ...]:
-    """What `ftenv smoke` runs: those named; else what the features promise and most runs use; else all."""
+    """Return what `ftenv smoke` runs: those named; else what the features promise and most runs use; else all."""
     for name in names:
         if name not in SCENARIOS and name != "all":
             hint = suggest(name, SCENARIOS) or f" There are: {', '.join(SCENARIOS)}."
             raise InputError(f"there is no scenario {excerpt(name, 80)!r}.{hint}")
-    if "all" in names or not (names or features):
+
+    if "all" in names:
         return tuple(SCENARIOS)
-    return _in_order({"devices", *(names or (*promised_scenarios(features), *_USUAL))})
+    if names:
+        return _in_running_order({"devices", *names})
+    if features:
+        return _in_running_order({*promised_scenarios(features), *_USED_BY_MOST_RUNS})
+    return tuple(SCENARIOS)
 
 
-def _in_order(names: Collection[str]) -> tuple[str, ...]:
+def _in_running_order(names: Collection[str]) -> tuple[str, ...]:
     return tuple(name for name in SCENARIOS if name in names)
