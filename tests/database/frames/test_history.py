@@ -1,10 +1,14 @@
+import shutil
+
 import pytest
 from packaging.version import Version
 
 from ftenv.database.database import load_database
 from ftenv.database.frames.history import provider, releases_with, releases_without
 
-ALL, OLD, NEW = "1.0 1.1 2.0 3.0", "1.0 1.1", "2.0 3.0"
+ALL = "1.0 1.1 2.0 3.0"
+OLD = "1.0 1.1"
+NEW = "2.0 3.0"
 
 
 def spelled(releases):
@@ -51,6 +55,17 @@ def test_releases(tiny, package, name, keyword, having, lacking):
 def test_an_inherited_keyword_depends_on_the_base_package(tiny):
     assert provider("app", "TuneOptions", "evaluation", database=tiny) == ("lib", "Options")
     assert provider("app", "TuneOptions", "max_length", database=tiny) == ("app", "TuneOptions")
+
+
+def test_a_file_that_changes_between_calls_is_read_again(mined, tmp_path):
+    folder = shutil.copytree(mined / "database", tmp_path / "database")
+    database = load_database(folder)
+    assert spelled(releases_with("lib", "Adam", database=database)) == OLD
+
+    path = folder / "frames/names/lib.toml"
+    path.write_text(path.read_text().replace("Adam", "Lion"))
+    assert spelled(releases_with("lib", "Adam", database=database)) == ""
+    assert spelled(releases_with("lib", "Lion", database=database)) == OLD
 
 
 def test_the_bundled_history():

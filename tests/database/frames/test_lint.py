@@ -7,6 +7,7 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.frame import Frame
 from ftenv.database.contracts import Mined
+from ftenv.database.folders import Folders
 from ftenv.database.frames.lint import lint_frames
 from ftenv.judge.diagnosis.inference import infer_releases
 
@@ -17,7 +18,7 @@ def edited(mined, tiny, tmp_path):
         folder = shutil.copytree(mined / "database", tmp_path / "database")
         path = folder / "frames" / file
         path.write_text(path.read_text().replace(old, new, 1))
-        return replace(tiny, folders=type(tiny.folders)((folder,)))
+        return replace(tiny, folders=Folders((folder,)))
 
     return edit
 
@@ -42,9 +43,21 @@ def test_problems_name_their_file(edited, file, old, new, problem):
 def test_a_skipped_release_is_a_problem_and_a_newer_one_is_not(edited, tiny):
     dates = dict.fromkeys(map(Version, ["1.0", "1.5", "4.0"]), tiny.date)
     database = replace(edited("scope.toml", "", ""), mined={"lib": Mined(tiny.date, dates)})
-    assert [problem.partition(": ")[2] for problem in lint_frames(database)] == ["it skips lib 1.5"] * 2
+    problems = [problem.partition(": ")[2] for problem in lint_frames(database)]
+    assert problems == ["it skips lib 1.5", "it skips lib 1.5"]
 
 
 def test_a_damaged_index_is_bad_input(edited):
+    database = edited("lines/lib.toml", "'''\n", "'''\nAAAA")
     with pytest.raises(InputError, match="damaged"):
-        infer_releases([Frame("lib/engine.py", 1, "f", "g()")], edited("lines/lib.toml", "'''\n", "'''\nAAAA"))
+        infer_releases([Frame("lib/engine.py", 1, "f", "g()")], database)
+
+
+def test_damage_since_the_last_check_is_seen(edited):
+    database = edited("scope.toml", "", "")
+    assert list(lint_frames(database)) == []
+
+    path = database.folders.file("frames/lines/lib.toml")
+    path.write_text(path.read_text().replace("'''\n", "'''\nAAAA", 1))
+    (problem,) = lint_frames(database)
+    assert "the tables of engine.py are damaged" in problem

@@ -26,4 +26,5 @@ def test_a_package_without_an_oldest_release_is_refused(ftenv, tmp_path):
     (tmp_path / "matrices/frames").mkdir(parents=True)
     (tmp_path / "matrices/frames/scope.toml").write_text("[packages.other]")
     ran = ftenv("matrix", "refresh", "frames")
-    assert (ran.status, "other, which coverage.toml lacks" in ran.err) == (2, True)
+    assert ran.status == 2
+    assert "other, which coverage.toml lacks" in ran.err

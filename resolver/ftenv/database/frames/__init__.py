@@ -1,1 +1,1 @@
-"""What the released code tells: the releases that fit a traceback, and those that have a name or a keyword."""
+"""The index of released code: which releases fit a traceback, and which have a name or a keyword."""

@@ -8,98 +8,130 @@ from msgspec import Struct
 from packaging.version import Version
 
 from ftenv.database.database import Database
-from ftenv.database.frames.schema import History, paths, read, within
+from ftenv.database.frames.schema import History, parse_spans, paths, read
+
+_DUNDER = "*__"  # Python gives these to every module and object.
 
 
 def releases_with(
     package: str, name: str, keyword: str | None = None, *, database: Database
 ) -> tuple[Version, ...] | None:
-    """The releases that are known to have `name`, and to name `keyword` in its signature; ascending.
+    """Return the releases that are known to have `name`, and to name `keyword` in its signature, oldest first.
 
-    Empty if every release is known to lack it, and None if that cannot be told. A release that is not listed
-    lacks it only if `releases_without` says so.
+    The result is empty if every release is known to lack it, and None if that cannot be told. A release that is
+    not listed lacks it only if `releases_without` says so.
     """
-    answer = _ask(package, name, keyword, database)
-    return tuple(sorted(answer.having)) if answer and (answer.having or not answer.unsure) else None
+    answer = _look_up(package, name, keyword, database)
+    if answer is None:
+        return None
+    if answer.unsure and not answer.having:
+        return None
+    return tuple(sorted(answer.having))
 
 
 def releases_without(package: str, name: str, keyword: str | None = None, *, database: Database) -> tuple[Version, ...]:
-    """The releases that are known to lack `name`, or to refuse `keyword`; ascending."""
-    answer = _ask(package, name, keyword, database)
-    return tuple(sorted(set(answer.releases) - answer.having - answer.unsure)) if answer else ()
+    """Return the releases that are known to lack `name`, or to refuse `keyword`, oldest first."""
+    answer = _look_up(package, name, keyword, database)
+    if answer is None:
+        return ()
+    lacking = set(answer.releases) - answer.having - answer.unsure
+    return tuple(sorted(lacking))
 
 
 def provider(package: str, name: str, keyword: str, *, database: Database) -> tuple[str, str]:
-    """The package and callable whose version decides on `keyword`: a base class's, if it is inherited."""
-    file = _File.of(package, database)
-    signature = file.history.signatures.get(_dotted(package, name)) if file else None
-    for base in map(_split, signature.inherits if signature else ()):
-        if releases_with(*base, keyword, database=database):
-            return base
+    """Return the package and the callable whose version decides on `keyword`: a base class's, if it is inherited."""
+    file = _NamesFile.of(package, database)
+    if file is None:
+        return package, name
+    signature = file.history.signatures.get(_indexed_name(package, name))
+    if signature is None:
+        return package, name
+    for base in signature.inherits:
+        base_package, base_name = _split_package(base)
+        if releases_with(base_package, base_name, keyword, database=database):
+            return base_package, base_name
     return package, name
 
 
 class _Answer(Struct, frozen=True):
+    """What is known of one name or keyword. A release that is in neither set lacks it."""
+
     releases: tuple[Version, ...]
     having: set[Version]
     unsure: set[Version]
 
 
-class _File(Struct, frozen=True):
+class _NamesFile(Struct, frozen=True):
+    """One package's history, with the path that an error in it should name."""
+
     path: Path
     history: History
 
     @classmethod
-    def of(cls, package: str, database: Database) -> "_File | None":
+    def of(cls, package: str, database: Database) -> "_NamesFile | None":
         path = paths(History, database).get(package)
-        return cls(path, read(path, History)) if path else None
+        if path is None:
+            return None
+        return cls(path, read(path, History))
 
-    def within(self, text: str) -> set[Version]:
-        return within(text, self.history.releases, self.path)
+    def releases_in(self, spans: str) -> set[Version]:
+        return parse_spans(spans, self.history.releases, self.path)
 
-    def listing(self, word: str, groups: Mapping[str, str]) -> set[Version]:
-        return self.within(next((key for key, words in groups.items() if word in words.split()), ""))
+    def releases_listing(self, word: str, groups: Mapping[str, str]) -> set[Version]:
+        """Return the releases of the group that lists `word`. `groups` maps spans of releases to words."""
+        for spans, words in groups.items():
+            if word in words.split():
+                return self.releases_in(spans)
+        return set()
 
 
-def _ask(package: str, name: str, keyword: str | None, database: Database) -> _Answer | None:
-    file = _File.of(package, database)
+def _look_up(package: str, name: str, keyword: str | None, database: Database) -> _Answer | None:
+    """Return what is known of the name or of its keyword, or None if the index does not cover it."""
+    file = _NamesFile.of(package, database)
     if file is None:
         return None
-    name = _dotted(package, name)
-    answer = _about_name(file, name)
+    name = _indexed_name(package, name)
+    answer = _look_up_name(file, name)
     if keyword is None or answer is None:
         return answer
+
     signature = file.history.signatures.get(name)
     if signature is None:
-        return _Answer(answer.releases, set(), answer.having | answer.unsure)
-    unsure = answer.unsure | file.within(signature.unsure)
-    for base, text in signature.inherits.items():
-        if releases_with(*_split(base), keyword, database=database) != ():
-            unsure |= file.within(text)
-    return _Answer(answer.releases, file.listing(keyword, signature.keywords), unsure)
+        return _Answer(answer.releases, having=set(), unsure=answer.having | answer.unsure)
+    unsure = answer.unsure | file.releases_in(signature.unsure)
+    for base, spans in signature.inherits.items():
+        base_package, base_name = _split_package(base)
+        base_surely_lacks_it = releases_with(base_package, base_name, keyword, database=database) == ()
+        if not base_surely_lacks_it:
+            unsure |= file.releases_in(spans)
+    return _Answer(answer.releases, having=file.releases_listing(keyword, signature.keywords), unsure=unsure)
 
 
-def _about_name(file: _File, name: str) -> _Answer | None:
+def _look_up_name(file: _NamesFile, name: str) -> _Answer | None:
     history = file.history
     owner = name.rpartition(".")[0]
-    having = file.listing(name, history.names)
-    if any(fnmatchcase(name, pattern) for pattern in ("*__", *history.made)):
+    having = file.releases_listing(name, history.names)
+
+    if any(fnmatchcase(name, pattern) for pattern in (_DUNDER, *history.made)):
         unsure = set(history.releases)
     elif owner in history.modules:
-        unsure = file.within(history.modules[owner]) | file.listing(name, history.unsure)
-    elif outer := owner and _about_name(file, owner):
-        # An object may get an attribute at run time, so it lacks one only where it is not there itself.
-        unsure = outer.having | outer.unsure
+        unsure = file.releases_in(history.modules[owner]) | file.releases_listing(name, history.unsure)
     else:
-        return None
-    return _Answer(history.releases, having, unsure - having)
+        about_owner = _look_up_name(file, owner) if owner else None
+        if about_owner is None:
+            return None
+        # An object may get an attribute at run time, so it lacks one only where it is not there itself.
+        unsure = about_owner.having | about_owner.unsure
+    return _Answer(history.releases, having=having, unsure=unsure - having)
 
 
-def _dotted(package: str, name: str) -> str:
-    """As the files have it: without the top module, and a class for its constructor."""
-    return name.removeprefix(f"{package.replace('-', '_')}.").removesuffix(".__init__")
+def _indexed_name(package: str, name: str) -> str:
+    """Return `name` as the files have it: without the top module, and with a class standing for its constructor."""
+    top_module = package.replace("-", "_")
+    return name.removeprefix(f"{top_module}.").removesuffix(".__init__")
 
 
-def _split(dotted: str) -> tuple[str, str]:
-    module, _, name = dotted.partition(".")
-    return module.replace("_", "-"), name
+def _split_package(dotted: str) -> tuple[str, str]:
+    """Return the package of a dotted name, and the rest of the name."""
+    top_module, _, name = dotted.partition(".")
+    return top_module.replace("_", "-"), name

@@ -1,7 +1,7 @@
 """The files in `matrices/frames/`. Each is read when it is first needed."""
 
-from collections.abc import Collection, Sequence
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,6 +10,7 @@ from msgspec import Meta
 from packaging.version import Version
 
 from ftenv.core.errors import InputError
+from ftenv.core.files import read_bytes
 from ftenv.core.record import Record
 from ftenv.database.database import Database
 from ftenv.database.frames.table import unpack
@@ -28,6 +29,8 @@ class Indexed(Record, frozen=True):
 
 
 class Scope(Record, frozen=True):
+    """The file `frames/scope.toml`."""
+
     packages: dict[str, Indexed]
 
 
@@ -40,14 +43,14 @@ class Lines(Record, frozen=True):
 
 
 class Signature(Record, frozen=True):
-    """The keywords of one callable. Every key and value but the words is written by `spans`."""
+    """The keywords of one callable. Releases are written as `spans` writes them."""
 
     keywords: dict[str, str] = {}  # noqa: RUF012
-    """For some releases, the words that it names in just those."""
+    """Maps some releases to the keywords that it names in just those."""
     unsure: str = ""
-    """Where it may take more: through `**options`, or code that cannot be read."""
+    """The releases in which it may take more: through `**options`, or code that cannot be read."""
     inherits: dict[str, str] = {}  # noqa: RUF012
-    """Where it also takes the keywords of another package's callable, by that one's dotted name."""
+    """Maps another package's callable to the releases in which this one takes its keywords too."""
 
 
 class History(Record, frozen=True):
@@ -57,61 +60,77 @@ class History(Record, frozen=True):
     modules: dict[str, str]
     """The modules whose names are all listed, each with the releases in which it may have more."""
     names: dict[str, str]
-    """For some releases, the dotted names that just those have."""
+    """Maps some releases to the dotted names that just those have."""
     unsure: dict[str, str] = {}  # noqa: RUF012
-    """For some releases, the names that those may have as well."""
+    """Maps some releases to the names that those may have as well."""
     made: tuple[str, ...] = ()
     """Patterns of names that any release may make on demand."""
     signatures: dict[str, Signature] = {}  # noqa: RUF012
 
 
 T = TypeVar("T", Lines, History)
-FOLDERS: dict[Any, str] = {Lines: "frames/lines", History: "frames/names"}
+_FOLDERS: dict[Any, str] = {Lines: "frames/lines", History: "frames/names"}
 
 
 def paths(schema: type[T], database: Database) -> dict[str, Path]:
-    """By package."""
-    return {path.stem: path for path in database.folders.files(FOLDERS[schema])}
+    """Return the path of each package's file of this kind."""
+    return {path.stem: path for path in database.folders.files(_FOLDERS[schema])}
 
 
 def read(path: Path, schema: type[T]) -> T:
-    found: T = _read(path, schema)
-    return found
+    """Return what the file holds now. It is parsed again only if it has changed."""
+    parsed: T = _parse(path, schema, read_bytes(path))
+    return parsed
 
 
-@cache
-def _read(path: Path, schema: Any) -> Any:
+@lru_cache(maxsize=32)
+def _parse(path: Path, schema: Any, content: bytes) -> Any:
+    """`content` serves only as part of the cache's key, since a user's file may change while the process lives."""
     return read_one(path, schema)
 
 
 def spans(chosen: Collection[Version], releases: Sequence[Version]) -> str:
-    """As `1.0-1.4 2.1`: each run of `releases` by its ends."""
-    runs = [list(run) for is_chosen, run in groupby(releases, chosen.__contains__) if is_chosen]
-    return " ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    """Return `chosen` as text such as `1.0-1.4 2.1`, which gives each unbroken run of `releases` by its ends."""
+    words = []
+    for is_chosen, group in groupby(releases, key=lambda release: release in chosen):
+        if not is_chosen:
+            continue
+        run = list(group)
+        words.append(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]))
+    return " ".join(words)
 
 
-def within(text: str, releases: Sequence[Version], path: Path) -> set[Version]:
-    """The reverse of `spans`, for text from `path`."""
+def parse_spans(text: str, releases: Sequence[Version], path: Path) -> set[Version]:
+    """Return the releases that `spans` wrote as `text`. An error names `path` as the text's source."""
     found: set[Version] = set()
     for run in text.split():
         first, _, last = run.partition("-")
         try:
-            found.update(releases[releases.index(Version(first)) : releases.index(Version(last or first)) + 1])
+            start = releases.index(Version(first))
+            end = releases.index(Version(last or first))
         except ValueError:
             raise InputError(f"{path}: {run!r} is not a run of its releases") from None
+        found.update(releases[start : end + 1])
     return found
 
 
-@cache
-def tables(index: Path, file: str) -> list[bytes]:
-    """The file's table in each release; an empty one where the release lacks the file."""
-    lines = read(index, Lines)
+def tables(lines: Lines, file: str, path: Path) -> list[bytes]:
+    """Return the table of `file` in each release. An error names `path` as the source of `lines`.
+
+    The table is empty where the release lacks the file.
+    """
     try:
-        changes = unpack(lines.files[file])
+        changes = _unpack_once(lines.files[file])
     except ValueError as error:
-        raise InputError(f"{index}: the tables of {file} are damaged: {error}") from None
-    found, current = [], b""
+        raise InputError(f"{path}: the tables of {file} are damaged: {error}") from None
+    found = []
+    current = b""
     for position in range(len(lines.releases)):
         current = changes.get(position, current)
         found.append(current)
     return found
+
+
+@lru_cache(maxsize=64)
+def _unpack_once(packed: str) -> Mapping[int, bytes]:
+    return unpack(packed)

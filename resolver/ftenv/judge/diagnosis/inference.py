@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.version import Version
 
@@ -14,55 +15,76 @@ from ftenv.database.frames.schema import Lines, paths, read, tables
 from ftenv.database.frames.table import holds
 
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/")
+_RESUMED_BY_DYNAMO = re.compile(r"^(?:torch_dynamo_)?resume_in_(\w+?)(?:_at_\d+)?$")
 _NAMELESS = re.compile(r"<?(lambda|genexpr|listcomp|setcomp|dictcomp)>?")
 
 
+class _Location(NamedTuple):
+    package: str
+    file: str
+    """The path inside the package."""
+    is_checkout: bool
+
+
 def infer_releases(frames: Iterable[Frame], database: Database) -> dict[str, tuple[Version, ...]]:
-    """For each package, the releases that fit all its frames, ascending.
+    """Return, for each package, the releases that fit all its frames, in ascending order.
 
     A package is left out if its frames say nothing, fit no release, or come from a checkout of its repository.
     """
     indexes = paths(Lines, database)
-    places: dict[str, set[Frame]] = defaultdict(set)
-    checkouts = set()
+    located: dict[str, list[tuple[Frame, _Location]]] = defaultdict(list)
     for frame in set(frames):
-        if found := _located(frame, indexes):
-            package, file, is_checkout = found
-            if file in read(indexes[package], Lines).files:
-                code = "" if REMOVED in frame.code else frame.code.strip()
-                places[package].add(Frame(file, frame.line, _bare(frame.function), code))
-                if is_checkout:
-                    checkouts.add(package)
-    fitting = {package: _fitting(places[package], indexes[package]) for package in sorted(places.keys() - checkouts)}
-    return {package: releases for package, releases in fitting.items() if releases}
+        if location := _locate(frame, indexes):
+            located[location.package].append((frame, location))
+
+    inferred = {}
+    for package in sorted(located):
+        if releases := _fitting_releases(located[package], indexes[package]):
+            inferred[package] = releases
+    return inferred
 
 
-def _located(frame: Frame, packages: Collection[str]) -> tuple[str, str, bool] | None:
-    """The package, the path inside it, and whether that is in a clone."""
+def _locate(frame: Frame, packages: Collection[str]) -> _Location | None:
+    """Return where in one of `packages` the frame is, or None if it is in none of them."""
     path = re.sub(r"[\\/]+", "/", frame.path)
-    installed = _INSTALLED.match(path)
-    if not (installed or frame.code.strip()):  # the user's own project may well have a datasets/__init__.py
+    if installed := _INSTALLED.match(path):
+        folder, _, file = path[installed.end() :].partition("/")
+        package = folder.replace("_", "-")
+        return _Location(package, file, is_checkout=False) if package in packages else None
+
+    # The user's own project may well have a datasets/__init__.py, and only the code can tell the two apart.
+    if not frame.code.strip():
         return None
-    parts = path[installed.end() if installed else 0 :].split("/")
-    for position in [0] if installed else reversed(range(len(parts) - 1)):
+    parts = path.split("/")
+    for position in reversed(range(len(parts) - 1)):
         package = parts[position].replace("_", "-")
         if package in packages:
             parent = parts[position - 1].lower() if position else ""
-            return package, "/".join(parts[position + 1 :]), parent == "src" or package in parent
+            file = "/".join(parts[position + 1 :])
+            return _Location(package, file, is_checkout=parent == "src" or package in parent)
     return None
 
 
-def _bare(function: str) -> str:
-    """The name that the index has for it; empty for code that has no `def` of its own."""
-    name = function.partition("(")[0].rpartition(".")[2].strip()
-    name = re.sub(r"^(?:torch_dynamo_)?resume_in_(\w+?)(?:_at_\d+)?$", r"\1", name)
+def _fitting_releases(located: list[tuple[Frame, _Location]], index: Path) -> tuple[Version, ...]:
+    """Return the releases of one package that fit all its frames. Files that the index lacks say nothing."""
+    lines = read(index, Lines)
+    indexed = [(frame, location) for frame, location in located if location.file in lines.files]
+    if not indexed or any(location.is_checkout for _, location in indexed):
+        return ()
+
+    fitting = set(lines.releases)
+    for frame, location in indexed:
+        function = _indexed_name(frame.function)
+        code = "" if REMOVED in frame.code else frame.code.strip()
+        for release, table in zip(lines.releases, tables(lines, location.file, index), strict=True):
+            if release in fitting and not holds(table, frame.line, function, code):
+                fitting.remove(release)
+    return tuple(release for release in lines.releases if release in fitting)
+
+
+def _indexed_name(function: str) -> str:
+    """Return the name that the index has for a frame's function. It is empty for code without a `def` of its own."""
+    without_arguments = function.partition("(")[0]
+    name = without_arguments.rpartition(".")[2].strip()
+    name = _RESUMED_BY_DYNAMO.sub(r"\1", name)
     return "" if _NAMELESS.fullmatch(name) else name
-
-
-def _fitting(frames: Collection[Frame], index: Path) -> tuple[Version, ...]:
-    releases = read(index, Lines).releases
-    positions = list(range(len(releases)))
-    for frame in frames:
-        each = tables(index, frame.path)
-        positions = [at for at in positions if holds(each[at], frame.line, frame.function, frame.code)]
-    return tuple(releases[at] for at in positions)

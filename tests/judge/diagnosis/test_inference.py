@@ -5,10 +5,16 @@ import pytest
 from ftenv.core.frame import Frame
 from ftenv.database.database import load_database
 from ftenv.judge.diagnosis.inference import infer_releases
+from support.frames import ENGINES, tiny_database
 
 SITE = "/env/lib/python3.11/site-packages"
 ENGINE = f"{SITE}/lib/engine.py"
 STEP = Frame(ENGINE, 19, "step", "return 1 / batch")
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return tiny_database(tmp_path_factory)
 
 
 def crash(source):
@@ -17,8 +23,9 @@ def crash(source):
     exec(compile(source, ENGINE, "exec"), scope)
     with pytest.raises(ZeroDivisionError) as raised:
         scope["Engine"]().run([0])
+    lines = source.split("\n")
     found = traceback.extract_tb(raised.tb)[1:]
-    return [Frame(each.filename, each.lineno, each.name, source.split("\n")[each.lineno - 1]) for each in found]
+    return [Frame(each.filename, each.lineno, each.name, lines[each.lineno - 1]) for each in found]
 
 
 def releases(database, *frames):
@@ -26,13 +33,13 @@ def releases(database, *frames):
 
 
 @pytest.mark.parametrize(("version", "fitting"), [("1.0", "1.0 3.0"), ("1.1", "1.1"), ("2.0", "2.0")])
-def test_a_real_traceback_gives_the_releases_with_that_code(tiny, engines, version, fitting):
-    assert releases(tiny, *crash(engines[version])) == {"lib": fitting}
+def test_a_real_traceback_gives_the_releases_with_that_code(tiny, version, fitting):
+    assert releases(tiny, *crash(ENGINES[version])) == {"lib": fitting}
 
 
 @pytest.mark.parametrize(("old", "new"), [("1 / batch", "7 / batch"), ("import", "\n\nimport"), ("step", "advance")])
-def test_edited_source_is_unknown(tiny, engines, old, new):
-    assert releases(tiny, *crash(engines["1.0"].replace(old, new))) == {}
+def test_edited_source_is_unknown(tiny, old, new):
+    assert releases(tiny, *crash(ENGINES["1.0"].replace(old, new))) == {}
 
 
 def test_frames_that_no_one_release_fits_are_unknown(tiny):
