@@ -51,7 +51,9 @@ DDP = "distributed_type: MULTI_GPU\nnum_processes: 2\n"
     ],
 )
 def test_features(files, features):
-    assert plan(**files).features == set(features.split()) == load_database().features.expand(features.split())
+    expected = set(features.split())
+    assert plan(**files).features == expected
+    assert load_database().features.expand(features.split()) == expected
 
 
 @pytest.mark.parametrize(
@@ -102,10 +104,8 @@ def test_a_config_is_found_beside_the_file_that_names_it():
     Path("configs").mkdir()
     Path("configs/z.json").write_text('{\n"bf16": {"enabled": false},\n"fp16": {\n"enabled": true}}')
     Path("configs/a.yaml").write_text("distributed_type: DEEPSPEED\ndeepspeed_config: {deepspeed_config_file: z.json}")
-    assert (
-        str(read_plan([Path("configs/a.yaml")], None, None, load_database().packages).signs["fp16"].place)
-        == "configs/z.json, line 4"
-    )
+    found = read_plan([Path("configs/a.yaml")], None, None, load_database().packages)
+    assert str(found.signs["fp16"].place) == "configs/z.json, line 4"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,9 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}, *
 def test_refusals(name, text, message):
     path = Path(name)
     path.write_text(text)
-    configs, script = ([], path) if path.suffix in (".py", ".ipynb") else ([path], None)
+    is_script = path.suffix in (".py", ".ipynb")
+    configs = [] if is_script else [path]
+    script = path if is_script else None
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read_plan(configs, script, None, load_database().packages)
 

@@ -1,1 +1,1 @@
-"""A run before it starts: what its configs and script ask for."""
+"""A run before it starts: what its configs and its script ask for. `ftenv.readers.run` reads those files."""

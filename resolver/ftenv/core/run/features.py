@@ -1,4 +1,7 @@
-"""Which of the database's features a run uses, and which it cannot be using."""
+"""Which of the database's features a run uses, and which it cannot be using.
+
+A sign of a feature is the setting that shows it to be in use.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
@@ -7,8 +10,9 @@ from ftenv.core.run.deepspeed import inline_config
 from ftenv.core.run.run import Run
 from ftenv.core.run.setting import Place, Setting, Table
 
-Signs: TypeAlias = Iterator[tuple[str, Setting | None]]
+Signs: TypeAlias = Iterator[tuple[str, Setting]]
 
+# The feature that each of TrainingArguments' switches turns on.
 _SWITCHES = {
     "bf16": "bf16",
     "fp16": "fp16",
@@ -17,6 +21,7 @@ _SWITCHES = {
     "use_liger": "liger",
     "packing": "packing",
 }
+# The feature that a call of each class or function shows.
 _CALLS = {
     "DPOTrainer": "dpo",
     "GRPOTrainer": "grpo",
@@ -25,112 +30,191 @@ _CALLS = {
     "to_iterable_dataset": "streaming",
     "load_state": "resume",
 }
-_KEYWORDS = {"load_dataset": ("streaming", "streaming"), "train": ("resume_from_checkpoint", "resume")}
+# For each function, a keyword of it and the feature that the keyword turns on.
+_KEYWORDS = {
+    "load_dataset": ("streaming", "streaming"),
+    "train": ("resume_from_checkpoint", "resume"),
+}
+# The feature that each value of from_pretrained's attn_implementation selects, and each of its older switches.
+_ATTENTION = {"flash_attention_2": "flash-attn"}
+_ATTENTION_SWITCHES = {"use_flash_attention_2": "flash-attn"}
+
+_PRECISIONS = ("bf16", "fp16")
+_ZERO_STAGES = (2, 3)
+_8BIT_OPTIMIZERS = ("adamw_8bit", "bnb_8bit", "lion_8bit")
 
 
 def signs(run: Run) -> dict[str, Setting]:
-    """Each feature that the run may use, with the surest sign of it."""
+    """Return each feature that the run may use, with the surest sign of it."""
     found: dict[str, Setting] = {}
-    for feature, sign in (*_parallelism(run), *_precision(run), *_training(run), *_model(run), *_calls(run)):
-        if sign and not (feature in found and found[feature].sure):
-            found[feature] = sign
+    for find_signs in (_ddp_and_fsdp, _deepspeed, _precision, _training, _model, _calls):
+        for feature, sign in find_signs(run):
+            is_settled = feature in found and found[feature].sure
+            if not is_settled:
+                found[feature] = sign
     return found
 
 
 def launch_features(config: Mapping[str, object]) -> frozenset[str]:
-    """The features of an accelerate config, as `accelerate env` prints it."""
+    """Return the features of an accelerate config, as `accelerate env` prints it."""
     launch = Table.of(config, Place("", 1))
-    return frozenset(signs(Run(launch, inline_config(launch))))
+    run = Run(launch=launch, deepspeed=inline_config(launch))
+    return frozenset(signs(run))
 
 
 def ruled_out(run: Run, used: Mapping[str, Setting]) -> Iterator[str]:
-    """ddp is left open under sharding, since its rules on communication hold there as well."""
-    sure = {feature for feature, sign in used.items() if sign.sure}
+    """Yield the features that the run cannot be using. `used` is the result of `signs`."""
+    # ddp is left open under sharding, since its rules on communication hold there as well.
     if run.distributed and run.distributed.sure:
         yield "dataparallel"
     elif run.kind == "no" and not run.distributed:
         yield "ddp"
-    for feature, rival, stages in (("fsdp", "deepspeed", ["fsdp2"]), ("deepspeed", "fsdp", ["zero2", "zero3"])):
-        argument = run.arguments.get(feature)
-        switched_off = not run.script.trainer or (argument.is_off and argument.sure)
-        if feature not in used and (rival in sure or (run.launch and switched_off)):
-            yield from (feature, *stages)
+
+    if _is_unused("fsdp", rival="deepspeed", run=run, used=used):
+        yield from ("fsdp", "fsdp2")
+    if _is_unused("deepspeed", rival="fsdp", run=run, used=used):
+        yield from ("deepspeed", "zero2", "zero3")
+
     if run.stage and run.stage.sure and run.stage.count is not None:
-        yield from (f"zero{stage}" for stage in (2, 3) if stage != run.stage.count)
+        for stage in _ZERO_STAGES:
+            if stage != run.stage.count:
+                yield f"zero{stage}"
+
     steps = run.arguments.get("gradient_accumulation_steps", 1)
     if steps.count == 1 and steps.sure:
         yield "grad-accum"
 
 
-def _on(setting: Setting) -> Setting | None:
-    return setting if setting.is_on else None
+def _is_unused(sharding: str, *, rival: str, run: Run, used: Mapping[str, Setting]) -> bool:
+    """Return whether the run shards in the rival's way, or neither its launcher nor its script asks for this one."""
+    if sharding in used:
+        return False
+    if rival in used and used[rival].sure:
+        return True
+    if not run.launch:
+        return False
+    if not run.script.trainer:
+        return True
+    argument = run.arguments.get(sharding)
+    return argument.is_off and argument.sure
 
 
-def _parallelism(run: Run) -> Signs:
-    yield "ddp", run.ddp
+def _if_on(feature: str, setting: Setting) -> Signs:
+    if setting.is_on:
+        yield feature, setting
+
+
+def _ddp_and_fsdp(run: Run) -> Signs:
+    if run.ddp:
+        yield "ddp", run.ddp
+    if not run.fsdp:
+        return
     yield "fsdp", run.fsdp
-    for table in filter(None, (run.launch, run.arguments) if run.fsdp else ()):
+    for table in (run.launch, run.arguments):
+        if table is None:
+            continue
         version = table.first("fsdp_config.fsdp_version", "fsdp_config.version")
-        yield "fsdp2", version if version.count == 2 else None
-        yield "offload", _on(table.get("fsdp_config.fsdp_offload_params"))
-        yield "grad-checkpointing", _on(table.get("fsdp_config.fsdp_activation_checkpointing"))
-    if run.deepspeed and run.stage:
-        yield "deepspeed", Setting(True, run.deepspeed.place, run.deepspeed.sure)
-        yield f"zero{run.stage.count}", run.stage if run.stage.count in (2, 3) else None
-        for part in ("optimizer", "param"):
-            device = run.deepspeed.get(f"zero_optimization.offload_{part}.device")
-            yield "offload", device if device.text in ("cpu", "nvme") else None
+        if version.count == 2:
+            yield "fsdp2", version
+        yield from _if_on("offload", table.get("fsdp_config.fsdp_offload_params"))
+        yield from _if_on("grad-checkpointing", table.get("fsdp_config.fsdp_activation_checkpointing"))
+
+
+def _deepspeed(run: Run) -> Signs:
+    if not run.deepspeed or not run.stage:
+        return
+    yield "deepspeed", Setting(True, run.deepspeed.place, run.deepspeed.sure)
+    if run.stage.count in _ZERO_STAGES:
+        yield f"zero{run.stage.count}", run.stage
+    for part in ("optimizer", "param"):
+        device = run.deepspeed.get(f"zero_optimization.offload_{part}.device")
+        if device.text in ("cpu", "nvme"):
+            yield "offload", device
 
 
 def _precision(run: Run) -> Signs:
-    """TrainingArguments overrides the launcher's choice."""
-    overridden = any(run.arguments.get(name).is_on for name in ("bf16", "fp16"))
-    for table in filter(None, (*run.script.named("Accelerator"), None if overridden else run.launch)):
+    tables: list[Table] = [*run.script.named("Accelerator")]
+    # TrainingArguments overrides the launcher's choice.
+    is_overridden = any(run.arguments.get(name).is_on for name in _PRECISIONS)
+    if run.launch and not is_overridden:
+        tables.append(run.launch)
+    for table in tables:
         mode = table.get("mixed_precision")
-        yield mode.text, mode if mode.text in ("bf16", "fp16") else None
+        if mode.text in _PRECISIONS:
+            yield mode.text, mode
+
     if run.deepspeed:
-        yield "bf16", _on(run.deepspeed.first("bf16.enabled", "bfloat16.enabled"))
-        yield "fp16", _on(run.deepspeed.get("fp16.enabled"))
+        yield from _if_on("bf16", run.deepspeed.first("bf16.enabled", "bfloat16.enabled"))
+        yield from _if_on("fp16", run.deepspeed.get("fp16.enabled"))
+
     for call in run.script.named("autocast"):
-        yield "bf16", call.get("dtype") if call.get("dtype").dtype == "bfloat16" else None
+        dtype = call.get("dtype")
+        if dtype.dtype == "bfloat16":
+            yield "bf16", dtype
 
 
 def _training(run: Run) -> Signs:
     arguments = run.arguments
-    yield from ((feature, _on(arguments.get(name))) for name, feature in _SWITCHES.items())
-    for table in filter(None, (arguments, run.deepspeed, *run.script.named("Accelerator"))):
+    for name, feature in _SWITCHES.items():
+        yield from _if_on(feature, arguments.get(name))
+
+    for table in (arguments, run.deepspeed, *run.script.named("Accelerator")):
+        if table is None:
+            continue
         steps = table.get("gradient_accumulation_steps")
-        yield "grad-accum", steps if (steps.count or 0) > 1 else None
-    strategy, optimizer = arguments.first("eval_strategy", "evaluation_strategy"), arguments.get("optim")
-    if ratio := arguments.entries.get("warmup_ratio"):  # whatever its value
+        if steps.count is not None and steps.count > 1:
+            yield "grad-accum", steps
+
+    # Passing warmup_ratio is the feature, whatever its value.
+    if ratio := arguments.entries.get("warmup_ratio"):
         yield "warmup-ratio", Setting(True, ratio.place, arguments.sure)
-    yield "eval", strategy if strategy.text in ("steps", "epoch") else None
-    if run.fsdp:  # elsewhere, the rules on 8bit are about the model
-        yield "8bit", optimizer if optimizer.text.endswith(("adamw_8bit", "bnb_8bit", "lion_8bit")) else None
-    if run.rows is None:  # otherwise the arithmetic is done, and the general warning would only repeat it
-        yield "drop-last", _on(arguments.get("dataloader_drop_last"))
-        yield from (("drop-last", _on(loader.get("drop_last"))) for loader in run.script.loaders)
-    yield "default-device", run.gpu_on_default
+
+    strategy = arguments.first("eval_strategy", "evaluation_strategy")
+    if strategy.text in ("steps", "epoch"):
+        yield "eval", strategy
+
+    # Without FSDP, the rules on 8bit are about the model.
+    optimizer = arguments.get("optim")
+    if run.fsdp and optimizer.text.endswith(_8BIT_OPTIMIZERS):
+        yield "8bit", optimizer
+
+    # With the number of rows the arithmetic is done, and the general warning would only repeat it.
+    if run.rows is None:
+        yield from _if_on("drop-last", arguments.get("dataloader_drop_last"))
+        for loader in run.script.loaders:
+            yield from _if_on("drop-last", loader.get("drop_last"))
+
+    if run.gpu_on_default:
+        yield "default-device", run.gpu_on_default
 
 
 def _model(run: Run) -> Signs:
-    yield "lora", run.adapters
+    if run.adapters:
+        yield "lora", run.adapters
     for table in run.quantization:
-        four = _on(table.get("load_in_4bit"))
-        yield "qlora", four.given(run.adapters.sure) if four and run.adapters else None
-        yield "8bit", _on(table.get("load_in_8bit"))
+        four_bits = table.get("load_in_4bit")
+        if four_bits.is_on and run.adapters:
+            yield "qlora", four_bits.given(run.adapters.sure)
+        yield from _if_on("8bit", table.get("load_in_8bit"))
+
     for model in run.script.models:
         attention = model.get("attn_implementation")
-        yield "flash-attn", attention if attention.text == "flash_attention_2" else None
-        yield "flash-attn", _on(model.get("use_flash_attention_2"))
+        if attention.text in _ATTENTION:
+            yield _ATTENTION[attention.text], attention
+        for name, feature in _ATTENTION_SWITCHES.items():
+            yield from _if_on(feature, model.get(name))
 
 
 def _calls(run: Run) -> Signs:
     for call in run.script.calls:
-        yield from ((_CALLS[part], call.made) for part in call.name.split(".")[-2:] if part in _CALLS)
+        # The last two parts of the name cover `Class.method` as well as `function`.
+        for part in call.name.split(".")[-2:]:
+            if part in _CALLS:
+                yield _CALLS[part], call.made
         if call.last in _KEYWORDS:
             keyword, feature = _KEYWORDS[call.last]
-            yield feature, _on(call.get(keyword))
-        # Many scripts allow it for a model that brings no code.
-        yield "remote-code", _on(call.get("trust_remote_code").given(False))
-        yield "liger", call.made if call.name.startswith("liger_kernel.") else None
+            yield from _if_on(feature, call.get(keyword))
+        # This is never sure, as many scripts allow it for a model that brings no code.
+        yield from _if_on("remote-code", call.get("trust_remote_code").given(False))
+        if call.name.startswith("liger_kernel."):
+            yield "liger", call.made

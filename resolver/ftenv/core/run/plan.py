@@ -14,14 +14,16 @@ from ftenv.core.target import Target
 class RunPlan:
     run: Run = field(default_factory=Run)
     unread: tuple[NotChecked, ...] = ()
+    """The files that the run names, and that could not be read."""
 
     @cached_property
     def signs(self) -> dict[str, Setting]:
+        """Each feature that the run may use, with the setting that shows it."""
         return signs(self.run)
 
     @property
     def features(self) -> frozenset[str]:
-        """Those that are certain to be in use."""
+        """The features that are certain to be in use."""
         return frozenset(feature for feature, sign in self.signs.items() if sign.sure)
 
     @property
@@ -30,13 +32,18 @@ class RunPlan:
         return frozenset(self.signs) - self.features
 
     def features_on(self, target: Target) -> frozenset[str]:
-        """With DataParallel, which depends on the machine."""
-        wrapped = self.run.dataparallel(target)
-        return self.features | {"dataparallel"} if wrapped and wrapped.sure else self.features
+        """Return the certain features, with DataParallel if this machine makes it certain too."""
+        dataparallel = self.run.dataparallel(target)
+        if dataparallel and dataparallel.sure:
+            return self.features | {"dataparallel"}
+        return self.features
 
     def unused_on(self, target: Target) -> frozenset[str]:
-        """The features that are certain not to be in use."""
+        """Return the features that are certain not to be in use on this machine."""
         unused = set(ruled_out(self.run, self.signs))
-        if self.run.chosen_gpus and self.run.chosen_gpus.sure and len(self.run.gpus(target) or ()) == 1:
-            unused.add("dataparallel")
+        chosen = self.run.chosen_gpus
+        if chosen and chosen.sure:
+            gpus = self.run.gpus(target) or ()
+            if len(gpus) == 1:
+                unused.add("dataparallel")
         return frozenset(unused - self.signs.keys())

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+_MAX_COUNT_DIGITS = 12
+
 
 @dataclass(frozen=True)
 class Place:
@@ -28,12 +30,15 @@ UNKNOWN = Symbol()
 
 @dataclass(frozen=True)
 class Setting:
+    """One value in a config or a script."""
+
     value: object
     place: Place
     sure: bool = True
-    """False for a default that the command line may replace, and in code that may not run."""
+    """It is false for a default that the command line may replace, and in code that may not run."""
 
     def given(self, condition: bool) -> Self:
+        """Return this setting, which stays sure only if `condition` holds."""
         return self if condition else replace(self, sure=False)
 
     @property
@@ -42,28 +47,38 @@ class Setting:
 
     @property
     def is_on(self) -> bool:
+        """Whether it is known to be true. An unknown value and "auto" are neither on nor off."""
         return self.is_literal and bool(self.value) and self.value != "auto"
 
     @property
     def is_off(self) -> bool:
+        """Whether it is known to be false, empty or absent."""
         return self.is_literal and not self.value
 
     @property
     def count(self) -> int | None:
-        """As a whole number that is not negative. Configs also hold 8.0 and "8"."""
-        text = str(self.value).removesuffix(".0") if self.is_literal else ""
-        return int(text) if text.isdecimal() and len(text) < 13 else None
+        """The value as a whole number that is not negative. Configs also hold 8.0 and "8"."""
+        if not self.is_literal:
+            return None
+        digits = str(self.value).removesuffix(".0")
+        if digits.isdecimal() and len(digits) <= _MAX_COUNT_DIGITS:
+            return int(digits)
+        return None
 
     @property
     def text(self) -> str:
-        """A string in lower case; otherwise empty."""
+        """The value in lower case if it is a string, and otherwise empty."""
         return self.value.lower() if isinstance(self.value, str) else ""
 
     @property
     def dtype(self) -> str:
-        """float16 for torch.float16, torch.half or "float16"."""
-        name = self.value.name if isinstance(self.value, Symbol) else f"torch.{self.text}"
-        name = name.removeprefix("torch.") if name.startswith("torch.") else ""
+        """The name of a torch dtype: float16 for torch.float16, torch.half or "float16"."""
+        if not isinstance(self.value, Symbol):
+            name = self.text
+        elif self.value.name.startswith("torch."):
+            name = self.value.name.removeprefix("torch.")
+        else:
+            name = ""
         return "float16" if name == "half" else name
 
 
@@ -78,27 +93,43 @@ class Table:
     """Whether it may hold more than could be read."""
 
     def get(self, path: str, default: object = None) -> Setting:
-        """The setting at a dotted path. One that is absent is `default`, or unknown if the table is open."""
+        """Return the setting at a dotted path. One that is absent is `default`, or unknown if the table is open."""
         name, _, rest = path.partition(".")
         found = self.entries.get(name)
         if found is None:
-            return Setting(UNKNOWN if self.is_open else default, self.place, self.sure)
-        if rest and isinstance(found.value, Table):
-            found = found.value.get(rest, default).given(found.sure)
-        elif rest:
-            found = replace(found, value=default if found.is_literal else UNKNOWN)
+            value = UNKNOWN if self.is_open else default
+            return Setting(value, self.place, self.sure)
+        if rest:
+            found = _inside(found, rest, default)
         return found.given(self.sure)
 
     def first(self, *paths: str, default: object = None) -> Setting:
-        """For a setting that has had several names."""
-        stated = [found for found in map(self.get, paths) if found.value is not None]
-        return min(stated, key=lambda found: found.value is UNKNOWN, default=self.get(paths[0], default))
+        """Return a setting that has had several names. A known value comes before an unknown one."""
+        settings = [self.get(path) for path in paths]
+        stated = [setting for setting in settings if setting.value is not None]
+        for setting in stated:
+            if setting.value is not UNKNOWN:
+                return setting
+        if stated:
+            return stated[0]
+        return self.get(paths[0], default)
 
     @classmethod
     def of(cls, data: Mapping[str, object], place: Place) -> "Table":
-        """Plain data, all at one place."""
-        values = {key: cls.of(value, place) if isinstance(value, dict) else value for key, value in data.items()}
-        return cls(place, {key: Setting(value, place) for key, value in values.items()})
+        """Return plain data as a table whose settings are all at one place."""
+        entries = {}
+        for key, value in data.items():
+            if isinstance(value, dict):
+                value = cls.of(value, place)
+            entries[key] = Setting(value, place)
+        return cls(place, entries)
+
+
+def _inside(section: Setting, path: str, default: object) -> Setting:
+    """Return the setting at `path` within a setting that should be a table."""
+    if isinstance(section.value, Table):
+        return section.value.get(path, default).given(section.sure)
+    return replace(section, value=default if section.is_literal else UNKNOWN)
 
 
 @dataclass(eq=False)
@@ -112,6 +143,7 @@ class Call(Table):
 
     @property
     def last(self) -> str:
+        """The last part of its dotted name."""
         return self.name.rpartition(".")[2]
 
     @property
@@ -120,4 +152,7 @@ class Call(Table):
         return Setting(True, self.place, self.sure)
 
     def argument(self, position: int, name: str, default: object = None) -> Setting:
-        return self.positional[position] if position < len(self.positional) else self.get(name, default)
+        """Return an argument that may be given by position or by name."""
+        if position < len(self.positional):
+            return self.positional[position]
+        return self.get(name, default)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ftenv.core.finding import NotChecked
-from ftenv.core.run.deepspeed import _translated, inline_config
+from ftenv.core.run.deepspeed import as_deepspeed_config, inline_config
 from ftenv.core.run.script import Script
 from ftenv.core.run.setting import Setting, Table
 from ftenv.core.secrets.text import excerpt
@@ -12,35 +12,61 @@ from ftenv.readers.run.documents import read_document
 
 
 def named_config(launch: Table | None, script: Script) -> tuple[Table | None, list[NotChecked]]:
-    """The script's choice comes first, as it does in Trainer."""
-    for pointer in _pointers(launch, script):
-        if type(pointer.value) is Table:
-            return replace(pointer.value, sure=pointer.sure), []
-        # Paths are relative to where the run starts, which is most often here or beside the file that names them.
-        folders = (Path(), *Path(pointer.place.file).parents[:2]) if isinstance(pointer.value, str) else ()
-        if path := next(filter(_is_file, (folder / str(pointer.value) for folder in folders)), None):
-            return replace(read_document(path), sure=pointer.sure), []
-        reason = f"{excerpt(str(pointer.value), 200)} was not found" if folders else "it is computed as the script runs"
-        unread = NotChecked(f"the DeepSpeed config named at {pointer.place}", f"{reason}; give it with --config")
-        return Table(pointer.place, sure=pointer.sure, is_open=True), [unread]
-    plugins = [_translated(call, call.made) for call in script.named("DeepSpeedPlugin")]
-    return next(iter(plugins), inline_config(launch) if launch else None), []
+    """Return the run's DeepSpeed config, or None if it has none; and what could not be read."""
+    if pointer := _pointer(launch, script):
+        return _follow(pointer)
+    if plugins := script.named("DeepSpeedPlugin"):
+        return as_deepspeed_config(plugins[0], origin=plugins[0].made), []
+    if launch:
+        return inline_config(launch), []
+    return None, []
 
 
-def _pointers(launch: Table | None, script: Script) -> list[Setting]:
-    """An argument of unknown value may be None, so it comes last, and only perhaps points to a config."""
-    optional = [
-        script.arguments.get("deepspeed"),
-        *(call.get("hf_ds_config") for call in script.named("DeepSpeedPlugin")),
-    ]
-    pointers = [each for each in optional if each.is_on or type(each.value) is Table]
-    pointers += [call.first("config", "config_params") for call in script.calls if call.name == "deepspeed.initialize"]
+def _pointer(launch: Table | None, script: Script) -> Setting | None:
+    """Return the setting that holds or names a config. The script's choice comes first, as it does in Trainer."""
+    optional = [script.arguments.get("deepspeed")]
+    for plugin in script.named("DeepSpeedPlugin"):
+        optional.append(plugin.get("hf_ds_config"))
+    for setting in optional:
+        if setting.is_on or type(setting.value) is Table:
+            return setting
+
+    for call in script.calls:
+        if call.name == "deepspeed.initialize":
+            return call.first("config", "config_params")
+
     if launch and launch.get("distributed_type").text == "deepspeed":
         file = launch.get("deepspeed_config.deepspeed_config_file")
-        pointers += [file] if file.text not in ("", "none") else []
-    elif (given := script.arguments.entries.get("deepspeed")) and not given.is_literal:
-        pointers.append(given.given(False))
-    return pointers
+        return None if file.text in ("", "none") else file
+
+    # An argument of unknown value may be None, so it comes last, and only perhaps points to a config.
+    argument = script.arguments.entries.get("deepspeed")
+    if argument and not argument.is_literal:
+        return argument.given(False)
+    return None
+
+
+def _follow(pointer: Setting) -> tuple[Table, list[NotChecked]]:
+    """Return the config that `pointer` holds or names. One that cannot be read is open and empty."""
+    if type(pointer.value) is Table:
+        return replace(pointer.value, sure=pointer.sure), []
+
+    if not isinstance(pointer.value, str):
+        reason = "it is computed as the script runs"
+    elif path := _find_file(pointer.value, named_in=Path(pointer.place.file)):
+        return replace(read_document(path), sure=pointer.sure), []
+    else:
+        reason = f"{excerpt(pointer.value, 200)} was not found"
+    unread = NotChecked(f"the DeepSpeed config named at {pointer.place}", f"{reason}; give it with --config")
+    return Table(pointer.place, sure=pointer.sure, is_open=True), [unread]
+
+
+def _find_file(name: str, named_in: Path) -> Path | None:
+    # A path is relative to where the run starts, which is most often here or beside the file that names it.
+    for folder in (Path(), *named_in.parents[:2]):
+        if _is_file(folder / name):
+            return folder / name
+    return None
 
 
 def _is_file(path: Path) -> bool:

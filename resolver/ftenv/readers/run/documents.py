@@ -14,8 +14,11 @@ from ftenv.core.run.setting import UNKNOWN, Place, Setting, Table
 MAX_KB = 64
 MAX_KEYS = 2000
 
+_KEY = re.compile(r"(?<![\w-])([\w-]+)[\"']? *:")
+
 
 def read_document(path: Path) -> Table:
+    """Return the settings in a JSON or YAML file."""
     text = read_limited(path, MAX_KB)
     data = parse_document(text, path)
     if not isinstance(data, dict):
@@ -24,37 +27,46 @@ def read_document(path: Path) -> Table:
 
 
 class _Locator:
-    """Both parsers keep the keys in the file's order, so each is looked for after the one before."""
+    """Finds the line of each key. Both parsers keep the file's order, so each is looked for after the one before."""
 
     def __init__(self, text: str, path: Path) -> None:
-        self.path, self.line, self.keys = path, 1, 0
-        self.lines: dict[str, list[int]] = defaultdict(list)
+        self._path = path
+        self._current_line = 1
+        self._keys_seen = 0
+        self._lines_of_key: dict[str, list[int]] = defaultdict(list)
         for number, line in enumerate(text.split("\n"), start=1):
-            for name in re.findall(r"(?<![\w-])([\w-]+)[\"']? *:", "" if line.lstrip().startswith("#") else line):
-                self.lines[name].append(number)
+            if line.lstrip().startswith("#"):
+                continue
+            for key in _KEY.findall(line):
+                self._lines_of_key[key].append(number)
 
     def table(self, data: dict[Any, Any], place: Place, depth: int) -> Table:
-        self.keys += len(data)
+        """Return `data` as a table. A key whose line is not found is put at the table's own `place`."""
+        self._keys_seen += len(data)
         if depth > MAX_DEPTH:
-            raise too_deep(self.path)
-        if self.keys > MAX_KEYS:
-            raise InputError(f"{self.path} has more than the limit of {MAX_KEYS} settings")
+            raise too_deep(self._path)
+        if self._keys_seen > MAX_KEYS:
+            raise InputError(f"{self._path} has more than the limit of {MAX_KEYS} settings")
         table = Table(place)
         for key, value in data.items():
-            if isinstance(key, str):
-                own = self._place(key) or place
-                table.entries[key] = Setting(self._value(value, own, depth), own)
+            if not isinstance(key, str):
+                continue
+            key_place = self._next_place(key) or place
+            table.entries[key] = Setting(self._value(value, key_place, depth), key_place)
         return table
 
     def _value(self, value: object, place: Place, depth: int) -> object:
         if isinstance(value, dict):
             return self.table(value, place, depth + 1)
-        return UNKNOWN if isinstance(value, int) and value.bit_length() > 64 else value
+        if isinstance(value, int) and value.bit_length() > 64:
+            return UNKNOWN
+        return value
 
-    def _place(self, key: str) -> Place | None:
-        lines = self.lines[key]
-        index = bisect_left(lines, self.line)
+    def _next_place(self, key: str) -> Place | None:
+        """Move on to the next line that has `key`, and return its place."""
+        lines = self._lines_of_key[key]
+        index = bisect_left(lines, self._current_line)
         if index == len(lines):
             return None
-        self.line = lines.pop(index)
-        return Place(str(self.path), self.line)
+        self._current_line = lines.pop(index)
+        return Place(str(self._path), self._current_line)

@@ -1,4 +1,4 @@
-"""A training script, as the calls that matter to a run."""
+"""Reading a training script into the calls that matter to a run."""
 
 import ast
 import warnings
@@ -7,22 +7,42 @@ from pathlib import Path
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_limited
 from ftenv.core.run.script import Script
+from ftenv.database.packages import Packages
 from ftenv.readers.run.statements import Statements
 
 MAX_KB = 512
 
+_PARSED_AS = "<script read by ftenv>"
 
-def read_script(path: Path) -> Script:
+
+def read_script(path: Path, packages: Packages) -> Script:
+    """Return what the script at `path` calls and sets. It is parsed, and never run."""
     if path.suffix.lower() == ".ipynb":
         raise InputError(f"{path} is a notebook; export it first, with `jupyter nbconvert --to script`")
-    text, reader = read_limited(path, MAX_KB), Statements(str(path))
+    text = read_limited(path, MAX_KB)
+    reader = Statements(str(path))
     try:
-        with warnings.catch_warnings(action="ignore"):  # of the script's invalid escapes
-            module = ast.parse(text)
-        reader.read(module)
+        reader.read(_parse_quietly(text))
     except SyntaxError as error:
-        fence = " (a code fence)" if (error.text or "").startswith("```") else ""
-        raise InputError(f"{path}, line {error.lineno} cannot be parsed as Python: {error.msg}{fence}") from None
-    except (RecursionError, MemoryError):  # the parser raises the latter when its own stack is full
+        message = f"{path}, line {error.lineno} cannot be parsed as Python: {error.msg}"
+        if error.text and error.text.startswith("```"):
+            message += " (a code fence)"
+        raise InputError(message) from None
+    except (RecursionError, MemoryError):  # The parser raises the latter when its own stack is full.
         raise InputError(f"{path} is nested too deeply to be read") from None
-    return Script(str(path), tuple(reader.calls), reader.symbols, reader.environ)
+    return Script(
+        file=str(path),
+        calls=tuple(reader.calls),
+        symbols=reader.symbols,
+        environ=reader.environ,
+        patchers=tuple(name.replace("-", "_") for name in packages.patchers),
+    )
+
+
+def _parse_quietly(text: str) -> ast.Module:
+    """Parse `text` without warning of its invalid escapes.
+
+    `catch_warnings` would swap the filters of every thread, so this adds one that matches nothing but this parse.
+    """
+    warnings.filterwarnings("ignore", module=_PARSED_AS)
+    return ast.parse(text, filename=_PARSED_AS)

@@ -1,4 +1,4 @@
-"""A script's statements in order, into its own functions and down both sides of what cannot be decided."""
+"""Reading a script's statements in order, into its own functions and down both sides of what cannot be decided."""
 
 import ast
 from collections import ChainMap, Counter
@@ -6,170 +6,254 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ftenv.core.run.setting import UNKNOWN, Call, Setting, Symbol, Table
-from ftenv.readers.run.expressions import Expressions, wording
+from ftenv.readers.run.expressions import Expressions, forget_entries, variable_name
 
 # With this cap the work is linear in the script, however its functions call one another.
-_MAX_ENTRIES = 3
-_MAX_STACK = 12
+_MAX_READS_OF_A_FUNCTION = 3
+_MAX_CALL_DEPTH = 12
 _LAUNCHERS = ("Fire", "run", "spawn", "notebook_launcher")
 
 
 class Statements(Expressions):
+    """Reads a whole script. A method that reads statements returns whether they leave, by return or raise."""
+
     def __init__(self, file: str) -> None:
         super().__init__(file)
         self.environ: dict[str, Setting] = {}
-        self._functions: dict[ast.FunctionDef, ChainMap[str, Setting]] = {}
-        self._entries: Counter[ast.FunctionDef] = Counter()
-        self._returns: list[list[Setting]] = []
-        self._globals: set[str] = set()
+        self._defining_scopes: dict[ast.FunctionDef, ChainMap[str, Setting]] = {}
+        self._times_read: Counter[ast.FunctionDef] = Counter()
+        self._returned: list[list[Setting]] = []
+        """For each function that is being read, outermost first, the values that it has returned so far."""
+        self._shared_names: set[str] = set()
+        """The names that are declared global or nonlocal somewhere, and so may change at any time."""
 
     def read(self, module: ast.Module) -> None:
-        self._globals = {
-            name for node in ast.walk(module) if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names
-        }
+        for node in ast.walk(module):
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                self._shared_names.update(node.names)
         self._block(module.body)
-        # What is never called by name may be handed to a launcher, be a method, or be dead.
-        handed = (call.argument(0, "function").value for call in self.calls if call.sure and call.last in _LAUNCHERS)
-        launched = {each for each in handed if isinstance(each, ast.FunctionDef)}
-        while pending := [function for function in self._functions if not self._entries[function]]:
-            for function in reversed(pending):
-                if not self._entries[function]:
+        self._read_uncalled_functions()
+
+    def _read_uncalled_functions(self) -> None:
+        """Read what is never called by name. It may be handed to a launcher, be a method, or be dead."""
+        launched = set()
+        for call in self.calls:
+            if call.sure and call.last in _LAUNCHERS:
+                handed = call.argument(0, "function").value
+                if isinstance(handed, ast.FunctionDef):
+                    launched.add(handed)
+
+        # Reading one function may call a second, and define a third.
+        while unread := self._unread_functions():
+            for function in reversed(unread):
+                if not self._times_read[function]:
                     self.sure = function in launched
                     self.enter(function, Call(self.place(function), is_open=True))
 
+    def _unread_functions(self) -> list[ast.FunctionDef]:
+        return [function for function in self._defining_scopes if not self._times_read[function]]
+
     def enter(self, function: ast.FunctionDef, call: Call) -> Setting:
         unknown = Setting(UNKNOWN, call.place)
-        if self._entries[function] >= _MAX_ENTRIES or len(self._returns) >= _MAX_STACK:
+        if self._times_read[function] >= _MAX_READS_OF_A_FUNCTION or len(self._returned) >= _MAX_CALL_DEPTH:
             return unknown
-        self._entries[function] += 1
-        outer, sure = self.scope, self.sure
-        self.scope = self._functions[function]
-        self.scope = self.scope.new_child(self._parameters(function, call))
-        self._returns.append([])
+        self._times_read[function] += 1
+        callers_scope = self.scope
+        was_sure = self.sure
+
+        # The parameters' defaults are evaluated where the function was defined.
+        self.scope = self._defining_scopes[function]
+        parameters = self._parameters(function, call)
+        self.scope = self.scope.new_child(parameters)
+        self._returned.append([])
         self._block(function.body)
-        returned = self._returns.pop()
-        self.scope, self.sure = outer, sure
+        returned = self._returned.pop()
+
+        self.scope = callers_scope
+        self.sure = was_sure
         return returned[0] if len(returned) == 1 else unknown
 
     def _parameters(self, function: ast.FunctionDef, call: Call) -> dict[str, Setting]:
-        """A decorator, like a launcher, may pass anything, so the defaults are then only likely."""
-        arguments, unknown = function.args, Setting(UNKNOWN, call.place)
-        names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
-        defaults = dict(zip(reversed(names), reversed(arguments.defaults), strict=False))
-        bound = {each.arg: unknown for each in ast.iter_child_nodes(arguments) if isinstance(each, ast.arg)}
-        exact = not call.is_open and not function.decorator_list
-        bound |= {name: self.evaluate(node).given(exact) for name, node in defaults.items()}
+        """Return the value of each parameter in this call."""
+        signature = function.args
+        values = {}
+        for node in ast.iter_child_nodes(signature):
+            if isinstance(node, ast.arg):
+                values[node.arg] = Setting(UNKNOWN, call.place)
+
+        # A decorator, like a launcher, may pass anything, so the defaults are then only likely.
+        defaults_hold = not call.is_open and not function.decorator_list
+        names = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+        for name, default in zip(reversed(names), reversed(signature.defaults), strict=False):
+            values[name] = self.evaluate(default).given(defaults_hold)
+
         if not call.is_open:
-            bound |= zip(names, call.positional, strict=False)
-        return bound | {name: each for name, each in call.entries.items() if name in bound}
+            values.update(zip(names, call.positional, strict=False))
+        for name, setting in call.entries.items():
+            if name in values:
+                values[name] = setting
+        return values
 
     def _block(self, body: Sequence[ast.stmt]) -> bool:
-        """Whether it ends by leaving: nothing after it runs."""
+        """Read statements up to the first that leaves, since nothing after it runs."""
         return any(self._statement(statement) for statement in body)
 
     def _statement(self, node: ast.stmt) -> bool:
         match node:
-            case ast.Import(names):
-                self.imports |= {each.asname: each.name for each in names if each.asname}
-            case ast.ImportFrom(module, names):
-                self.imports |= {each.asname or each.name: f"{module or '?'}.{each.name}" for each in names}
-            case ast.Assign(targets, value):
-                found = self.evaluate(value)
-                for target in targets:
-                    self._assign(target, found)
-            case ast.AnnAssign(target, _, value) if value:
-                self._assign(target, self.evaluate(value))
-            case ast.FunctionDef(name):
-                self._functions[node] = self.scope
-                self.scope[name] = Setting(node, self.place(node))
-            case ast.ClassDef():
-                self._class(node)
-            case ast.Return(value):
-                if self._returns:
-                    self._returns[-1].append(self.evaluate(value) if value else Setting(None, self.place(node)))
+            case ast.Return():
+                self._return(node)
                 return True
             case ast.Raise():
                 return True
-            case ast.If(test, body, otherwise):
-                condition = self.evaluate(test)
-                if condition.is_literal and condition.sure:
-                    return self._block(body if condition.value else otherwise)
-                self._either(body, otherwise)
-            case ast.With(items, body):
-                for item in items:
-                    self.evaluate(item.context_expr)
-                    self._forget(item.optional_vars)
-                return self._block(body)
-            case ast.Try(body, handlers, otherwise, final):
-                if any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers):
-                    self._either([*body, *otherwise], *(handler.body for handler in handlers))
-                elif self._block([*body, *otherwise]):
-                    return True
-                return self._block(final)
+            case ast.If():
+                return self._if(node)
+            case ast.With():
+                return self._with(node)
+            case ast.Try():
+                return self._try(node)
             case ast.For() | ast.While():
-                self._forget(node)
+                self._forget_assigned(node)
                 self.evaluate(node.iter if isinstance(node, ast.For) else node.test)
-                self._either(node.body, node.orelse)
+                self._branches([node.body, node.orelse])
             case ast.Match(_, cases):
-                self._forget(node)
-                self._either(*(case.body for case in cases))
+                self._forget_assigned(node)
+                self._branches([case.body for case in cases])
+            case ast.Import() | ast.ImportFrom():
+                self._import(node)
+            case ast.FunctionDef(name):
+                self._defining_scopes[node] = self.scope
+                self.scope[name] = Setting(node, self.place(node))
+            case ast.ClassDef():
+                self._class(node)
+            case ast.Assign(targets, value):
+                setting = self.evaluate(value)
+                for target in targets:
+                    self._assign(target, setting)
+            case ast.AnnAssign(target, _, value) if value:
+                self._assign(target, self.evaluate(value))
+            case ast.AugAssign(target) | ast.Delete([target]):
+                self._assign(target, self.unknown(node))
             case ast.Expr(value):
                 self.evaluate(value)
-            case ast.AugAssign(target) | ast.Delete([target]):
-                self._assign(target, Setting(UNKNOWN, self.place(node)))
         return False
 
-    def _either(self, *branches: Sequence[ast.stmt]) -> None:
-        """Whatever a branch assigns is unknown after it. If one returns, the rest may not run."""
-        outer, sure, returns = self.scope, self.sure, len(self._returns[-1]) if self._returns else 0
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            if isinstance(node, ast.ImportFrom):
+                module = node.module or UNKNOWN.name
+                self.imports[alias.asname or alias.name] = f"{module}.{alias.name}"
+            elif alias.asname:
+                self.imports[alias.asname] = alias.name
+
+    def _return(self, node: ast.Return) -> None:
+        if not self._returned:
+            return
+        value = self.evaluate(node.value) if node.value else Setting(None, self.place(node))
+        self._returned[-1].append(value)
+
+    def _if(self, node: ast.If) -> bool:
+        condition = self.evaluate(node.test)
+        if condition.is_literal and condition.sure:
+            return self._block(node.body if condition.value else node.orelse)
+        self._branches([node.body, node.orelse])
+        return False
+
+    def _with(self, node: ast.With) -> bool:
+        for item in node.items:
+            self.evaluate(item.context_expr)
+            if item.optional_vars:
+                self._forget_assigned(item.optional_vars)
+        return self._block(node.body)
+
+    def _try(self, node: ast.Try) -> bool:
+        without_error = [*node.body, *node.orelse]
+        handlers = [handler.body for handler in node.handlers]
+        may_recover = any(not isinstance(handler[-1], ast.Raise) for handler in handlers)
+        if may_recover:
+            self._branches([without_error, *handlers])
+        elif self._block(without_error):
+            return True
+        return self._block(node.finalbody)
+
+    def _branches(self, branches: Sequence[Sequence[ast.stmt]]) -> None:
+        """Read branches of which any may run. Whatever one of them assigns is unknown afterwards."""
+        outer_scope = self.scope
+        was_sure = self.sure
+        returns_before = self._count_returns()
+
         assigned: dict[str, Setting] = {}
         for branch in branches:
-            self.scope, self.sure = outer.new_child(), False
-            if not self._block(branch):
-                assigned |= self.scope.maps[0]
-        outer.update(
-            {name: replace(each, value=UNKNOWN) for name, each in assigned.items() if name not in self.imports}
-        )
-        self.scope, self.sure = outer, sure and not (self._returns and len(self._returns[-1]) > returns)
+            self.scope = outer_scope.new_child()
+            self.sure = False
+            leaves = self._block(branch)
+            if not leaves:
+                assigned.update(self.scope.maps[0])
 
-    def _forget(self, node: ast.AST | None) -> None:
-        for each in ast.walk(node) if node else ():
-            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
-                self.scope[each.id] = Setting(UNKNOWN, self.place(each))
+        self.scope = outer_scope
+        for name, setting in assigned.items():
+            if name not in self.imports:
+                self.scope[name] = replace(setting, value=UNKNOWN)
+        # If a branch returns, the rest of the function may not run.
+        self.sure = was_sure and self._count_returns() == returns_before
+
+    def _count_returns(self) -> int:
+        """Return how many return statements have been met in the function in hand."""
+        return len(self._returned[-1]) if self._returned else 0
+
+    def _forget_assigned(self, node: ast.AST) -> None:
+        """Make every variable unknown that is assigned anywhere in `node`."""
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+                self.scope[part.id] = self.unknown(part)
 
     def _class(self, node: ast.ClassDef) -> None:
-        """A subclass of a trainer counts as that trainer. Any other may have changed the defaults."""
+        """Define a class. A subclass of a trainer counts as that trainer. Any other may have changed the defaults."""
         bases = [self.evaluate(base).value for base in node.bases]
         trainers = [base for base in bases if isinstance(base, Symbol) and base.name.endswith("Trainer")]
-        self.scope[node.name] = Setting(
-            Symbol(trainers[0].name, is_subclass=True) if trainers else UNKNOWN, self.place(node)
-        )
-        self._functions |= {method: self.scope for method in node.body if isinstance(method, ast.FunctionDef)}
+        symbol = Symbol(trainers[0].name, is_subclass=True) if trainers else UNKNOWN
+        self.scope[node.name] = Setting(symbol, self.place(node))
+        for member in node.body:
+            if isinstance(member, ast.FunctionDef):
+                self._defining_scopes[member] = self.scope
 
-    def _assign(self, target: ast.expr, found: Setting) -> None:
-        if isinstance(found.value, Call):
-            found.value.wording += f" {wording(target)}"
+    def _assign(self, target: ast.expr, setting: Setting) -> None:
+        if isinstance(setting.value, Call):
+            setting.value.wording += f" {variable_name(target)}"
         match target:
+            case ast.Name(name) if name in self._shared_names:
+                self.scope[name] = replace(setting, value=UNKNOWN)
             case ast.Name(name):
-                self.scope[name] = replace(found, value=UNKNOWN) if name in self._globals else found
+                self.scope[name] = setting
             case ast.Tuple(parts) | ast.List(parts):
-                whole = found.value if isinstance(found.value, tuple) and len(found.value) == len(parts) else None
-                for index, part in enumerate(parts):
-                    self._assign(part, whole[index].given(found.sure) if whole else replace(found, value=UNKNOWN))
+                self._assign_each(parts, setting)
             case ast.Subscript(owner, key):
-                self._store(self.evaluate(owner).value, self.evaluate(key).value, found, target)
+                self._store(self.evaluate(owner).value, self.evaluate(key).value, setting, target)
             case ast.Attribute(owner, name):
-                self._store(self.evaluate(owner).value, name, found, target)
+                self._store(self.evaluate(owner).value, name, setting, target)
             case _:
-                self._forget(target)
+                self._forget_assigned(target)
 
-    def _store(self, owner: object, key: object, found: Setting, target: ast.expr) -> None:
-        stored = Setting(found.value if self.sure else UNKNOWN, self.place(target), found.sure)
-        if owner == Symbol("os.environ") and isinstance(key, str):
+    def _assign_each(self, targets: Sequence[ast.expr], setting: Setting) -> None:
+        """Unpack a sequence into `targets`. They are unknown unless it is known, and of the same length."""
+        items = setting.value
+        if isinstance(items, tuple) and len(items) == len(targets):
+            for target, item in zip(targets, items, strict=True):
+                self._assign(target, item.given(setting.sure))
+        else:
+            for target in targets:
+                self._assign(target, replace(setting, value=UNKNOWN))
+
+    def _store(self, owner: object, key: object, setting: Setting, target: ast.expr) -> None:
+        """Set an item or an attribute. In code that may not run, that makes it unknown."""
+        if not isinstance(key, str):
+            if isinstance(owner, Table):
+                forget_entries(owner)
+            return
+        value = setting.value if self.sure else UNKNOWN
+        stored = Setting(value, self.place(target), setting.sure)
+        if owner == Symbol("os.environ"):
             self.environ[key] = stored
-        elif isinstance(owner, Call) and owner.last == "parse_args" and isinstance(key, str):
+        elif isinstance(owner, Call) and owner.last == "parse_args":
             self.options[key] = stored
-        elif isinstance(owner, Table) and isinstance(key, str):
-            owner.entries[key] = stored
         elif isinstance(owner, Table):
-            owner.entries, owner.is_open = {}, True
+            owner.entries[key] = stored
