@@ -8,7 +8,8 @@ SYMBOL = "ImportError: {}: undefined symbol: _ZN3c104impl3fooEv"
 
 
 def test_one_warning_means_too_new_or_dropped():
-    new, old = cause(WARNING.format("B200", 100)), cause(WARNING.format("Tesla V100", 70))
+    new = cause(WARNING.format("B200", 100))
+    old = cause(WARNING.format("Tesla V100", 70))
     assert new.title == "torch is too old for NVIDIA B200 (sm_100)"
     assert new.fix.startswith("Install a torch built for CUDA 12.8")
     assert old.title == "torch no longer supports Tesla V100 (sm_70)"

@@ -8,7 +8,8 @@ FILTERING = "cannot import name 'top_k_top_p_filtering' from 'transformers'"
 
 def test_a_contract_names_both_sides_and_which_way_to_move_each():
     found = cause(traceback(f"ImportError: {FILTERING}", "trl/core.py:<module>:import x"))
-    assert (found.id, found.confidence) == ("contract-trl-transformers", "likely")
+    assert found.id == "contract-trl-transformers"
+    assert found.confidence == "likely"
     assert found.fix == "Upgrade trl to 0.8.0 or later; or downgrade transformers to 4.38.2."
 
 
@@ -26,7 +27,8 @@ def test_a_lazy_import_hides_the_user_and_the_contracts_name_it():
 def test_the_scripts_own_import_is_not_blamed_on_a_package():
     text = traceback(f"ImportError: {FILTERING}", "train.py:<module>:from transformers import top_k_top_p_filtering")
     found = cause(text, trl="0.7.10")
-    assert (found.id, found.packages) == ("transformers-name-removed", ("transformers",))
+    assert found.id == "transformers-name-removed"
+    assert found.packages == ("transformers",)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,9 @@ def test_an_unknown_name_is_put_down_to_the_older_package():
 def test_a_trainer_that_misses_an_inherited_attribute_may_be_of_another_release():
     error = "AttributeError: 'MyTrainer' object has no attribute 'zzz'"
     found = cause(traceback(error, "my_trainer.py:training_step:if self.zzz:"))
-    assert (found.id, found.severity, found.confidence) == ("trainer-subclass-outdated", "warning", "possible")
+    assert found.id == "trainer-subclass-outdated"
+    assert found.severity == "warning"
+    assert found.confidence == "possible"
 
 
 @pytest.mark.parametrize(

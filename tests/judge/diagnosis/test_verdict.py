@@ -59,7 +59,9 @@ def test_a_warning_explains_only_an_error_of_its_own_kind():
     assert ids(OLD_DRIVER + KILLED) == ["killed-by-sigkill"]
     assert ids(OLD_DRIVER + "{'train_runtime': 9.1}") == []
     (noticed,) = explained(OLD_DRIVER + UNRELATED)
-    assert (noticed.id, noticed.severity, noticed.confidence) == ("driver-too-old", "info", None)
+    assert noticed.id == "driver-too-old"
+    assert noticed.severity == "info"
+    assert noticed.confidence is None
 
 
 def test_a_failed_build_is_explained_by_the_compilers_line():
@@ -77,16 +79,17 @@ def test_a_signal_is_the_cause_only_of_a_silent_death():
 
 def test_a_fault_of_the_environment_is_not_the_cause_of_an_unrelated_error():
     versions = {"torch": "2.4.0", "torchvision": "0.20.1"}
-    assert [(each.id, each.severity) for each in explained(UNRELATED, **versions)] == [
-        ("torchvision-torch-mismatch", "info")
-    ]
+    (noticed,) = explained(UNRELATED, **versions)
+    assert noticed.id == "torchvision-torch-mismatch"
+    assert noticed.severity == "info"
     at_import = traceback("RuntimeError: something new", "torchvision/a.py:<module>:load()")
     assert ids(at_import, **versions) == ["torchvision-torch-mismatch"]
 
 
 def test_the_checked_fix_also_clears_the_next_failure():
     error = "ImportError: cannot import name 'clear_device_cache' from 'accelerate.utils.memory'"
-    command = cause(error, peft="0.17.1", accelerate="0.21.0", transformers="4.37.2").fix.rpartition("pip install")[2]
+    found = cause(error, peft="0.17.1", accelerate="0.21.0", transformers="4.37.2")
+    command = found.fix.rpartition("pip install")[2]
     assert "peft==" in command or "transformers==" in command
 
 
@@ -94,8 +97,10 @@ def test_explain_text_gives_only_causes():
     def findings(text):
         return [each.id for each in explain_text(text, Environment({}), Target(), load_database()).findings]
 
-    assert (findings(OLD_DRIVER + KILLED), findings(OLD_DRIVER + UNRELATED)) == (["killed-by-sigkill"], [])
+    assert findings(OLD_DRIVER + KILLED) == ["killed-by-sigkill"]
+    assert findings(OLD_DRIVER + UNRELATED) == []
 
 
 def test_symptoms_are_the_answers_to_their_own_examples():
-    assert [each.id for each in load_database().symptoms[::5] if ids(each.examples[0])[:1] != [each.id]] == []
+    for symptom in load_database().symptoms[::5]:
+        assert ids(symptom.examples[0])[:1] == [symptom.id]

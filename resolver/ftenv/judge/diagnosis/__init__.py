@@ -1,1 +1,1 @@
-"""From a failed run's log to its cause."""
+"""Finding the cause of a failed run from its log. `verdict` weighs what the other modules put forward."""

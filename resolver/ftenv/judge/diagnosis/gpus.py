@@ -10,6 +10,8 @@ from ftenv.core.finding import Finding, derived
 from ftenv.core.target import Gpu, Target
 from ftenv.core.versions import public
 from ftenv.database.builds import TorchBuild
+from ftenv.database.database import Database
+from ftenv.database.extensions import read_extensions
 from ftenv.judge.diagnosis.case import Case, Hit
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.evaluator.subject import Subject
@@ -20,104 +22,173 @@ _UNSUPPORTED = (
     r"Found GPU\d+ (?P<name>.{1,60}) which is of (?:cuda|compute) capability (?:\(CC\) )?(?P<major>\d+)\.(?P<minor>\d)",
     r"(?P<name>)CUDA capability sm_(?P<major>\d{1,2})(?P<minor>\d) is not compatible",
 )
-_SUPPORTED = r"supports CUDA capabilities ((?:(?:sm|compute)_\d+[af]? ?)+)"
+_SUPPORTED = r"supports CUDA capabilities (?P<architectures>(?:(?:sm|compute)_\d+[af]? ?)+)"
 _NO_KERNEL = r"no kernel image is available"
-_EXTENSIONS = {
-    "xformers": "xformers",  # before flash-attn, of which it holds a copy
-    "flash-attn": "flash-att",
-    "deepspeed": "deepspeed/ops",
-    **{name: name for name in ("bitsandbytes", "flashinfer", "torchvision", "vllm", "apex", "mamba-ssm")},
-}
+_BEFORE_GPU_NAME = re.compile(r".*(?=NVIDIA|Tesla)")
 
 
 def architectures(case: Case) -> Iterator[Hypothesis]:
-    warning, error = case.find(*_UNSUPPORTED), case.find(_NO_KERNEL)
-    capability = Version(f"{warning.match['major']}.{warning.match['minor']}") if warning else None
-    # torch also warns of a minor version above its newest, though those kernels run on it.
-    if warning and capability and not case.find(rf"\) - \({capability.major}\.[0-{capability.minor}]\)"):
-        gpu = Gpu(re.sub(r".*(?=NVIDIA|Tesla)", "", warning.match["name"]) or "this GPU", capability)
-        yield Hypothesis(_unsupported(gpu, case), "certain", Basis.COMPUTED, (error or warning).line)
-    elif error:
+    """Yield a hypothesis if the log shows that torch or an extension has no kernels for the GPU."""
+    warning = case.find(*_UNSUPPORTED)
+    error = case.find(_NO_KERNEL)
+    if warning:
+        capability = Version(f"{warning.match['major']}.{warning.match['minor']}")
+        if not _is_harmless(capability, case):
+            name = _BEFORE_GPU_NAME.sub("", warning.match["name"]) or "this GPU"
+            finding = _unsupported(Gpu(name, capability), case)
+            line = error.line if error else warning.line
+            yield Hypothesis(finding, "certain", Basis.COMPUTED, line)
+            return
+    if error:
         yield _no_kernel(error, case)
 
 
+def _is_harmless(capability: Version, case: Case) -> bool:
+    """Return whether torch only warns of a minor version above its newest, on which those kernels do run."""
+    end_of_range = rf"\) - \({capability.major}\.[0-{capability.minor}]\)"
+    return case.find(end_of_range) is not None
+
+
 def _unsupported(gpu: Gpu, case: Case) -> Finding:
-    """The same warning is given for a GPU that is too new for the build and for one that it has dropped."""
+    """Return the finding that torch does not support `gpu`.
+
+    torch gives the same warning for a GPU that is too new for the build and for one that it has dropped.
+    """
     assert gpu.capability
-    hardware, target = case.database.hardware, replace(case.target, gpus=(gpu,))
-    family, name = hardware.family(gpu.capability), f"sm_{gpu.capability.major}{gpu.capability.minor}"
-    builds = runnable(target, case.database) or runnable(Target((gpu,), arch=target.arch), case.database)
-    newest = max((each for each in case.database.torch if each.cuda), key=lambda each: each.version).kernels
-    is_dropped = bool(family and family.last_cuda) and not (newest and newest.run_on(gpu.capability))
-    listed = case.find(_SUPPORTED)
-    cause = f"The installed build has {f'kernels for {listed.match[1].strip()}, and ' if listed else ''}none for {name}"
-    cause += f", the {family.name} architecture" if family else ""
+    database = case.database
+    architecture = f"sm_{gpu.capability.major}{gpu.capability.minor}"
+    is_dropped = _is_dropped(gpu.capability, database)
+    builds = runnable(replace(case.target, gpus=(gpu,)), database)
     if not builds:
-        fix = f"No known torch build has kernels for it. Use another GPU, or build torch with {name}."
+        builds = runnable(Target((gpu,), arch=case.target.arch), database)
+
+    cause = "The installed build has "
+    if listed := case.find(_SUPPORTED):
+        cause += f"kernels for {listed.match['architectures'].strip()}, and "
+    cause += f"none for {architecture}"
+    if family := database.hardware.family(gpu.capability):
+        cause += f", the {family.name} architecture"
+
+    if not builds:
+        fix = f"No known torch build has kernels for it. Use another GPU, or build torch with {architecture}."
     elif is_dropped:
         cause += ", which newer builds have dropped"
-        fix = f"Downgrade torch, or take a build for an older CUDA: {offers(builds)}."
+        fix = f"Downgrade torch, or take a build for an older CUDA: {install_commands(builds)}."
     else:
-        first = min(builds, key=lambda build: (public(build.version), build.cuda))
-        cause += f". The oldest known build that runs on it is torch {public(first.version)} for CUDA {first.cuda}"
-        fix = f"Install a torch built for CUDA {first.cuda} ({first.variant}) or later: {offers(builds)}."
+        oldest = min(builds, key=lambda build: (public(build.version), build.cuda))
+        cause += f". The oldest known build that runs on it is torch {public(oldest.version)} for CUDA {oldest.cuda}"
+        fix = f"Install a torch built for CUDA {oldest.cuda} ({oldest.variant}) or later: {install_commands(builds)}."
+
+    relation = "no longer supports" if is_dropped else "is too old for"
     return Finding(
-        "torch-gpu-unsupported",
-        "error",
-        "hardware",
-        f"{case.named('torch')} {'no longer supports' if is_dropped else 'is too old for'} {gpu.name} ({name})",
-        f"{cause}.",
-        fix,
-        ("torch",),
-        builds[-1].evidence if builds else (derived("the compute capability in the log"),),
+        id="torch-gpu-unsupported",
+        severity="error",
+        category="hardware",
+        title=f"{case.named('torch')} {relation} {gpu.name} ({architecture})",
+        cause=f"{cause}.",
+        fix=fix,
+        packages=("torch",),
+        evidence=builds[-1].evidence if builds else (derived("the compute capability in the log"),),
     )
 
 
-def _no_kernel(hit: Hit, case: Case) -> Hypothesis:
-    """Without torch's warning, the kernel may be an extension's."""
+def _is_dropped(capability: Version, database: Database) -> bool:
+    """Return whether both CUDA and the newest torch build have stopped supporting this capability."""
+    family = database.hardware.family(capability)
+    if not family or not family.last_cuda:
+        return False
+    cuda_builds = [build for build in database.torch if build.cuda]
+    newest = max(cuda_builds, key=lambda build: build.version)
+    return not (newest.kernels and newest.kernels.run_on(capability))
+
+
+def _no_kernel(error: Hit, case: Case) -> Hypothesis:
+    """Return the hypothesis for a missing kernel. Without torch's warning, the kernel may be an extension's."""
+    extension = _kernel_owner(error, case)
+    gpu = _first_known_gpu(case.target)
+
+    finding = case.checked.get("torch-gpu-unsupported")
+    if not finding and extension:
+        finding = case.checked.get(f"{extension}-gpu-unsupported")
+    if not finding and not extension and gpu and _torch_may_lack(gpu, case):
+        finding = _unsupported(gpu, case)
+
+    if finding:
+        return Hypothesis(finding, "likely", Basis.COMPUTED, error.line)
+    return Hypothesis(_not_compiled(extension, gpu), "likely", Basis.GENERAL, error.line)
+
+
+def _kernel_owner(error: Hit, case: Case) -> str | None:
+    """Return the extension that the error's line or the last frames name."""
     frames = case.log.root.frames if case.log.root else ()
-    places = " ".join([hit.match.string, *(frame.path for frame in frames[-3:])]).replace("_", "-")
-    owner = next((name for name, sign in _EXTENSIONS.items() if sign in places), None)
-    judged = case.checked.get("torch-gpu-unsupported") or case.checked.get(f"{owner}-gpu-unsupported")
-    gpu = next((gpu for gpu in case.target.gpus or () if gpu.capability), None)
-    if gpu and not (judged or owner or Subject(case.environment, case.target, case.database).torch_build):
-        target = Target((gpu,), arch=case.target.arch)
-        on_gpu = (build for build in case.database.torch_for(target.arch or "x86_64") if build.cuda)
-        if any(obstacles(build, target, case.database.hardware) for build in on_gpu if build.is_default):
-            judged = _unsupported(gpu, case)
-    if judged:
-        return Hypothesis(judged, "likely", Basis.COMPUTED, hit.line)
-    return Hypothesis(_not_compiled(owner, gpu), "likely", Basis.GENERAL, hit.line)
+    paths = [frame.path for frame in frames[-3:]]
+    text = " ".join([error.match.string, *paths]).replace("_", "-")
+
+    markers = dict(read_extensions(case.database.folders).kernels.markers)
+    for package in case.database.packages.compiled:
+        markers.setdefault(package, package)
+    for package, marker in markers.items():
+        if marker.replace("_", "-") in text:
+            return package
+    return None
 
 
-def _not_compiled(owner: str | None, gpu: Gpu | None) -> Finding:
-    culprit = owner or ("an extension" if gpu else "torch")
-    capability = gpu.capability if gpu else "X.Y"
-    fix = (
-        f"Install a build of {culprit} for this compute capability, or rebuild it from source with "
-        f"TORCH_CUDA_ARCH_LIST={capability}."
-        if culprit != "torch"
-        else "Compare torch.cuda.get_device_capability() with torch.cuda.get_arch_list(). A new GPU needs a torch "
-        "built for a later CUDA, and an old one an earlier; run again with --gpu NAME for the exact build."
-    )
+def _first_known_gpu(target: Target) -> Gpu | None:
+    for gpu in target.gpus or ():
+        if gpu.capability:
+            return gpu
+    return None
+
+
+def _torch_may_lack(gpu: Gpu, case: Case) -> bool:
+    """Return whether the installed torch build is unknown, and some default wheel cannot run on `gpu`."""
+    if Subject(case.environment, case.target, case.database).torch_build:
+        return False
+    target = Target((gpu,), arch=case.target.arch)
+    for build in case.database.torch_for(target.arch or "x86_64"):
+        if build.cuda and build.is_default and obstacles(build, target, case.database.hardware):
+            return True
+    return False
+
+
+def _not_compiled(extension: str | None, gpu: Gpu | None) -> Finding:
+    if extension or gpu:
+        culprit = extension or "an extension"
+        capability = gpu.capability if gpu else "X.Y"
+        fix = (
+            f"Install a build of {culprit} for this compute capability, or rebuild it from source with "
+            f"TORCH_CUDA_ARCH_LIST={capability}."
+        )
+    else:
+        culprit = "torch"
+        fix = (
+            "Compare torch.cuda.get_device_capability() with torch.cuda.get_arch_list(). A new GPU needs a torch "
+            "built for a later CUDA, and an old one an earlier; run again with --gpu NAME for the exact build."
+        )
+    gpu_name = gpu.name if gpu else "this GPU"
     return Finding(
-        "no-kernel-image",
-        "error",
-        "hardware",
-        f"{culprit} was not compiled for the architecture of {gpu.name if gpu else 'this GPU'}",
-        "The library has no kernels for the GPU's compute capability: the GPU is newer than the build, or so old "
-        "that the build has dropped it.",
-        fix,
-        (owner or "torch",),
-        (derived("the CUDA error, and the package in which it was raised"),),
+        id="no-kernel-image",
+        severity="error",
+        category="hardware",
+        title=f"{culprit} was not compiled for the architecture of {gpu_name}",
+        cause=(
+            "The library has no kernels for the GPU's compute capability: the GPU is newer than the build, or so old "
+            "that the build has dropped it."
+        ),
+        fix=fix,
+        packages=(extension or "torch",),
+        evidence=(derived("the CUDA error, and the package in which it was raised"),),
     )
 
 
-def offers(builds: Sequence[TorchBuild]) -> str:
-    """The newest default wheel among `builds`, and the newest on PyTorch's index if that is newer."""
-    default = max((build for build in builds if build.is_default), key=lambda build: build.version, default=None)
+def install_commands(builds: Sequence[TorchBuild]) -> str:
+    """Return how to install the newest default wheel in `builds`, and the newest on PyTorch's index if it is newer."""
+    commands = []
+    defaults = [build for build in builds if build.is_default]
+    if defaults:
+        default = max(defaults, key=lambda build: build.version)
+        commands.append(f"pip install torch=={default.version} (CUDA {default.cuda})")
     newest = max(builds, key=lambda build: (public(build.version), build.is_default, build.version))
-    ways = [f"pip install torch=={default.version} (CUDA {default.cuda})"] if default else []
     if not newest.is_default:
-        ways.append(f"uv pip install torch=={public(newest.version)} --torch-backend {newest.variant}")
-    return ", or ".join(ways)
+        commands.append(f"uv pip install torch=={public(newest.version)} --torch-backend {newest.variant}")
+    return ", or ".join(commands)

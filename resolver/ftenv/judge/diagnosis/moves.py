@@ -1,4 +1,4 @@
-"""Wording a move out of a range of releases."""
+"""Putting into words a move out of a range of releases."""
 
 from collections.abc import Collection, Iterable
 
@@ -13,26 +13,52 @@ from ftenv.judge.diagnosis.case import Case
 def move(
     package: str, bad: Collection[Version], good: Collection[Version], case: Case, *, only_down: bool = False
 ) -> str | None:
-    """To the nearest good release, upwards if there is one. An unknown version is taken as the newest bad one."""
-    mined, versions = case.database.mined.get(package), case.versions(package)
-    good = [each for each in good if not (mined and each in mined.yanked)]
-    now = max([each for each in versions if each in bad] or versions or bad)
-    above, below = [each for each in good if each > now], [each for each in good if each < now]
-    if above and not only_down:
-        stays_good = all(each < min(above) for each in bad)
-        return f"upgrade {package} to {min(above)}{' or later' * stays_good}"
-    return f"downgrade {package} to {max(below)}" if below else None
+    """Return the advice to go to the nearest good release, upwards if there is one. Return None if there is none."""
+    mined = case.database.mined.get(package)
+    if mined:
+        good = [version for version in good if version not in mined.yanked]
+    installed = _assumed_version(package, bad, case)
+
+    newer = [version for version in good if version > installed]
+    if newer and not only_down:
+        nearest = min(newer)
+        if all(version < nearest for version in bad):
+            return f"upgrade {package} to {nearest} or later"
+        return f"upgrade {package} to {nearest}"
+
+    older = [version for version in good if version < installed]
+    if older:
+        return f"downgrade {package} to {max(older)}"
+    return None
+
+
+def _assumed_version(package: str, bad: Collection[Version], case: Case) -> Version:
+    """Return the newest bad release that the package may be. An unknown version is taken as the newest bad one."""
+    versions = case.versions(package)
+    if not versions:
+        return max(bad)
+    bad_versions = [version for version in versions if version in bad]
+    return max(bad_versions or versions)
 
 
 def remedy(package: str, good: Collection[Version], case: Case) -> Iterable[Remedy]:
-    return [Remedy(package, only(good, case.database.releases(package)))] if good else []
+    """Return the one remedy that holds `package` to its good releases, or nothing if it has none."""
+    if not good:
+        return []
+    specifier = only(good, case.database.releases(package))
+    return [Remedy(package, specifier)]
 
 
 def either(ways: Iterable[str | None]) -> str:
-    text = "; or ".join(filter(None, ways))
+    """Return one sentence that offers each of `ways`, leaving out those that are None."""
+    text = "; or ".join(way for way in ways if way)
     return f"{text[:1].upper()}{text[1:]}."
 
 
 def within(spans: Iterable[SpecifierSet], releases: Iterable[Version]) -> set[Version]:
+    """Return the releases that are in any of `spans`."""
     known = list(releases)
-    return {release for span in spans for release in span.filter(known)}
+    found: set[Version] = set()
+    for span in spans:
+        found.update(span.filter(known))
+    return found

@@ -3,10 +3,11 @@
 import re
 
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
+from ftenv.readers.logs.lines import Line
 from ftenv.readers.logs.log import Log
 
 # Errors that leave their reason in earlier output, each with what such output looks like.
-_VAGUE = {
+_VAGUE_ERRORS = {
     r"NCCL error|nccl\w+Error|NCCL Error|DistBackendError": r"NCCL|nccl|ibv_|CUDA initialization|CUDA capability",
     (
         r"no kernel image|CUDA (?:is )?(?:not |un)available|[Nn]o (?:CUDA |supported )?(?:GPU|gpu)|CUDA is required"
@@ -27,21 +28,47 @@ _FAILED_BUILD = re.compile(
 _NAMES_A_SIGNAL = re.compile(r"SIGBUS|[Bb]us error|(?:code|signal)\W{1,5}7\b|oom|OOM|[Oo]ut [Oo]f [Mm]emory|shm")
 
 
-def bears_on_failure(candidate: Hypothesis, log: Log) -> bool:
-    """A warning, or an error that the run outlived, is not the cause of an unrelated error."""
-    line, root = candidate.line, log.root
-    if line is None or candidate.is_tied:
+def bears_on_failure(hypothesis: Hypothesis, log: Log) -> bool:
+    """Return whether the line that `hypothesis` rests on can be why the run failed.
+
+    A warning, or an error that the run outlived, is not the cause of an unrelated error.
+    """
+    line = hypothesis.line
+    if line is None or hypothesis.is_tied:
         return True
-    if log.ended_well and any(line.text == each.line for each in log.exits):  # of an earlier attempt
+    if _is_exit_of_earlier_attempt(line, log):
         return False
-    if root and any(re.search(vague, root.summary) and re.search(topic, line.text) for vague, topic in _VAGUE.items()):
+    if _explains_vague_error(line, log):
         return True
-    is_vague = root is None or log.is_echo or _FAILED_BUILD.search(root.summary) is not None
-    if root and not is_vague and any(raised.kind for raised in root.chain):
+    if _root_speaks_for_itself(log) or _was_survived(line, log):
         return False
-    if any(line.text in failure.text for failure in log.failures if failure.was_survived):
-        return False
+    if not line.is_warning:
+        return True
+    if hypothesis.basis == Basis.SIGNAL or _NAMES_A_SIGNAL.search(line.text):
+        return True
     # With no error to go by, a warning is what the reader is asking about, unless training ended in spite of it.
-    is_all_there_is = root is None and not log.exits and not log.has_finished
-    is_about_exit = candidate.basis == Basis.SIGNAL or _NAMES_A_SIGNAL.search(line.text) is not None
-    return not line.is_warning or is_all_there_is or is_about_exit
+    return log.root is None and not log.exits and not log.has_finished
+
+
+def _is_exit_of_earlier_attempt(line: Line, log: Log) -> bool:
+    return log.ended_well and any(line.text == ended.line for ended in log.exits)
+
+
+def _explains_vague_error(line: Line, log: Log) -> bool:
+    if log.root is None:
+        return False
+    for error, reason in _VAGUE_ERRORS.items():
+        if re.search(error, log.root.summary) and re.search(reason, line.text):
+            return True
+    return False
+
+
+def _root_speaks_for_itself(log: Log) -> bool:
+    """Return whether the root failure is an exception of its own, and no mere report that something else failed."""
+    if log.root is None or log.is_echo or _FAILED_BUILD.search(log.root.summary):
+        return False
+    return any(raised.kind for raised in log.root.chain)
+
+
+def _was_survived(line: Line, log: Log) -> bool:
+    return any(failure.was_survived and line.text in failure.text for failure in log.failures)
