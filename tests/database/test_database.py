@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,6 @@ from ftenv.core.target import Gpu, Target
 from ftenv.database.builds import Kernels
 from ftenv.database.database import load_database
 from ftenv.database.folders import bundled_folder
-from ftenv.database.stacks import CORE
 from ftenv.judge.evaluator.torch import runnable
 
 RULE = "rules/transformers-fsdp-no-sync-inverted.toml"
@@ -16,13 +16,15 @@ RULE = "rules/transformers-fsdp-no-sync-inverted.toml"
 
 def test_the_bundled_database_is_sound(ftenv):
     ran = ftenv("matrix", "check", "--json")
-    assert (ran.status, ran.json["problems"]) == (0, [])
+    assert ran.status == 0
+    assert ran.json["problems"] == []
     assert all(ran.json["counts"].values())
 
 
 def test_every_torch_minor_since_1_13_is_there():
     minors = sorted({build.version.release[:2] for build in load_database().torch})
-    assert minors == [(1, 13), *((2, minor) for minor in range(len(minors) - 1))]
+    assert minors[0] == (1, 13)
+    assert minors[1:] == [(2, minor) for minor in range(len(minors) - 1)]
     assert minors[-1] >= (2, 16)
 
 
@@ -69,14 +71,17 @@ def test_matrix_check_names_each_mistake(ftenv, file, old, new, message):
 )
 def test_which_code_runs_where(sm, ptx, capability, native, at_all):
     kernels = Kernels(Version("12.8"), sm, ptx)
-    assert (kernels.run_natively_on(Version(capability)), kernels.run_on(Version(capability))) == (native, at_all)
+    assert kernels.run_natively_on(Version(capability)) == native
+    assert kernels.run_on(Version(capability)) == at_all
 
 
 @pytest.mark.parametrize("driver", ["470", "525", "535", "550", "570", "580", "595"])
 def test_every_gpu_that_any_default_torch_runs_on_has_a_stack(driver):
     database = load_database()
-    whole = {stack.packages["torch"] for stack in database.stacks if stack.packages.keys() >= set(CORE)}
-    for capability, arch in {(gpu.capability, gpu.arch or "x86_64") for gpu in database.hardware.gpus}:
+    core = set(database.packages.core)
+    whole = {stack.packages["torch"] for stack in database.stacks if stack.packages.keys() >= core}
+    machines = {(gpu.capability, gpu.arch or "x86_64") for gpu in database.hardware.gpus}
+    for capability, arch in machines:
         target = Target((Gpu("card", capability),), driver, arch=arch)
         working = {build.version for build in runnable(target, database) if build.is_default}
         assert not working or working & whole, f"{capability} on {arch}"
@@ -86,14 +91,34 @@ def test_private_files_add_to_the_database_and_a_whole_one_replaces_it(tmp_path)
     (tmp_path / "part/rules").mkdir(parents=True)
     (tmp_path / "part" / RULE).write_text((bundled_folder() / RULE).read_text().replace("==4.46.2", "==1.0"))
     rules = {rule.id: rule for rule in load_database(tmp_path / "part").rules}
-    assert (len(rules), str(rules[Path(RULE).stem].when.packages["transformers"][0])) == (
-        len(load_database().rules),
-        "==1.0",
-    )
+    assert len(rules) == len(load_database().rules)
+    replaced = rules[Path(RULE).stem]
+    assert str(replaced.when.packages["transformers"][0]) == "==1.0"
     shutil.copytree(bundled_folder(), tmp_path / "whole", ignore=shutil.ignore_patterns("rules"))
     assert load_database(tmp_path / "whole").rules == ()
 
 
 def test_a_folder_that_is_no_database(ftenv, tmp_path):
     ran = ftenv("doctor", "--matrices", tmp_path)
-    assert (ran.status, "is not a database" in ran.err) == (2, True)
+    assert ran.status == 2
+    assert "is not a database" in ran.err
+
+
+@pytest.mark.lengthy
+def test_a_folder_is_read_anew_and_the_bundled_database_once(tmp_path):
+    assert load_database() is load_database()
+    (tmp_path / "rules").mkdir()
+    text = (bundled_folder() / RULE).read_text()
+    for versions in ("==1.0", "==2.0"):
+        (tmp_path / RULE).write_text(text.replace("==4.46.2", versions))
+        rules = {rule.id: rule for rule in load_database(tmp_path).rules}
+        assert str(rules[Path(RULE).stem].when.packages["transformers"][0]) == versions
+
+
+@pytest.mark.lengthy
+def test_threads_load_at_once_with_an_empty_cache():
+    with ThreadPoolExecutor(4) as pool:
+        databases = list(pool.map(load_database, [bundled_folder()] * 4))
+    for database in databases:
+        assert database == load_database()
+    assert list(Path("cache/ftenv/parsed").glob(".*")) == []

@@ -8,7 +8,9 @@ def test_the_cache_never_changes_an_answer(monkeypatch):
         Path("a.toml").write_text(text)
         return read_one(Path("a.toml"), dict[str, int])
 
-    assert [read("a = 1"), read("a = 1"), read("a = 2")] == [{"a": 1}, {"a": 1}, {"a": 2}]
+    assert read("a = 1") == {"a": 1}
+    assert read("a = 1") == {"a": 1}
+    assert read("a = 2") == {"a": 2}
     (kept,) = Path("cache/ftenv/parsed").iterdir()
     kept.write_text("[")
     assert read("a = 2") == {"a": 2}

@@ -6,9 +6,13 @@ from ftenv.system.smoke.scenarios import SCENARIOS
 
 
 def test_a_rule_stands_against_each_scenario_that_a_stack_failed():
-    known = load_database()
-    failures = [(stack, name) for stack in known.stacks for run in stack.runs for name in run.failed]
+    database = load_database()
+    failures = []
+    for stack in database.stacks:
+        for run in stack.runs:
+            failures += [(stack, scenario) for scenario in run.failed]
     assert failures
-    for stack, name in failures:
-        environment = Environment(stack.packages, complete=True, features=known.features.expand(SCENARIOS[name]))
-        assert evaluate(environment, Target(gpus=()), known).errors, (stack.id, name)
+    for stack, scenario in failures:
+        features = database.features.expand(SCENARIOS[scenario])
+        environment = Environment(stack.packages, complete=True, features=features)
+        assert evaluate(environment, Target(gpus=()), database).errors, (stack.id, scenario)

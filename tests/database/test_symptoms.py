@@ -34,9 +34,8 @@ def test_a_team_adds_a_symptom_of_its_own(ftenv, tmp_path):
 
 def test_lint_finds_what_the_schema_cannot(tmp_path):
     text = SYMPTOM.replace("{team}", "{group}").replace("no quota left for vision", "retrying")
-    assert [
-        each.removeprefix("symptom quota-spent: ") for each in lint_database(load_database(folder_with(text, tmp_path)))
-    ] == [
+    problems = lint_database(load_database(folder_with(text, tmp_path)))
+    assert [problem.removeprefix("symptom quota-spent: ") for problem in problems] == [
         r"signature 'no quota left for (?P<team>\\w+)' has no group for {group}",
         "no signature matches example 1",
         "example 1 is excluded by 'retrying'",

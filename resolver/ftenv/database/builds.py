@@ -5,6 +5,7 @@ import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -16,6 +17,7 @@ from ftenv.database.sourced import Sourced
 COMPANIONS = ("torchvision", "torchaudio", "xformers")
 
 Targets = Annotated[str, Meta(pattern=r"\A([0-9]{2,3}[af]?( [0-9]{2,3}[af]?)*)?\Z")]
+"""GPU architectures as nvcc numbers them, such as "80 86 90a"."""
 
 # From DEVICE_REQUIREMENT in the torch 2.16.0 wheel: before CUDA 13.2, Jetson modules ran
 # only code compiled for their own capability.
@@ -31,15 +33,22 @@ class Kernels(Record, frozen=True):
     ptx: Targets = ""
 
     def run_natively_on(self, capability: Version) -> bool:
-        gpu = capability.major * 10 + capability.minor
-        aloof = gpu in _JETSON and self.cuda < _JETSON_UNIFIED
-        return any(
-            number == gpu if suffix == "a" or aloof else number // 10 == gpu // 10 and number <= gpu
-            for number, suffix in _parse(self.sm)
-        )
+        """Return whether some of the machine code runs on a GPU of this capability."""
+        gpu = _sm_number(capability)
+        needs_exact_match = gpu in _JETSON and self.cuda < _JETSON_UNIFIED
+        for number, suffix in _parse(self.sm):
+            if number == gpu:
+                return True
+            if suffix == "a" or needs_exact_match:
+                continue
+            has_same_major = number // 10 == gpu // 10
+            if has_same_major and number < gpu:
+                return True
+        return False
 
     def can_be_compiled_for(self, capability: Version) -> bool:
-        gpu = capability.major * 10 + capability.minor
+        """Return whether the driver can compile some of the PTX for a GPU of this capability."""
+        gpu = _sm_number(capability)
         return any(number <= gpu and not suffix for number, suffix in _parse(self.ptx))
 
     def run_on(self, capability: Version) -> bool:
@@ -49,7 +58,13 @@ class Kernels(Record, frozen=True):
         return ", ".join(f"sm_{target}" for target in self.sm.split())
 
 
+def _sm_number(capability: Version) -> int:
+    """Return 86 for 8.6."""
+    return capability.major * 10 + capability.minor
+
+
 def _parse(targets: str) -> list[tuple[int, str]]:
+    """Return each target's number and suffix: (90, "a") for 90a."""
     return [(int(number), suffix) for number, suffix in re.findall(r"(\d+)([af]?)", targets)]
 
 
@@ -76,7 +91,9 @@ class TorchBuild(Sourced, frozen=True):
 
     @property
     def kernels(self) -> Kernels | None:
-        return Kernels(self.cuda, self.sm, self.ptx) if self.cuda else None
+        if self.cuda is None:
+            return None
+        return Kernels(self.cuda, self.sm, self.ptx)
 
 
 class IndexBuilds(Sourced, frozen=True):
@@ -89,6 +106,20 @@ class IndexBuilds(Sourced, frozen=True):
     ptx: Targets = ""
     glibc: Version | None = None
     cxx11_abi: bool | None = None
+
+    def build_of(self, default: TorchBuild) -> TorchBuild:
+        """Return this recipe's build of a release. It shares date, Pythons and Triton with the `default` wheel."""
+        return replace(
+            default,
+            version=Version(f"{default.version}+{variant_for(self.cuda)}"),
+            arch=self.arch,
+            cuda=self.cuda,
+            sm=self.sm,
+            ptx=self.ptx,
+            glibc=self.glibc,
+            cxx11_abi=self.cxx11_abi,
+            evidence=self.evidence,
+        )
 
 
 class CompanionBuild(Sourced, frozen=True):
@@ -120,8 +151,11 @@ class TritonBuild(Sourced, frozen=True):
     ptxas: Annotated[tuple[Assembler, ...], Meta(min_length=1)]
 
     def ptxas_for(self, capability: Version) -> Assembler:
-        later = [each for each in self.ptxas if each.used_from and capability >= each.used_from]
-        return later[-1] if later else self.ptxas[0]
+        """Return the assembler that this Triton uses for a GPU of this capability."""
+        for assembler in reversed(self.ptxas):
+            if assembler.used_from and capability >= assembler.used_from:
+                return assembler
+        return self.ptxas[0]
 
 
 class BitsandbytesBuild(Sourced, frozen=True):
@@ -134,10 +168,16 @@ class BitsandbytesBuild(Sourced, frozen=True):
     """Whether it loads another library of the same CUDA major when the exact one is missing."""
 
     def library_for(self, cuda: Version) -> Kernels | None:
-        usable = [
-            library
-            for library in sorted(self.libraries, key=lambda library: library.cuda)
-            if library.cuda == cuda or (self.falls_back and library.cuda.major == cuda.major)
-        ]
-        lower = [library for library in usable if library.cuda <= cuda]
-        return lower[-1] if lower else next(iter(usable), None)
+        """Return the library that it loads beside a torch for `cuda`.
+
+        If it falls back, that is the newest of the major that is not above `cuda`, or else the oldest.
+        """
+        if self.falls_back:
+            usable = [library for library in self.libraries if library.cuda.major == cuda.major]
+        else:
+            usable = [library for library in self.libraries if library.cuda == cuda]
+        if not usable:
+            return None
+        usable.sort(key=lambda library: library.cuda)
+        not_above = [library for library in usable if library.cuda <= cuda]
+        return not_above[-1] if not_above else usable[0]

@@ -2,22 +2,19 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from types import GenericAlias
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from msgspec import defstruct
 from msgspec.structs import replace
 from packaging.version import Version
 
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
-from ftenv.core.record import Record
-from ftenv.core.versions import variant_for
-from ftenv.database.builds import COMPANIONS, BitsandbytesBuild, CompanionBuild, IndexBuilds, TorchBuild, TritonBuild
+from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, IndexBuilds, TorchBuild, TritonBuild
+from ftenv.database.checks import CHECKS_NAME, Checks, load_checks
 from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
 from ftenv.database.folders import Folders
 from ftenv.database.hardware import Family, GpuModel, Hardware, Instance, Toolkit
@@ -27,15 +24,18 @@ from ftenv.database.releases import ShippedRelease, ShippedReleases
 from ftenv.database.renames import Rename
 from ftenv.database.reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
 from ftenv.database.rules import Features, Rule
-from ftenv.database.sourced import Sourced
-from ftenv.database.stacks import CORE, Stack
+from ftenv.database.stacks import Stack
 from ftenv.database.symptoms import Symptom
+from ftenv.database.tables import read_table, read_tables
 
-T = TypeVar("T", Rule, Stack, Symptom)
+T = TypeVar("T")
+Entry = TypeVar("Entry", Rule, Stack, Symptom)
 
 
 @dataclass(frozen=True)
 class Database:
+    """All that `matrices/` holds. What `doctor` can do without is read when it is first asked for."""
+
     hardware: Hardware
     packages: Packages
     torch: tuple[TorchBuild, ...]
@@ -50,50 +50,63 @@ class Database:
     folders: Folders = field(default_factory=lambda: Folders.of(None))
 
     def torch_for(self, arch: str) -> tuple[TorchBuild, ...]:
+        """Return the torch builds for one CPU architecture."""
         return tuple(build for build in self.torch if build.arch == arch)
 
     @cached_property
     def covered(self) -> frozenset[str]:
         """The packages whose versions can matter to a verdict."""
-        ruled = (name for rule in self.rules for name in rule.when.packages)
-        return frozenset({*CORE, *COMPANIONS, "triton", *ruled, *self.mined})
+        names = {*self.packages.core, *self.packages.companions, "triton", *self.mined}
+        for rule in self.rules:
+            names.update(rule.when.packages)
+        return frozenset(names)
 
     @cached_property
     def contracts(self) -> tuple[Contract, ...]:
-        """Those that ordinary training reaches."""
+        """The contracts that ordinary training reaches."""
         return tuple(contract for mined in self.mined.values() for contract in mined.contracts)
 
     @cached_property
     def other_contracts(self) -> tuple[Contract, ...]:
-        """Those that serve diagnosis only. They are many, so they are read when first asked for."""
-        files = self.folders.files("contracts/diagnosis")
-        return tuple(each for file in read_each(files, ContractsFile) for each in file.contracts)
+        """The contracts that serve diagnosis only. They are many, so they are read when first asked for."""
+        files = read_each(self.folders.files("contracts/diagnosis"), ContractsFile)
+        return tuple(contract for file in files for contract in file.contracts)
+
+    @cached_property
+    def checks(self) -> Checks:
+        return load_checks(self.folders.file_or_bundled(CHECKS_NAME), self.features)
 
     @cached_property
     def stacks(self) -> tuple[Stack, ...]:
-        return tuple(_one_a_file(self.folders.files("stacks"), Stack))
+        return _read_entries(self.folders.files("stacks"), Stack)
 
     @cached_property
     def symptoms(self) -> tuple[Symptom, ...]:
-        return tuple(_one_a_file(self.folders.files("symptoms"), Symptom))
+        return _read_entries(self.folders.files("symptoms"), Symptom)
 
     @cached_property
     def renames(self) -> tuple[Rename, ...]:
         path = self.folders.file("renames.toml")
-        return _tables(path, renames=Rename)[0] if path.exists() else ()
-
-    def shipped(self, package: str) -> Mapping[Version, ShippedRelease]:
-        """Its releases that are in a known-good stack."""
-        return self._shipped.get(package, {})
-
-    @cached_property
-    def _shipped(self) -> dict[str, Mapping[Version, ShippedRelease]]:
-        files = self.folders.files("releases")
-        return {path.stem: each.releases for path, each in zip(files, read_each(files, ShippedReleases), strict=True)}
+        if not path.exists():
+            return ()
+        return read_table(path, "renames", Rename)
 
     def rename(self, package: str, owner: str, name: str) -> Rename | None:
-        fitting = (row for row in self.renames if row.package == package and name in row.names and row.of in owner)
-        return next(fitting, None)
+        """Return what replaced `name`, which belonged to the class or function `owner`."""
+        for row in self.renames:
+            if row.package == package and name in row.names and row.of in owner:
+                return row
+        return None
+
+    def shipped(self, package: str) -> Mapping[Version, ShippedRelease]:
+        """Return the package's releases that are in a known-good stack."""
+        if package not in self._shipped:
+            return {}
+        return self._shipped[package].releases
+
+    @cached_property
+    def _shipped(self) -> dict[str, ShippedReleases]:
+        return _read_by_name(self.folders.files("releases"), ShippedReleases)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -101,90 +114,117 @@ class Database:
 
     @property
     def date(self) -> datetime.date | None:
-        """Releases after this day are not known."""
+        """The day after which releases are not known."""
         return min((mined.read for mined in self.mined.values()), default=None)
 
     def releases(self, package: str) -> Mapping[Version, datetime.date]:
-        """Empty for a package that is not mined."""
-        return self.mined[package].releases if package in self.mined else {}
+        """Return the date of each release. A package that is not mined has none."""
+        if package not in self.mined:
+            return {}
+        return self.mined[package].releases
+
+
+def load_database(folder: Path | None = None) -> Database:
+    """Return the bundled database, or that of `folder`, which is read anew because it may have changed.
+
+    Raises InputError, naming the file and field, for anything that breaks a schema.
+    """
+    if folder is None:
+        return _bundled_database()
+    database = _read_database(Folders.of(folder))
+    if (folder / CHECKS_NAME).exists():
+        # A mistake in the user's own file should show now, and not when a check first applies.
+        _ = database.checks
+    return database
 
 
 @cache
-def load_database(folder: Path | None = None) -> Database:
-    """Raises InputError, naming the file and field, for anything that breaks a schema."""
-    folders = Folders.of(folder)
-    (gpus,) = _tables(folders.file("hardware/gpus.toml"), gpus=GpuModel)
-    (instances,) = _tables(folders.file("hardware/instances.toml"), instances=Instance)
-    toolkits, families = _tables(folders.file("hardware/cuda.toml"), toolkits=Toolkit, families=Family)
+def _bundled_database() -> Database:
+    """Threads that start together may each read it. They get equal copies, and nothing changes one."""
+    return _read_database(Folders.of(None))
 
-    def builds(name: str, schema: type[Sourced]) -> tuple[Any, ...]:
-        return _tables(folders.file(f"builds/{name}.toml"), builds=schema)[0]
 
-    defaults = builds("torch", TorchBuild)
-    variants = _variants(builds("torch-index", IndexBuilds), defaults)
-    mined = folders.files("contracts")
-    recorded = filter(Path.exists, (layer / REPRODUCTIONS_NAME for layer in folders.layers))
-    runs = tuple(run for path in recorded for run in read_one(path, Reproductions).runs)
-    held = defaultdict[str, list[Evidence]](list)
-    for run in runs:
-        held[run.id] += [run.evidence] * (run.outcome == "held")
+def _read_database(folders: Folders) -> Database:
+    hardware = _read_hardware(folders)
+    torch = _read_torch_builds(folders)
+    reproductions = _read_reproductions(folders)
+    packages = read_one(folders.file_or_bundled("packages.toml"), Packages)
+    companions = {}
+    for name in packages.companions:
+        companions[name] = read_table(folders.file(f"builds/{name}.toml"), "builds", CompanionBuild)
     return Database(
-        hardware=Hardware(gpus, instances, toolkits, families),
-        packages=read_one(folders.file_or_bundled("packages.toml"), Packages),
-        torch=tuple(sorted([*defaults, *variants], key=lambda build: (not build.is_default, build.version))),
-        companions={name: builds(name, CompanionBuild) for name in COMPANIONS},
-        triton=builds("triton", TritonBuild),
-        bitsandbytes=builds("bitsandbytes", BitsandbytesBuild),
+        hardware=hardware,
+        packages=packages,
+        torch=torch,
+        companions=companions,
+        triton=read_table(folders.file("builds/triton.toml"), "builds", TritonBuild),
+        bitsandbytes=read_table(folders.file("builds/bitsandbytes.toml"), "builds", BitsandbytesBuild),
         features=read_one(folders.file("features.toml"), Features),
-        rules=tuple(_with_runs(rule, held[rule.id]) for rule in _one_a_file(folders.files("rules"), Rule)),
-        mined={path.stem: each for path, each in zip(mined, read_each(mined, Mined), strict=True)},
-        reproductions=runs,
+        rules=_read_rules(folders, reproductions),
+        mined=_read_by_name(folders.files("contracts"), Mined),
+        reproductions=reproductions,
         folders=folders,
     )
 
 
-def _with_runs(rule: Rule, seen: Sequence[Evidence]) -> Rule:
-    return replace(rule, evidence=(*seen, *rule.evidence)) if seen else rule
+def _read_hardware(folders: Folders) -> Hardware:
+    gpus = read_table(folders.file("hardware/gpus.toml"), "gpus", GpuModel)
+    instances = read_table(folders.file("hardware/instances.toml"), "instances", Instance)
+    cuda = read_tables(folders.file("hardware/cuda.toml"), {"toolkits": Toolkit, "families": Family})
+    return Hardware(gpus=gpus, instances=instances, toolkits=cuda["toolkits"], families=cuda["families"])
 
 
-def _tables(path: Path, **schemas: Any) -> list[tuple[Any, ...]]:
-    """The file's arrays of rows, each row with its evidence."""
-    fields = [(name, GenericAlias(tuple, (schema, ...))) for name, schema in schemas.items()]
-    layout = defstruct("File", [*fields, ("sources", dict[str, Evidence], {})], bases=(Record,))
-    file: Any = read_one(path, layout)
-    try:
-        tables = [tuple(row.resolved(file.sources) for row in getattr(file, name)) for name in schemas]
-    except KeyError as error:
-        raise InputError(f"{path}: source {error} is not in [sources]") from None
-    for name, rows in zip(schemas, tables, strict=True):
-        for index, row in enumerate(rows):
-            if not row.evidence:
-                raise InputError(f"{path}: {name}[{index}] does not say how it is known")
-    return tables
+def _read_torch_builds(folders: Folders) -> tuple[TorchBuild, ...]:
+    """Return the default wheels, and then the builds on PyTorch's index, each group oldest first."""
+    defaults = read_table(folders.file("builds/torch.toml"), "builds", TorchBuild)
+    index_rows = read_table(folders.file("builds/torch-index.toml"), "builds", IndexBuilds)
+    x86_wheels = {build.version: build for build in defaults if build.arch == "x86_64"}
+
+    builds = list(defaults)
+    for row in index_rows:
+        for version in row.versions:
+            if version not in x86_wheels:
+                raise InputError(f"torch-index.toml lists torch {version}, which torch.toml lacks")
+            builds.append(row.build_of(x86_wheels[version]))
+    builds.sort(key=lambda build: (not build.is_default, build.version))
+    return tuple(builds)
 
 
-def _one_a_file(paths: Sequence[Path], schema: type[T]) -> Iterator[T]:
-    for path, entry in zip(paths, read_each(paths, schema), strict=True):
+def _read_reproductions(folders: Folders) -> tuple[Reproduction, ...]:
+    """Return the runs of every layer: a user's add to the bundled ones."""
+    runs: list[Reproduction] = []
+    for layer in folders.layers:
+        path = layer / REPRODUCTIONS_NAME
+        if path.exists():
+            runs += read_one(path, Reproductions).runs
+    return tuple(runs)
+
+
+def _read_rules(folders: Folders, reproductions: Sequence[Reproduction]) -> tuple[Rule, ...]:
+    """Return the rules. The runs in which one held come first in its evidence."""
+    held = defaultdict[str, list[Evidence]](list)
+    for run in reproductions:
+        if run.outcome == "held":
+            held[run.id].append(run.evidence)
+
+    rules = []
+    for rule in _read_entries(folders.files("rules"), Rule):
+        if rule.id in held:
+            rule = replace(rule, evidence=(*held[rule.id], *rule.evidence))
+        rules.append(rule)
+    return tuple(rules)
+
+
+def _read_entries(paths: Sequence[Path], schema: type[Entry]) -> tuple[Entry, ...]:
+    """Read files that each hold one entry, and are named after its id."""
+    entries = read_each(paths, schema)
+    for path, entry in zip(paths, entries, strict=True):
         if entry.id != path.stem:
             raise InputError(f"{path}: the id {entry.id!r} must be the file's name")
-        yield entry
+    return tuple(entries)
 
 
-def _variants(rows: tuple[IndexBuilds, ...], defaults: tuple[TorchBuild, ...]) -> Iterator[TorchBuild]:
-    """Builds on PyTorch's index. They share date, Pythons and Triton with the default x86_64 wheel."""
-    releases = {build.version: build for build in defaults if build.arch == "x86_64"}
-    for row in rows:
-        for version in row.versions:
-            if version not in releases:
-                raise InputError(f"torch-index.toml lists torch {version}, which torch.toml lacks")
-            yield replace(
-                releases[version],
-                version=Version(f"{version}+{variant_for(row.cuda)}"),
-                arch=row.arch,
-                cuda=row.cuda,
-                sm=row.sm,
-                ptx=row.ptx,
-                glibc=row.glibc,
-                cxx11_abi=row.cxx11_abi,
-                evidence=row.evidence,
-            )
+def _read_by_name(paths: Sequence[Path], schema: type[T]) -> dict[str, T]:
+    """Read files that are each named after a package."""
+    names = [path.stem for path in paths]
+    return dict(zip(names, read_each(paths, schema), strict=True))

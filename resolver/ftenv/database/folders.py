@@ -7,11 +7,23 @@ from msgspec import Struct
 
 from ftenv.core.errors import InputError
 
-_PARTS = ("hardware", "builds", "contracts", "rules", "stacks", "symptoms", "frames", "features.toml")
+_PARTS = (
+    "hardware",
+    "builds",
+    "contracts",
+    "rules",
+    "stacks",
+    "symptoms",
+    "frames",
+    "features.toml",
+    "packages.toml",
+    "checks.toml",
+)
+_PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 
 
 def bundled_folder() -> Path:
-    """The folder of the database that ships with ftenv."""
+    """Return the folder of the database that ships with ftenv."""
     return Path(import_module("ftenv.database.matrices").__path__[0])
 
 
@@ -30,17 +42,29 @@ class Folders(Struct, frozen=True):
         present = {name for name in _PARTS if (folder / name).exists()}
         if not present:
             raise InputError(f"{folder} is not a database: it has none of {', '.join(_PARTS)}")
-        return cls((folder,) if present >= {"hardware", "builds", "features.toml"} else (bundled_folder(), folder))
+        if present >= _PARTS_OF_A_WHOLE:
+            return cls((folder,))
+        return cls((bundled_folder(), folder))
 
     def file(self, name: str) -> Path:
-        paths = [layer / name for layer in self.layers]
-        return next(filter(Path.exists, reversed(paths)), paths[0])
+        """Return the file of the last layer that has it. If none does, return where the first would."""
+        for layer in reversed(self.layers):
+            path = layer / name
+            if path.exists():
+                return path
+        return self.layers[0] / name
 
     def file_or_bundled(self, name: str) -> Path:
-        """For a file that even a whole database may leave out."""
+        """Return a file that even a whole database may leave out."""
         path = self.file(name)
-        return path if path.exists() else bundled_folder() / name
+        if path.exists():
+            return path
+        return bundled_folder() / name
 
     def files(self, folder: str) -> list[Path]:
-        found = {path.name: path for layer in self.layers for path in (layer / folder).glob("*.toml")}
-        return [found[name] for name in sorted(found)]
+        """Return the TOML files that the layers have in `folder`, sorted by name."""
+        by_name = {}
+        for layer in self.layers:
+            for path in (layer / folder).glob("*.toml"):
+                by_name[path.name] = path
+        return [by_name[name] for name in sorted(by_name)]

@@ -12,6 +12,7 @@ from ftenv.core.versions import reaches
 from ftenv.database.sourced import Sourced
 
 _BRANDS = {"nvidia", "tesla", "geforce", "grid"}
+_MAX_NAME_WORDS = 8
 
 
 class GpuModel(Sourced, frozen=True):
@@ -24,6 +25,8 @@ class GpuModel(Sourced, frozen=True):
 
 
 class Instance(Sourced, frozen=True):
+    """A cloud's instance type."""
+
     name: str
     cloud: str
     gpu: str
@@ -40,6 +43,8 @@ class Toolkit(Sourced, frozen=True):
 
 
 class Family(Sourced, frozen=True):
+    """A generation of GPUs, with the last driver and CUDA for it if its support has ended."""
+
     name: str
     capabilities: SpecifierSet
     last_driver: Driver | None = None
@@ -47,7 +52,7 @@ class Family(Sourced, frozen=True):
 
 
 def words(name: str) -> list[str]:
-    """The parts of a GPU's name that tell it from others."""
+    """Return the parts of a GPU's name that tell it from others."""
     return [word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _BRANDS]
 
 
@@ -60,37 +65,54 @@ class Hardware:
 
     @cached_property
     def _by_name(self) -> dict[str, GpuModel]:
-        return {"".join(words(name)): gpu for gpu in self.gpus for name in (gpu.name, *gpu.aliases)}
+        by_name = {}
+        for gpu in self.gpus:
+            for name in (gpu.name, *gpu.aliases):
+                by_name["".join(words(name))] = gpu
+        return by_name
 
     def gpu(self, name: str) -> GpuModel | None:
-        """The model that starts `name`, so that A100 covers NVIDIA A100-SXM4-40GB but not A1000."""
-        parts = words(name)[:8]
-        starts = ("".join(parts[:length]) for length in range(len(parts), 0, -1))
-        return next((self._by_name[start] for start in starts if start in self._by_name), None)
+        """Return the model that starts `name`, so that A100 covers NVIDIA A100-SXM4-40GB but not A1000."""
+        parts = words(name)[:_MAX_NAME_WORDS]
+        while parts:
+            start = "".join(parts)
+            if start in self._by_name:
+                return self._by_name[start]
+            parts.pop()
+        return None
 
     def instance(self, name: str) -> Instance | None:
-        """Also by SageMaker's `ml.` name, or an Azure name without `Standard_`."""
+        """Return the instance type, also for SageMaker's `ml.` name, or an Azure name without `Standard_`."""
         key = name.strip().lower().removeprefix("ml.")
-        return next((row for row in self.instances if row.name.lower() in (key, f"standard_{key}")), None)
+        for instance in self.instances:
+            if instance.name.lower() in (key, f"standard_{key}"):
+                return instance
+        return None
 
     def toolkit(self, cuda: Version) -> Toolkit | None:
-        """The row for `cuda`. An unlisted minor has the floor of its major's latest."""
+        """Return the row for `cuda`. An unlisted minor has the floor of its major's latest."""
         same_major = [row for row in self.toolkits if row.cuda.major == cuda.major]
+        if not same_major:
+            return None
         for row in same_major:
             if row.cuda.release[:2] == cuda.release[:2]:
                 return row
-        if not same_major:
-            return None
         latest = max(same_major, key=lambda row: row.cuda)
         return Toolkit(cuda, latest.floor, evidence=latest.evidence)
 
     def out_of_reach(self, cuda: Version, target: Target) -> Toolkit | None:
-        """The toolkit, if the target's driver is known to be below its floor."""
+        """Return the toolkit, if the target's driver is known to be below its floor."""
         toolkit = self.toolkit(cuda)
-        if not toolkit or not target.driver or reaches(target.driver, toolkit.floor):
+        if not toolkit or not target.driver:
             return None
-        with_cuda_compat = target.driver_cuda and target.driver_cuda.major >= cuda.major
-        return None if with_cuda_compat else toolkit
+        if reaches(target.driver, toolkit.floor):
+            return None
+        if target.driver_cuda and target.driver_cuda.major >= cuda.major:
+            return None  # a cuda-compat library lifts the floor
+        return toolkit
 
     def family(self, capability: Version) -> Family | None:
-        return next((row for row in self.families if capability in row.capabilities), None)
+        for family in self.families:
+            if capability in family.capabilities:
+                return family
+        return None

@@ -34,7 +34,7 @@ class Patcher(Record, frozen=True):
 
 
 class Packages(Record, frozen=True):
-    """The file explains each list."""
+    """The whole of `packages.toml`, whose comments explain each list."""
 
     core: tuple[str, ...]
     companions: tuple[str, ...]

@@ -1,40 +1,62 @@
 """The database's TOML, kept parsed in the user's cache: parsing it takes longer than all that `doctor` does with it."""
 
+import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from ftenv.core.errors import InputError
-from ftenv.core.files import read_bytes, read_toml, validate
+from ftenv.core.files import parse_toml, read_bytes, read_stream, validate
 from ftenv.core.folders import cache_folder
 from ftenv.core.writing import write_together
 
 T = TypeVar("T")
-_Kept = tuple[int, list[dict[str, Any]]]  # the checksum of the files, and their contents
+_Documents = list[dict[str, Any]]
+_CacheEntry = tuple[int, _Documents]  # the checksum of the files, and their contents
+
+# Two threads that write one entry must not share its draft.
+_writing = threading.Lock()
 
 
 def read_each(paths: Sequence[Path], schema: type[T]) -> list[T]:
-    return [validate(data, schema, path) for path, data in zip(paths, _parsed(paths), strict=True)]
+    """Return each file as a `schema`. Raises InputError for one that is not."""
+    documents = _parse_with_cache(paths)
+    return [validate(document, schema, path) for path, document in zip(paths, documents, strict=True)]
 
 
 def read_one(path: Path, schema: type[T]) -> T:
     return read_each([path], schema)[0]
 
 
-def _parsed(paths: Sequence[Path]) -> list[dict[str, Any]]:
+def _parse_with_cache(paths: Sequence[Path]) -> _Documents:
     if not paths:
         return []
-    checksum = zlib.crc32(b"\0".join(map(read_bytes, paths)))
-    kept = cache_folder() / "parsed" / str(zlib.crc32(bytes(paths[0].absolute())))
+    contents = [read_bytes(path) for path in paths]
+    checksum = zlib.crc32(b"\0".join(contents))
+    cache_name = zlib.crc32(bytes(paths[0].absolute()))
+    cache_file = cache_folder() / "parsed" / str(cache_name)
+
     with suppress(OSError, msgspec.DecodeError):
-        source, documents = msgspec.json.decode(kept.read_bytes(), type=_Kept)
-        if source == checksum:
+        cached_checksum, documents = msgspec.json.decode(cache_file.read_bytes(), type=_CacheEntry)
+        if cached_checksum == checksum:
             return documents
-    text = msgspec.json.encode((checksum, list(map(read_toml, paths)))).decode()
-    with suppress(InputError):  # a read-only home only makes it slower
-        write_together({kept: text})
-    return msgspec.json.decode(text, type=_Kept)[1]
+
+    # Parse the very bytes that were summed: a file may have changed since.
+    documents = [_parse(content, path) for path, content in zip(paths, contents, strict=True)]
+    entry = msgspec.json.encode((checksum, documents)).decode()
+    with _writing, suppress(InputError):  # a read-only home only makes it slower
+        write_together({cache_file: entry})
+
+    # Decoding the entry gives the same types as a later call gets from the cache.
+    _, documents = msgspec.json.decode(entry, type=_CacheEntry)
+    return documents
+
+
+def _parse(content: bytes, path: Path) -> dict[str, Any]:
+    text = read_stream(BytesIO(content), str(path))
+    return parse_toml(text, str(path))

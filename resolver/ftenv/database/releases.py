@@ -15,7 +15,7 @@ class ShippedRelease(Record, frozen=True):
     """The extras that are used."""
     python: SpecifierSet | None = None
     tags: str | None = None
-    """Of its wheels that Linux can use. None if it has no wheel at all."""
+    """The tags of its wheels that Linux can use. None if it has no wheel at all."""
 
 
 class ShippedReleases(Record, frozen=True):

@@ -11,7 +11,7 @@ REPRODUCTIONS_NAME = "reproductions.toml"
 
 class Reproduction(Record, frozen=True):
     id: str
-    """A rule's, or a contract's."""
+    """The id of a rule or a contract."""
     date: datetime.date
     outcome: Literal["held", "refuted", "untested"]
     """untested: a side could not be installed, or failed for another reason."""
@@ -20,7 +20,7 @@ class Reproduction(Record, frozen=True):
     where: str = ""
     seen: str = ""
     name: str | None = None
-    """Which of the contracts with this id."""
+    """The name that tells apart the contracts with this id."""
 
     @property
     def evidence(self) -> Evidence:

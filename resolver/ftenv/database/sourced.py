@@ -16,5 +16,6 @@ class Sourced(Record, frozen=True, kw_only=True):
     """The row's own evidence, to which loading adds its `sources`."""
 
     def resolved(self, sources: dict[str, Evidence]) -> Self:
-        """Raises KeyError for a source that the file does not define."""
-        return replace(self, evidence=(*self.evidence, *(sources[key] for key in self.sources)))
+        """Return the row with its `sources` as evidence. Raises KeyError for one that the file does not define."""
+        cited = tuple(sources[key] for key in self.sources)
+        return replace(self, evidence=self.evidence + cited)

@@ -23,8 +23,10 @@ class SmokeRun(Record, frozen=True):
     failed: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        failed = f", but failed {' and '.join(self.failed)}" if self.failed else ""
-        return f"{self.where}, {self.arch}, Python {self.python}, {self.date}{failed}"
+        text = f"{self.where}, {self.arch}, Python {self.python}, {self.date}"
+        if self.failed:
+            text += f", but failed {' and '.join(self.failed)}"
+        return text
 
 
 class Stack(Record, frozen=True):
@@ -34,5 +36,5 @@ class Stack(Record, frozen=True):
 
     @property
     def is_flawed(self) -> bool:
-        """It trains, but some scenario failed."""
+        """Whether some scenario failed, though it trains."""
         return any(run.failed for run in self.runs)

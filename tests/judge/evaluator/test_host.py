@@ -28,31 +28,36 @@ def test_shared_memory(torch, mb, gpus, found):
     assert [(each.id, each.severity) for each in report.errors + report.warnings] == found
 
 
-@pytest.mark.parametrize(("kb", "rdma", "warns"), [(64, True, True), (64, False, False), (None, True, False)])
-def test_memlock_matters_only_with_rdma(kb, rdma, warns):
+@pytest.mark.parametrize(
+    ("kb", "rdma", "found"),
+    [(64, True, [("memlock-too-low", "warning")]), (64, False, []), (None, True, [])],
+)
+def test_memlock_matters_only_with_rdma(kb, rdma, found):
     report = judge("torch==2.5.1", host=Host(memlock_kb=kb, rdma=rdma), **A100)
-    assert about_the_host(report) == [("memlock-too-low", "warning")] * warns
+    assert about_the_host(report) == found
 
 
 @pytest.mark.parametrize(
     ("torch", "deepspeed", "nvcc", "found"),
     [
-        ("2.5.1", None, None, None),
-        ("2.5.1", None, "12.1", None),
-        ("2.5.1", None, "11.8", ("nvcc-torch-mismatch", "info")),
-        ("2.5.1", "0.16.4", None, ("deepspeed-needs-nvcc", "error")),
-        ("2.5.1", "0.19.5", None, ("deepspeed-needs-nvcc", "warning")),
-        ("2.5.1", "0.16.4", "11.8", ("deepspeed-needs-nvcc", "warning")),
-        ("2.5.1", "0.16.4", "12.1", None),
-        ("2.16.0", "0.19.9", "13.0", ("deepspeed-needs-nvcc", "warning")),
-        ("2.16.0", "0.20.3", "13.0", None),
+        ("2.5.1", None, None, []),
+        ("2.5.1", None, "12.1", []),
+        ("2.5.1", None, "11.8", [("nvcc-torch-mismatch", "info")]),
+        ("2.5.1", "0.16.4", None, [("deepspeed-needs-nvcc", "error")]),
+        ("2.5.1", "0.19.5", None, [("deepspeed-needs-nvcc", "warning")]),
+        ("2.5.1", "0.16.4", "11.8", [("deepspeed-needs-nvcc", "warning")]),
+        ("2.5.1", "0.16.4", "12.1", []),
+        ("2.16.0", "0.19.9", "13.0", [("deepspeed-needs-nvcc", "warning")]),
+        ("2.16.0", "0.20.3", "13.0", []),
     ],
 )
 def test_nvcc_against_torch(torch, deepspeed, nvcc, found):
-    packages = {"torch": Version(torch)} | ({"deepspeed": Version(deepspeed)} if deepspeed else {})
-    host = Host(nvcc=nvcc and Version(nvcc))
+    packages = {"torch": Version(torch)}
+    if deepspeed:
+        packages["deepspeed"] = Version(deepspeed)
+    host = Host(nvcc=Version(nvcc) if nvcc else None)
     live = Environment(packages, features=frozenset({"deepspeed"}), host=host, installation=Installation())
-    assert about_the_host(evaluate(live, target(**A100), load_database())) == [found] * bool(found)
+    assert about_the_host(evaluate(live, target(**A100), load_database())) == found
 
 
 def test_pasted_text_that_names_no_nvcc_is_not_blamed():

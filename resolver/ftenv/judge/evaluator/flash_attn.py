@@ -1,50 +1,106 @@
-"""A prebuilt flash-attn wheel against torch. Its version's tag names the build that it was compiled for."""
+"""Prebuilt wheels of the packages that otherwise compile against torch as they are installed, such as flash-attn.
+
+The local tag of such a wheel's version names the torch build that it was compiled for.
+"""
 
 import re
+from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from ftenv.core.finding import Finding, Remedy, derived
 from ftenv.core.versions import only
+from ftenv.database.builds import TorchBuild
 from ftenv.judge.evaluator.subject import Results, Subject
 
 _TAG = re.compile(r"cu(?P<cuda>\d\d)\d?torch(?P<torch>\d\.\d+)(?:\.\d+)?(?:cxx11abi(?P<abi>true|false))?")
 
 
+@dataclass(frozen=True)
+class _BuildTag:
+    """What a tag such as cu12torch2.5cxx11abiFALSE says."""
+
+    cuda_major: int
+    torch_series: str
+    cxx11_abi: bool | None
+
+    def fits_release(self, torch: Version) -> bool:
+        return torch in SpecifierSet(f"=={self.torch_series}.*")
+
+    def contradicts_abi(self, build: TorchBuild) -> bool:
+        if self.cxx11_abi is None or build.cxx11_abi is None:
+            return False
+        return self.cxx11_abi != build.cxx11_abi
+
+    def is_known_to_fit(self, build: TorchBuild) -> bool:
+        fits_cuda = build.cuda is not None and build.cuda.major == self.cuda_major
+        fits_abi = self.cxx11_abi is None or self.cxx11_abi == build.cxx11_abi
+        return self.fits_release(build.version) and fits_cuda and fits_abi
+
+
+def _build_tag(version: Version) -> _BuildTag | None:
+    match = _TAG.fullmatch(version.local or "")
+    if match is None:
+        return None
+    cxx11_abi = None
+    if match["abi"]:
+        cxx11_abi = match["abi"] == "true"
+    return _BuildTag(cuda_major=int(match["cuda"]), torch_series=match["torch"], cxx11_abi=cxx11_abi)
+
+
 def check_flash_attn(subject: Subject) -> Results:
-    version, torch = subject.version("flash-attn"), subject.version("torch")
-    tag = _TAG.fullmatch(version.local or "") if version else None
-    if not tag or torch is None:
+    for package in subject.database.packages.compiled_on_install:
+        yield from _check_wheel(package, subject)
+
+
+def _check_wheel(package: str, subject: Subject) -> Results:
+    version = subject.version(package)
+    torch = subject.version("torch")
+    if version is None or torch is None:
         return
-    build, cuda, series = subject.torch_build, subject.torch_cuda, SpecifierSet(f"=={tag['torch']}.*")
-    abi = tag["abi"] and tag["abi"] == "true"
-    if subject.releases["torch"] not in series:
-        part, built, found = "torch", f"torch {tag['torch']}", f"torch {torch}"
-    elif build and abi is not None and build.cxx11_abi not in (None, abi):
-        part, built, found = "torch", f"cxx11abi{tag['abi'].upper()}", f"torch {torch}, which has the other C++ ABI"
-    elif cuda and cuda.major != int(tag["cuda"]):
-        part, built, found = "cuda", f"CUDA {tag['cuda']}", f"torch's CUDA {cuda}"
+    tag = _build_tag(version)
+    if tag is None:
+        return
+
+    if not tag.fits_release(subject.releases["torch"]):
+        part = "torch"
+        built_for = f"torch {tag.torch_series}"
+        found = f"torch {torch}"
+    elif subject.torch_build and tag.contradicts_abi(subject.torch_build):
+        part = "torch"
+        built_for = "cxx11abiTRUE" if tag.cxx11_abi else "cxx11abiFALSE"
+        found = f"torch {torch}, which has the other C++ ABI"
+    elif subject.torch_cuda and subject.torch_cuda.major != tag.cuda_major:
+        part = "cuda"
+        built_for = f"CUDA {tag.cuda_major}"
+        found = f"torch's CUDA {subject.torch_cuda}"
     else:
         return
-    defaults = [each for each in subject.builds if each.is_default]
-    fitting = {
-        each.version
-        for each in defaults
-        if each.version in series and each.cuda and each.cuda.major == int(tag["cuda"])
-        if abi in (None, each.cxx11_abi)
-    }
+
     yield Finding(
-        f"flash-attn-{part}-mismatch",
-        "error",
-        "version",
-        f"this flash-attn wheel was built for {built}, not for {found}",
-        "Its extension links against one torch build. With any other, the import fails on an undefined symbol "
-        "or a missing CUDA library.",
-        "Ask for flash-attn by name and version, and `ftenv lock` finds the wheel that fits or builds one.",
-        ("flash-attn", "torch"),
-        (derived(f"the build tag of flash-attn {version}"),),
-        (
-            *([Remedy("torch", only(fitting, (each.version for each in defaults)))] if fitting else []),
-            Remedy("flash-attn", SpecifierSet(f"!={version}")),
+        id=f"{package}-{part}-mismatch",
+        severity="error",
+        category="version",
+        title=f"this {package} wheel was built for {built_for}, not for {found}",
+        cause=(
+            "Its extension links against one torch build. With any other, the import fails on an undefined symbol "
+            "or a missing CUDA library."
         ),
+        fix=f"Ask for {package} by name and version, and `ftenv lock` finds the wheel that fits or builds one.",
+        packages=(package, "torch"),
+        evidence=(derived(f"the build tag of {package} {version}"),),
+        remedies=_remedies(package, version, tag, subject),
     )
+
+
+def _remedies(package: str, version: Version, tag: _BuildTag, subject: Subject) -> tuple[Remedy, ...]:
+    """Return the ways out: a default torch wheel that the tag fits, or another wheel of the package."""
+    defaults = [build for build in subject.builds if build.is_default]
+    fitting = {build.version for build in defaults if tag.is_known_to_fit(build)}
+    remedies = []
+    if fitting:
+        known = [build.version for build in defaults]
+        remedies.append(Remedy("torch", only(fitting, known)))
+    remedies.append(Remedy(package, SpecifierSet(f"!={version}")))
+    return tuple(remedies)

@@ -5,7 +5,6 @@ from ftenv.core.environment import Environment
 from ftenv.core.finding import Report
 from ftenv.database.database import load_database
 from ftenv.judge.evaluator.run.checks import check_run
-from ftenv.judge.evaluator.run.problems import PROBLEMS
 from ftenv.judge.evaluator.subject import Subject
 from support.judge import target
 from support.paths import ROOT
@@ -17,7 +16,8 @@ DEEPSPEED = "distributed_type: DEEPSPEED\nnum_processes: 2\n"
 IN_A_FILE = DEEPSPEED + "deepspeed_config:\n  deepspeed_config_file: ds.json\n"
 SINGLE = "distributed_type: NO\nnum_processes: 1\n"
 ZERO3 = {"zero_optimization": {"stage": 3}}
-AUTO, FLASH = "device_map='auto'", "attn_implementation='flash_attention_2'"
+AUTO = "device_map='auto'"
+FLASH = "attn_implementation='flash_attention_2'"
 LORA = "peft_config=LoraConfig()"
 EDIT = "model.resize_token_embeddings(9)\nmodel.get_input_embeddings().weight.data[-1:] = 0\n"
 SHUFFLE = "torch.set_default_device('cuda')\nDataLoader(rows, shuffle=True, {})"
@@ -25,8 +25,12 @@ STREAM = "train_dataset=load_dataset('rows', streaming=True)"
 
 
 def judge(pins="", gpu="A100", gpus=2, counted=True, complete=False, **files):
-    packages = {name: Version(version) for name, version in (pin.split("==") for pin in pins.split())}
-    run, machine = plan(**files), target(gpu=gpu, gpus=gpus if gpu else None)
+    packages = {}
+    for pin in pins.split():
+        name, version = pin.split("==")
+        packages[name] = Version(version)
+    run = plan(**files)
+    machine = target(gpu=gpu, gpus=gpus if gpu else None)
     environment = Environment(packages, complete, features=run.features_on(machine), gpus_are_counted=counted)
     return Report.of(*check_run(run, Subject(environment, machine, load_database())))
 
@@ -251,14 +255,19 @@ CASES = [
 @pytest.mark.parametrize(("expected", "place", "run", "change"), CASES, ids=[case[0].split()[1] for case in CASES])
 def test_a_finding_and_what_clears_it(expected, place, run, change):
     (finding,) = judge(**run).findings
-    assert (f"{finding.severity} {finding.id}", finding.title.partition(": ")[0]) == (expected, place)
+    assert f"{finding.severity} {finding.id}" == expected
+    assert finding.title.partition(": ")[0] == place
     assert finding.evidence
     assert judge(**run | change).findings == ()
 
 
 def test_every_finding_is_tested_and_documented():
     manual = (ROOT / "docs/preflight.md").read_text()
-    assert {case[0].split()[1] for case in CASES} == PROBLEMS.keys() == {each for each in PROBLEMS if each in manual}
+    templates = load_database().checks.templates.values()
+    run_ids = {template.id for template in templates if template.id.startswith("run-")}
+    tested = {case[0].split()[1] for case in CASES}
+    assert tested == run_ids
+    assert [each for each in run_ids if each not in manual] == []
 
 
 @pytest.mark.parametrize(
@@ -279,7 +288,9 @@ def test_every_finding_is_tested_and_documented():
 )
 def test_what_cannot_be_read_is_not_checked(run, reason):
     report = judge(**run)
-    assert (report.findings, [reason in each.reason for each in report.not_checked]) == ((), [True])
+    assert report.findings == ()
+    (not_checked,) = report.not_checked
+    assert reason in not_checked.reason
 
 
 SPREAD = f"AutoModelForCausalLM.from_pretrained('large', {AUTO})\n"

@@ -39,10 +39,8 @@ def problems(ftenv, report, launch, script, *flags, processes=2):
 
 def test_a_dataset_that_leaves_a_rank_no_batch(ftenv):
     found = problems(ftenv, "torch==2.5.1", "MULTI_GPU", LOOP, "--dataset-rows", 6)["run-no-batches"]
-    assert (found["severity"], found["title"]) == (
-        "error",
-        "train.py, line 7: 6 rows leave no batch of 4 for each of 2 ranks",
-    )
+    assert found["severity"] == "error"
+    assert found["title"] == "train.py, line 7: 6 rows leave no batch of 4 for each of 2 ranks"
     assert "at least 7 rows" in found["fix"]
     assert not problems(ftenv, "torch==2.5.1", "MULTI_GPU", LOOP, "--dataset-rows", 7)
 
@@ -55,7 +53,8 @@ def test_fsdp_with_the_inverted_no_sync(ftenv):
 
 
 def test_a_gpu_as_the_default_device(ftenv):
-    rule, pins = "accelerate-default-device-cpu-generator", "accelerate==1.1.1"
+    rule = "accelerate-default-device-cpu-generator"
+    pins = "accelerate==1.1.1"
     assert problems(ftenv, pins, "MULTI_GPU", trainer('torch.set_default_device("cuda")'))[rule]["severity"] == "error"
     assert rule not in problems(ftenv, pins, "MULTI_GPU", trainer('torch.set_default_device("cpu")'))
     perhaps = trainer('if fast():\n    torch.set_default_device("cuda")')
@@ -69,10 +68,14 @@ def test_trusting_remote_code_does_not_show_that_there_is_any(ftenv):
 
 
 def test_dataparallel_by_accident(ftenv):
-    rule, pins = "transformers-dataparallel-scalar-token-count", "transformers==4.50.3"
+    rule = "transformers-dataparallel-scalar-token-count"
+    pins = "transformers==4.50.3"
     found = problems(ftenv, pins, "'NO'", trainer(), processes=1)
-    assert (found[rule]["severity"], "run-dataparallel" in found) == ("error", False)
-    assert not {rule, "run-dataparallel"} & problems(ftenv, pins, "MULTI_GPU", trainer()).keys()
+    assert found[rule]["severity"] == "error"
+    assert "run-dataparallel" not in found
+    found = problems(ftenv, pins, "MULTI_GPU", trainer())
+    assert rule not in found
+    assert "run-dataparallel" not in found
 
 
 def test_a_resize_under_zero3(ftenv):
@@ -82,10 +85,12 @@ def test_a_resize_under_zero3(ftenv):
         return problems(ftenv, "transformers==4.32.1", "MULTI_GPU", script)
 
     rule = "transformers-zero3-resize-empty-lm-head"
-    assert (under(3)[rule]["severity"], rule in under(2)) == ("error", False)
+    assert under(3)[rule]["severity"] == "error"
+    assert rule not in under(2)
 
 
 def test_a_containers_small_shared_memory(ftenv):
-    rule, report = "torch-nccl-small-shm-sigbus", "torch version ..... 2.0.1\nshared memory (/dev/shm) size .... {}"
+    rule = "torch-nccl-small-shm-sigbus"
+    report = "torch version ..... 2.0.1\nshared memory (/dev/shm) size .... {}"
     assert problems(ftenv, report.format("64.00 MB"), "MULTI_GPU", trainer())[rule]["severity"] == "error"
     assert not problems(ftenv, report.format("8.00 GB"), "MULTI_GPU", trainer())

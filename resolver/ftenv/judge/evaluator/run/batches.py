@@ -1,57 +1,93 @@
-"""Batch arithmetic."""
+"""A run's batch sizes against one another, and against the size of its dataset."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import prod
 
-from ftenv.core.finding import NotChecked
+from ftenv.core.finding import Finding, NotChecked
 from ftenv.core.run.script import Script
 from ftenv.core.run.setting import UNKNOWN, Call, Place, Setting
-from ftenv.judge.evaluator.run.problems import found
-from ftenv.judge.evaluator.run.scene import Results, Scene
+from ftenv.judge.batches import DeepSpeedBatch, GenerationBatch
+from ftenv.judge.evaluator.run.scene import Scene
+from ftenv.judge.evaluator.subject import Results
 
-_MICRO, _STEPS = "train_micro_batch_size_per_gpu", "gradient_accumulation_steps"
+_MICRO_BATCH = "train_micro_batch_size_per_gpu"
+_ACCUMULATION = "gradient_accumulation_steps"
+_DEFAULT_BATCH = 8
+_DEFAULT_GENERATIONS = 8
 _UNKNOWN_WORLD = "the number of processes is not known; give an accelerate config, or --gpu and --gpus"
 
 
+def _trainer_batch(scene: Scene) -> Setting:
+    return scene.run.arguments.get("per_device_train_batch_size", _DEFAULT_BATCH)
+
+
 def check_deepspeed_batch(scene: Scene) -> Results:
-    """DeepSpeed derives a factor that is left out, so the others need only divide the total."""
-    config, arguments, world = scene.run.deepspeed, scene.run.arguments, scene.world
-    total = config.get("train_batch_size") if config else None
-    if config is None or total is None or not total.count:
+    """Check that DeepSpeed's train_batch_size multiplies out. Trainer supplies a factor that the config lacks."""
+    config = scene.run.deepspeed
+    if config is None:
         return
-    own = {_MICRO: arguments.get("per_device_train_batch_size", 8), _STEPS: arguments.get(_STEPS, 1)}
-    factors = [config.get(name) if config.get(name).count else fallback for name, fallback in own.items()]
-    known = [factor for factor in factors if factor.count]
-    per_process = prod(factor.count or 1 for factor in known)
-    spelled = " x ".join(str(factor.count or "?") for factor in factors)
-    fix = "Remove train_batch_size, which DeepSpeed then derives"
-    if total.count % per_process:
-        title = f"train_batch_size {total.count} is not {spelled} x any number of processes"
-        yield found("run-batch-arithmetic", title, f"{fix}.", total, *known)
-    elif not world.count:
+    total = config.get("train_batch_size")
+    if not total.count:
+        return
+
+    micro = config.get(_MICRO_BATCH)
+    if not micro.count:
+        micro = _trainer_batch(scene)
+    steps = config.get(_ACCUMULATION)
+    if not steps.count:
+        steps = scene.run.arguments.get(_ACCUMULATION, 1)
+    settings = [setting for setting in (total, micro, steps) if setting.count]
+    factors = f"{micro.count or '?'} x {steps.count or '?'}"
+
+    batch = DeepSpeedBatch(total.count, micro=micro.count or None, steps=steps.count or None, processes=None)
+    if not batch.fits:
+        yield scene.finding("run-batch-arithmetic/any-processes", settings, total=batch.total, factors=factors)
+        return
+    if not scene.world.count:
         yield NotChecked(f"train_batch_size at {total.place}", _UNKNOWN_WORLD)
-    else:
-        product, whole = per_process * world.count, len(known) == len(factors)
-        if total.count != product if whole else total.count % product:
-            title = f"train_batch_size {total.count} is not {spelled} x {world.count} process(es)"
-            fix += f", or set it to {'' if whole else 'a multiple of '}{product}."
-            yield found("run-batch-arithmetic", title, fix, total, *known, world)
+        return
+
+    batch = replace(batch, processes=scene.world.count)
+    if not batch.fits:
+        check = "run-batch-arithmetic/not-the-product" if batch.is_complete else "run-batch-arithmetic/not-a-multiple"
+        yield scene.finding(
+            check,
+            [*settings, scene.world],
+            total=batch.total,
+            factors=factors,
+            processes=batch.processes,
+            product=batch.product,
+        )
 
 
 def check_generations(scene: Scene) -> Results:
-    arguments, world = scene.run.arguments, scene.world
-    if not isinstance(arguments, Call) or arguments.last != "GRPOConfig" or not scene.has("trl", ">=0.20"):
+    """Check that GRPO's generation batch is a multiple of num_generations."""
+    arguments = scene.run.arguments
+    if not isinstance(arguments, Call) or arguments.last != "GRPOConfig":
         return
-    group, batch = arguments.get("num_generations", 8), arguments.get("generation_batch_size")
-    steps = arguments.first("steps_per_generation", _STEPS, default=1)
-    processes = world if scene.run.kind != "no" else replace(world, value=1)
-    parts = [arguments.get("per_device_train_batch_size", 8), processes, steps] if batch.is_off else [batch]
-    size = prod(part.count or 0 for part in parts)
-    if group.count and size % group.count:
-        title = f"a generation batch of {size} is not divisible by num_generations {group.count}"
-        fix = f"Set num_generations to a divisor of {size}, or change the batch size or the accumulation."
-        yield found("run-generations-indivisible", title, fix, group, *parts)
+    if not scene.within("generation-batch-holds-whole-groups"):
+        return
+
+    generations = arguments.get("num_generations", _DEFAULT_GENERATIONS)
+    factors = _generation_batch_factors(scene)
+    counts = tuple(factor.count for factor in factors if factor.count)
+    if not generations.count or len(counts) < len(factors):
+        return
+    batch = GenerationBatch(counts, generations.count)
+    if not batch.fits:
+        settings = [generations, *factors]
+        yield scene.finding("run-generations-indivisible", settings, size=batch.size, generations=batch.generations)
+
+
+def _generation_batch_factors(scene: Scene) -> list[Setting]:
+    arguments = scene.run.arguments
+    stated = arguments.get("generation_batch_size")
+    if not stated.is_off:
+        return [stated]
+    processes = scene.world
+    if scene.run.kind == "no":
+        processes = replace(processes, value=1)
+    steps = arguments.first("steps_per_generation", _ACCUMULATION, default=1)
+    return [_trainer_batch(scene), processes, steps]
 
 
 @dataclass(frozen=True)
@@ -63,55 +99,83 @@ class _Loader:
     padded: bool = False
     """Whether the rows are first padded to an equal share, as DistributedSampler does."""
 
-    def fewest_rows(self, batch: int, world: int) -> int:
-        ranks = world if self.shared else 1
-        return ranks * (batch - 1) + 1 if self.padded else ranks * batch
+    def fewest_rows(self, batch: int, ranks: int) -> int:
+        """Return how many rows it takes to give each rank one whole batch."""
+        if self.padded:
+            return ranks * (batch - 1) + 1
+        return ranks * batch
 
 
 def check_rows(scene: Scene) -> Results:
-    rows, world, loaders = scene.run.rows, scene.world, list(_loaders(scene))
-    if rows == 0:
-        yield found("run-no-batches", "the dataset has no rows", "Check its filters.", Setting(0, Place("", 0)))
-    if not rows:
+    """Check that the dataset gives every rank a batch, where incomplete ones are dropped."""
+    rows = scene.run.rows
+    if rows is None:
         return
+    if rows == 0:
+        in_no_file = Setting(0, Place("", 0))
+        yield scene.finding("run-no-batches/empty", [in_no_file])
+        return
+    loaders = _loaders(scene)
     if not loaders:
         yield NotChecked("--dataset-rows", "no batch size was found; give the script, or a DeepSpeed config")
     for loader in loaders:
-        batch, subject = loader.batch.count, f"--dataset-rows against {loader.batch.place}"
-        if loader.drop_last.is_off:
-            continue
-        if not batch:
-            yield NotChecked(subject, "the batch size is not known")
-        elif rows < (fewest := loader.fewest_rows(batch, world.count or 1)):
-            ranks = (world.count or 1) if loader.shared else 1
-            title = f"{rows} rows leave no batch of {batch}" + (f" for each of {ranks} ranks" if ranks > 1 else "")
-            fix = f"Provide at least {fewest} rows after packing, or lower the batch size or the number of GPUs."
-            # Fewer rows than one batch are too few for any number of ranks.
-            grounds = [world] if rows >= batch else []
-            yield found(
-                "run-no-batches", title, fix, loader.batch, loader.drop_last.given(loader.drop_last.is_on), *grounds
-            )
-        elif loader.shared and not world.count:
-            yield NotChecked(subject, _UNKNOWN_WORLD)
+        if not loader.drop_last.is_off:
+            yield from _check_loader(loader, rows, scene)
 
 
-def _loaders(scene: Scene) -> Iterator[_Loader]:
-    run, arguments = scene.run, scene.run.arguments
-    micro = run.deepspeed.get(_MICRO) if run.deepspeed else None
+def _check_loader(loader: _Loader, rows: int, scene: Scene) -> Results:
+    subject = f"--dataset-rows against {loader.batch.place}"
+    batch = loader.batch.count
+    if not batch:
+        yield NotChecked(subject, "the batch size is not known")
+        return
+
+    ranks = 1
+    if loader.shared and scene.world.count:
+        ranks = scene.world.count
+    if rows < loader.fewest_rows(batch, ranks):
+        yield _no_batches(loader, scene, rows=rows, batch=batch, ranks=ranks)
+    elif loader.shared and not scene.world.count:
+        yield NotChecked(subject, _UNKNOWN_WORLD)
+
+
+def _no_batches(loader: _Loader, scene: Scene, *, rows: int, batch: int, ranks: int) -> Finding:
+    settings = [loader.batch, loader.drop_last.given(loader.drop_last.is_on)]
+    # Fewer rows than one batch are too few for any number of ranks.
+    if rows >= batch:
+        settings.append(scene.world)
+    check = "run-no-batches/several-ranks" if ranks > 1 else "run-no-batches/one-rank"
+    fewest = loader.fewest_rows(batch, ranks)
+    return scene.finding(check, settings, rows=rows, batch=batch, ranks=ranks, fewest=fewest)
+
+
+def _loaders(scene: Scene) -> list[_Loader]:
+    """Return Trainer's loader; or else the script's own; or else the one that DeepSpeed's config implies."""
+    run = scene.run
+    micro = None
+    if run.deepspeed and run.deepspeed.get(_MICRO_BATCH).count:
+        micro = run.deepspeed.get(_MICRO_BATCH)
+
     if run.script.trainer:
-        batch = arguments.get("per_device_train_batch_size", 8)
-        stated = micro if micro and micro.count and not batch.count else batch
-        yield _Loader(stated, arguments.get("dataloader_drop_last", False))
-    elif run.script.loaders:
-        yield from (_data_loader(call, run.script) for call in run.script.loaders)
-    elif micro and micro.count:
-        yield _Loader(micro, replace(micro, value=UNKNOWN), padded=True)
+        batch = _trainer_batch(scene)
+        if micro and not batch.count:
+            batch = micro
+        return [_Loader(batch, drop_last=run.arguments.get("dataloader_drop_last", False))]
+    if run.script.loaders:
+        return [_data_loader(call, run.script) for call in run.script.loaders]
+    if micro:
+        return [_Loader(micro, drop_last=replace(micro, value=UNKNOWN), padded=True)]
+    return []
 
 
 def _data_loader(call: Call, script: Script) -> _Loader:
-    batch = call.argument(1, "batch_size", 1).given(len(script.loaders) == 1 or "train" in call.wording)
-    sampler, drop_last = call.get("sampler").value, call.get("drop_last", False)
-    if sampler is None or (isinstance(sampler, Call) and sampler.last in ("RandomSampler", "SequentialSampler")):
+    is_for_training = len(script.loaders) == 1 or "train" in call.wording
+    batch = call.argument(1, "batch_size", 1).given(is_for_training)
+    drop_last = call.get("drop_last", False)
+    sampler = call.get("sampler").value
+
+    is_plain_sampler = isinstance(sampler, Call) and sampler.last in ("RandomSampler", "SequentialSampler")
+    if sampler is None or is_plain_sampler:
         return _Loader(batch, drop_last, shared=bool(script.named("Accelerator")))
     if isinstance(sampler, Call) and sampler.last == "DistributedSampler":
         return _Loader(batch, drop_last, padded=not sampler.get("drop_last").is_on)

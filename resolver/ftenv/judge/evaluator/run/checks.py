@@ -1,4 +1,4 @@
-"""A run's settings against one another and against the machine. What versions decide is left to `ftenv.check`."""
+"""A run's settings against one another and against the machine. What versions alone decide is left to the rules."""
 
 from ftenv.core.run.plan import RunPlan
 from ftenv.judge.evaluator.run.batches import check_deepspeed_batch, check_generations, check_rows
@@ -34,7 +34,7 @@ _CHECKS = (
 
 
 def check_run(plan: RunPlan, subject: Subject) -> Results:
-    scene = Scene(plan.run, plan.signs, subject, subject.environment.gpus_are_counted)
+    scene = Scene(plan.run, plan.signs, subject)
     yield from plan.unread
     for check in _CHECKS:
         yield from check(scene)

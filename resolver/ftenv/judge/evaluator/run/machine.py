@@ -1,108 +1,182 @@
 """A run against the machine: its processes, its precision and its packages."""
 
-from packaging.version import Version
+from collections.abc import Sequence
 
-from ftenv.core.finding import NotChecked
+from ftenv.core.finding import Finding, NotChecked
 from ftenv.core.run.setting import Call, Setting
+from ftenv.core.target import Gpu
+from ftenv.database.checks import gpu_need
 from ftenv.judge.evaluator.rules import rule_finding
-from ftenv.judge.evaluator.run.problems import found
-from ftenv.judge.evaluator.run.scene import Results, Scene
+from ftenv.judge.evaluator.run.scene import Scene
+from ftenv.judge.evaluator.subject import Results, Subject
 
-_AMPERE = Version("8.0")
-_ON_GPUS = ("multi_gpu", "fsdp", "deepspeed", "megatron_lm")
+# The values of accelerate's distributed_type that give each process a GPU.
+_KINDS_ON_GPUS = ("multi_gpu", "fsdp", "deepspeed", "megatron_lm")
 
 
 def check_processes(scene: Scene) -> Results:
-    run, launch = scene.run, scene.run.launch
-    if launch is None or run.kind not in _ON_GPUS or run.on_cpu:
+    """Check accelerate's number of processes against the GPUs, and against its number of machines."""
+    run = scene.run
+    if run.launch is None or run.kind not in _KINDS_ON_GPUS or run.on_cpu:
         return
-    processes, machines = launch.get("num_processes"), launch.get("num_machines", 1)
+    processes = run.launch.get("num_processes")
+    machines = run.launch.get("num_machines", 1)
     if not processes.count or not machines.count:
-        yield NotChecked(f"the processes of {launch.place.file}", "num_processes or num_machines is not a number")
+        yield NotChecked(f"the processes of {run.launch.place.file}", "num_processes or num_machines is not a number")
         return
-    each = processes.count // machines.count
-    if scene.gpus is None or not scene.counted:
-        if each > 1:
+
+    per_machine = processes.count // machines.count
+    if scene.gpus is None or not scene.gpus_are_counted:
+        if per_machine > 1:
             reason = "the number of GPUs is not known; name it with --gpu and --gpus"
-            yield NotChecked(f"the {each} processes of {processes.place}", reason)
-    elif each > max(len(scene.gpus), 1):
-        count = len(scene.gpus)
-        fix = (
-            f"Set num_processes to {count * machines.count}, or make {each} GPUs visible."
-            if count
-            else "Run this where the GPUs are, or describe that machine with --gpu and --gpus."
+            yield NotChecked(f"the {per_machine} processes of {processes.place}", reason)
+    elif per_machine > max(len(scene.gpus), 1):
+        yield _too_few_gpus(processes, scene, per_machine=per_machine, machines=machines.count)
+
+    if machines.count == 1:
+        return
+    if processes.count % machines.count:
+        yield scene.finding(
+            "run-machines-inconsistent/uneven",
+            [processes, machines],
+            fatal=per_machine == 0,
+            processes=processes.count,
+            machines=machines.count,
         )
-        title = f"{each} processes on a machine with {count} visible GPU(s)"
-        # A number that this machine seems to lack may only be hidden by the shell's CUDA_VISIBLE_DEVICES.
-        chosen = [run.chosen_gpus] if run.chosen_gpus else []
-        limits = [len(scene.subject.target.gpus or ()), *(len(str(ids.value).split(",")) for ids in chosen if count)]
-        yield found("run-more-processes-than-gpus", title, fix, processes, *chosen, fatal=each > min(limits))
-    if machines.count > 1:
-        rank = launch.get("machine_rank", 0)
-        if processes.count % machines.count:
-            title = f"{processes.count} processes cannot be shared between {machines.count} machines"
-            fix = f"Set num_processes to {machines.count} x the GPUs of one machine."
-            yield found("run-machines-inconsistent", title, fix, processes, machines, fatal=each == 0)
-        if (rank.count or 0) >= machines.count:
-            title = f"there is no machine_rank {rank.count} among {machines.count} machines"
-            yield found("run-machines-inconsistent", title, "Number the machines from 0.", rank, machines)
+    rank = run.launch.get("machine_rank", 0)
+    if rank.count and rank.count >= machines.count:
+        settings = [rank, machines]
+        yield scene.finding("run-machines-inconsistent/rank", settings, rank=rank.count, machines=machines.count)
+
+
+def _too_few_gpus(processes: Setting, scene: Scene, *, per_machine: int, machines: int) -> Finding:
+    visible = len(scene.gpus or ())
+    settings = [processes]
+
+    # A number that this machine seems to lack may only be hidden by the shell's CUDA_VISIBLE_DEVICES.
+    most_gpus = len(scene.subject.target.gpus or ())
+    chosen = scene.run.chosen_gpus
+    if chosen:
+        settings.append(chosen)
+    if chosen and visible:
+        chosen_ids = str(chosen.value).split(",")
+        most_gpus = min(most_gpus, len(chosen_ids))
+
+    check = "run-more-processes-than-gpus/too-few" if visible else "run-more-processes-than-gpus/none"
+    return scene.finding(
+        check,
+        settings,
+        fatal=per_machine > most_gpus,
+        per_machine=per_machine,
+        gpus=visible,
+        fitting=visible * machines,
+    )
 
 
 def check_dataparallel(scene: Scene) -> Results:
+    """Warn where Trainer would use DataParallel though the script does not ask for it."""
     wrapped = scene.run.dataparallel(scene.subject.target)
     if wrapped is None or scene.run.script.named("DataParallel"):
         return
-    rules = (rule for rule in scene.subject.database.rules if "dataparallel" in rule.when.features)
-    if wrapped.sure and any(rule.severity == "error" and rule_finding(rule, scene.subject) for rule in rules):
+    if wrapped.sure and _a_rule_forbids_dataparallel(scene.subject):
         return
-    count = len(scene.gpus or ())
-    launch = "in one process" if scene.run.launch else "started with plain python"
-    fix = (
-        f"Launch with `torchrun --nproc_per_node {count}` or a MULTI_GPU accelerate config, "
-        "or expose one GPU with CUDA_VISIBLE_DEVICES=0."
-    )
-    yield found("run-dataparallel", f"{launch}, Trainer uses DataParallel on {count} GPUs", fix, wrapped, fatal=False)
+    check = "run-dataparallel/one-process" if scene.run.launch else "run-dataparallel/plain-python"
+    yield scene.finding(check, [wrapped], gpus=len(scene.gpus or ()))
+
+
+def _a_rule_forbids_dataparallel(subject: Subject) -> bool:
+    for rule in subject.database.rules:
+        if "dataparallel" in rule.when.features and rule.severity == "error" and rule_finding(rule, subject):
+            return True
+    return False
 
 
 def check_capability(scene: Scene) -> Results:
-    run, signs = scene.run, scene.signs
-    bf16, tf32, flash = signs.get("bf16") or _implied_bf16(scene), run.arguments.get("tf32"), signs.get("flash-attn")
-    # With a version of flash-attn to go by, the database's own rule speaks.
-    flash = None if scene.subject.version("flash-attn") else flash
-    asked = [name for name, sign in (("bf16", bf16), ("tf32", tf32.is_on), ("FlashAttention", flash)) if sign]
+    """Check that the GPUs are new enough for bf16, tf32 and FlashAttention, where the run asks for those."""
+    asked = _features_that_need_ampere(scene)
+    if not asked:
+        return
+    gpus = scene.gpus
     target = scene.subject.target
-    gpus = target.gpus if scene.gpus is None and len(target.models) == 1 else scene.gpus
-    old = next((gpu for gpu in gpus or () if gpu.capability and gpu.capability < _AMPERE), None)
+    if gpus is None and len(target.models) == 1:
+        gpus = target.gpus  # whichever of them the run chooses, it gets this model
+
+    old = _first_before_ampere(gpus or (), scene)
     if old is None:
-        if asked and (gpus is None or not all(gpu.capability for gpu in gpus)):
+        if gpus is None or not all(gpu.capability for gpu in gpus):
             yield NotChecked(" and ".join(asked), "the GPU is not known; name it with --gpu")
         return
-    card = f"{old.name} (capability {old.capability})"
+
+    if bf16 := asked.get("bf16"):
+        stops = _torch_refuses_bf16(scene.subject)
+        yield scene.finding("run-bf16-unsupported", [bf16], fatal=stops, gpu=old.name, capability=old.capability)
+    if tf32 := asked.get("tf32"):
+        yield scene.finding("run-tf32-unsupported", [tf32], gpu=old.name, capability=old.capability)
+    if flash := asked.get("FlashAttention"):
+        yield scene.finding("run-flash-attn-unsupported", [flash], gpu=old.name, capability=old.capability)
+
+
+def _features_that_need_ampere(scene: Scene) -> dict[str, Setting]:
+    """Return those that the run asks for, by the name that the user is shown, each with its setting."""
+    asked = {}
+    bf16 = scene.signs.get("bf16") or _implied_bf16(scene)
     if bf16:
-        fix = "Use fp16 instead of bf16, in every place that sets the precision."
-        stops = scene.has("torch", "<2.3") is True
-        yield found("run-bf16-unsupported", f"{card} has no bf16", fix, bf16, fatal=stops)
+        asked["bf16"] = bf16
+    tf32 = scene.run.arguments.get("tf32")
     if tf32.is_on:
-        yield found("run-tf32-unsupported", f"{card} has no tf32", "Remove tf32=True.", tf32)
-    if flash:
-        fix = 'Load the model with attn_implementation="sdpa".'
-        yield found("run-flash-attn-unsupported", f"{card} cannot run FlashAttention 2", fix, flash)
+        asked["tf32"] = tf32
+    flash = scene.signs.get("flash-attn")
+    # With a version of the feature's package to go by, the database's own rule speaks.
+    if flash and not _has_versioned_package("flash-attn", scene.subject):
+        asked["FlashAttention"] = flash
+    return asked
 
 
 def _implied_bf16(scene: Scene) -> Setting | None:
-    """From 0.19, trl's configs choose bf16 unless told otherwise."""
+    """Return the unset bf16 of a trl config, in the releases that choose it unless told otherwise."""
     arguments = scene.run.arguments
     is_trl = isinstance(arguments, Call) and arguments.name.startswith("trl.")
-    unset = arguments.get("bf16").value is None and arguments.get("fp16").is_off
-    return arguments.get("bf16") if is_trl and unset and scene.has("trl", ">=0.19") else None
+    bf16 = arguments.get("bf16")
+    is_unset = bf16.value is None and arguments.get("fp16").is_off
+    if is_trl and is_unset and scene.within("bf16-is-the-default"):
+        return bf16
+    return None
+
+
+def _has_versioned_package(feature_name: str, subject: Subject) -> bool:
+    feature = subject.database.features.features.get(feature_name)
+    if feature is None:
+        return False
+    return any(subject.version(package) for package in feature.packages)
+
+
+def _first_before_ampere(gpus: Sequence[Gpu], scene: Scene) -> Gpu | None:
+    ampere = scene.subject.database.checks.threshold("ampere-capability")
+    for gpu in gpus:
+        if gpu.capability and gpu.capability.major < ampere:
+            return gpu
+    return None
+
+
+def _torch_refuses_bf16(subject: Subject) -> bool:
+    """Return whether this torch is known to stop the run, rather than emulate bf16."""
+    need = gpu_need("bf16", subject.database.features)
+    torch = subject.releases.get("torch")
+    if need is None or torch is None:
+        return False
+    return torch in need.fails_with_torch
 
 
 def check_packages(scene: Scene) -> Results:
-    environment, features = scene.subject.environment, scene.subject.database.features.features
-    needed: dict[str, Setting] = {}
-    for feature, sign in scene.signs.items():
-        if environment.complete and sign.sure and feature in features:
-            needed = dict.fromkeys(features[feature].missing_from(environment.packages), sign) | needed
-    for package in sorted(needed):
-        fix = f"Install {package}; `ftenv lock {package}` finds a version that fits."
-        yield found("run-package-missing", f"this needs {package}, which is not installed", fix, needed[package])
+    """Check that the packages of each feature that the run is sure to use are installed."""
+    environment = scene.subject.environment
+    if not environment.complete:
+        return
+    features = scene.subject.database.features.features
+    first_signs: dict[str, Setting] = {}
+    for name, sign in scene.signs.items():
+        if sign.sure and name in features:
+            for package in features[name].missing_from(environment.packages):
+                first_signs.setdefault(package, sign)
+    for package in sorted(first_signs):
+        yield scene.finding("run-package-missing", [first_signs[package]], package=package)
