@@ -47,7 +47,8 @@ def test_an_untagged_live_package_is_not_taken_for_the_default_wheel():
 )
 def test_optional_parts_only_warn(pins, gpu, driver, warning):
     report = judge(pins, gpu=gpu, driver=driver)
-    assert (ids(report.warnings), report.errors) == ([warning], ())
+    assert ids(report.warnings) == [warning]
+    assert report.errors == ()
 
 
 def test_qlora_makes_missing_kernels_an_error():

@@ -34,7 +34,10 @@ from support.judge import ids, judge, target
 def test_hardware_verdicts(torch, gpu, driver, errors):
     report = judge(f"torch=={torch}", gpu=gpu, driver=driver)
     assert ids(report.errors) == errors
-    assert all(error.category == "hardware" and error.evidence and error.fix for error in report.errors)
+    for error in report.errors:
+        assert error.category == "hardware"
+        assert error.evidence
+        assert error.fix
 
 
 @pytest.mark.parametrize(("torch", "runs"), [("2.14.1", False), ("2.15.0", True)])
@@ -55,7 +58,8 @@ def test_a_newer_driver_is_offered_only_where_one_exists():
 
 def test_every_card_of_a_mixed_machine_counts():
     report = judge("torch==2.16.0", gpu="H100,V100", driver="580")
-    assert ["V100" in error.title for error in report.errors] == [True]
+    (error,) = report.errors
+    assert "V100" in error.title
     assert ids(report.warnings) == ["gpus-mixed"]
 
 
@@ -82,7 +86,8 @@ def test_cuda_compat_lifts_the_driver_floor():
 )
 def test_unknown_is_not_fine(pins, flags, subject):
     report = judge(pins, **flags)
-    assert ([each.subject for each in report.not_checked], report.errors) == ([subject], ())
+    assert [each.subject for each in report.not_checked] == [subject]
+    assert report.errors == ()
 
 
 def test_an_unknown_release_is_still_judged_by_its_cuda_tag():

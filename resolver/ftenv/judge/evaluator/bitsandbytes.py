@@ -9,60 +9,92 @@ from ftenv.judge.evaluator.subject import Results, Subject, sm
 
 
 def check_bitsandbytes(subject: Subject) -> Results:
-    version, cuda = subject.version("bitsandbytes"), subject.torch_cuda
+    version = subject.version("bitsandbytes")
+    cuda = subject.torch_cuda
     if version is None or cuda is None:
         return
-    builds = {
-        release: build
-        for build in subject.database.bitsandbytes
-        if build.arch == subject.arch
-        for release in build.versions
-    }
-    build = builds.get(public(version))
+    build = _builds_by_release(subject).get(public(version))
     if build is None:
         yield NotChecked(f"bitsandbytes {version}", f"no {subject.arch} wheel of it is in the database")
         return
-    if _serves(build, cuda, subject):
+    if _works(build, cuda, subject):
         return
-    working = {release for release, other in builds.items() if _serves(other, cuda, subject)}
-    cudas = {torch.cuda for torch in subject.builds if torch.cuda and _serves(build, torch.cuda, subject)}
-    torches = subject.default_torch_for(cudas)
-    remedies = [Remedy("bitsandbytes", only(working, builds))] if working else []
-    remedies += [Remedy("torch", torches)] if torches else []
-    fix = f"pip install bitsandbytes=={nearest(version, working)}" if working else "Do without bitsandbytes"
-    if cudas:
-        fix += f", or use a torch built for CUDA {', '.join(map(str, sorted(cudas)))}."
+
+    fix, remedies = _ways_out(version, build, cuda, subject)
     library = build.library_for(cuda)
     if library is None:
-        shipped = ", ".join(str(library.cuda) for library in build.libraries)
+        shipped = ", ".join(str(each.cuda) for each in build.libraries)
         yield Finding(
-            "bitsandbytes-cuda-library-missing",
-            "warning" if subject.target.gpus == () else "error",
-            "version",
-            f"bitsandbytes {version} has no library for torch's CUDA {cuda}",
-            f"It ships libraries for CUDA {shipped}, and loads only the one that matches torch. On a GPU, "
-            "quantization and 8-bit optimizers fail, and in older releases so does the import.",
-            fix,
-            ("bitsandbytes", "torch"),
-            build.evidence,
-            tuple(remedies),
+            id="bitsandbytes-cuda-library-missing",
+            severity="warning" if subject.target.gpus == () else "error",
+            category="version",
+            title=f"bitsandbytes {version} has no library for torch's CUDA {cuda}",
+            cause=(
+                f"It ships libraries for CUDA {shipped}, and loads only the one that matches torch. On a GPU, "
+                "quantization and 8-bit optimizers fail, and in older releases so does the import."
+            ),
+            fix=fix,
+            packages=("bitsandbytes", "torch"),
+            evidence=build.evidence,
+            remedies=remedies,
         )
         return
-    capability, name = next(model for model in subject.target.models.items() if not library.run_on(model[0]))
+
+    models = subject.target.models
+    unsupported = next(capability for capability in models if not library.run_on(capability))
     yield Finding(
-        "bitsandbytes-gpu-unsupported",
-        "error" if "qlora" in subject.environment.features else "warning",
-        "hardware",
-        f"bitsandbytes {version} has no kernels for {name} ({sm(capability)})",
-        f"Its CUDA {library.cuda} library is built for {library.describe()}, so quantization and 8-bit "
-        "optimizers fail on this GPU.",
-        fix,
-        ("bitsandbytes",),
-        build.evidence,
-        tuple(remedies),
+        id="bitsandbytes-gpu-unsupported",
+        severity="error" if "qlora" in subject.environment.features else "warning",
+        category="hardware",
+        title=f"bitsandbytes {version} has no kernels for {models[unsupported]} ({sm(unsupported)})",
+        cause=(
+            f"Its CUDA {library.cuda} library is built for {library.describe()}, so quantization and 8-bit "
+            "optimizers fail on this GPU."
+        ),
+        fix=fix,
+        packages=("bitsandbytes",),
+        evidence=build.evidence,
+        remedies=remedies,
     )
 
 
-def _serves(build: BitsandbytesBuild, cuda: Version, subject: Subject) -> bool:
+def _builds_by_release(subject: Subject) -> dict[Version, BitsandbytesBuild]:
+    """Return the build of each release that has a wheel for the target's CPU architecture."""
+    builds = {}
+    for build in subject.database.bitsandbytes:
+        if build.arch == subject.arch:
+            for release in build.versions:
+                builds[release] = build
+    return builds
+
+
+def _works(build: BitsandbytesBuild, cuda: Version, subject: Subject) -> bool:
+    """Return whether the build has a library for `cuda` that runs on every GPU of the target."""
     library = build.library_for(cuda)
-    return library is not None and all(map(library.run_on, subject.target.models))
+    if library is None:
+        return False
+    return all(library.run_on(capability) for capability in subject.target.models)
+
+
+def _ways_out(
+    version: Version, build: BitsandbytesBuild, cuda: Version, subject: Subject
+) -> tuple[str, tuple[Remedy, ...]]:
+    """Return the fix and its remedies: another bitsandbytes, or a torch for another CUDA."""
+    remedies = []
+    builds = _builds_by_release(subject)
+    working_releases = {release for release, other in builds.items() if _works(other, cuda, subject)}
+    if working_releases:
+        fix = f"pip install bitsandbytes=={nearest(version, working_releases)}"
+        remedies.append(Remedy("bitsandbytes", only(working_releases, builds)))
+    else:
+        fix = "Do without bitsandbytes"
+
+    torch_cudas = {torch.cuda for torch in subject.builds if torch.cuda}
+    working_cudas = {other for other in torch_cudas if _works(build, other, subject)}
+    if working_cudas:
+        listed = ", ".join(str(other) for other in sorted(working_cudas))
+        fix += f", or use a torch built for CUDA {listed}."
+    working_torch = subject.default_torch_for(working_cudas)
+    if working_torch:
+        remedies.append(Remedy("torch", working_torch))
+    return fix, tuple(remedies)
