@@ -117,4 +117,5 @@ def test_how_it_is_saved_changes_nothing(name):
         Path(name).write_text(text, encoding, newline=newline)
         results.append(reader(Path(name)))
     assert results[0]
-    assert results == results[:1] * 4
+    for result in results:
+        assert result == results[0]

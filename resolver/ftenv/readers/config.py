@@ -1,4 +1,4 @@
-"""ftenv.toml: the command line's intent, kept in a file."""
+"""Reads ftenv.toml, which holds the same intent as the command line's flags."""
 
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,8 @@ CONFIG_NAME = "ftenv.toml"
 
 
 class Config(Record, frozen=True, rename="kebab"):
+    """The keys of ftenv.toml. None means that the file leaves a key out."""
+
     format: Literal[1] = 1
     requirements: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -33,5 +35,8 @@ class Config(Record, frozen=True, rename="kebab"):
 
 
 def read_config(path: Path) -> Config:
-    """The settings in `path`; none if it does not exist."""
-    return validate(read_versioned_toml(path, newest=1), Config, path) if path.exists() else Config()
+    """Return the settings in `path`, or the defaults if it does not exist."""
+    if not path.exists():
+        return Config()
+    document = read_versioned_toml(path, newest=1)
+    return validate(document, Config, path)

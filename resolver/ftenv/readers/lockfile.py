@@ -1,4 +1,4 @@
-"""ftenv.lock, and the requirements.lock.txt derived from it."""
+"""Reads ftenv.lock, and gives the text of a lock and of the requirements.lock.txt derived from it."""
 
 import shlex
 from pathlib import Path
@@ -13,63 +13,101 @@ from ftenv.core.record import to_data
 from ftenv.core.secrets.variables import watch
 
 WRITTEN_BY = "Written by ftenv"
+_MAX_INLINE_LIST = 70  # characters
 
 
 def lock_path(place: Path) -> Path:
-    """`place` is a lock, or its folder."""
-    return place if place.is_file() or place.name == LOCK_NAME else place / LOCK_NAME
+    """Return the lock's path, given either that or its folder."""
+    if place.is_file() or place.name == LOCK_NAME:
+        return place
+    return place / LOCK_NAME
 
 
 def read_lock(path: Path) -> Lock:
+    """Return the lock at `path`. Raises InputError if it is missing or incomplete."""
     if not path.exists():
         raise InputError(f"there is no {path}; run `ftenv lock` first")
-    lock = validate(read_versioned_toml(path, newest=1), Lock, path)
+    document = read_versioned_toml(path, newest=1)
+    lock = validate(document, Lock, path)
+
     for pin in lock.packages:
         if not pin.url and not (pin.version and pin.hashes):
             raise InputError(f"{path}: {pin.name} has no version or no hash; delete the file and lock again")
-    if not (lock.target.python and lock.target.arch and any(pin.name == "torch" for pin in lock.everything)):
+    has_target = lock.target.python and lock.target.arch
+    has_torch = any(pin.name == "torch" for pin in lock.everything)
+    if not has_target or not has_torch:
         raise InputError(f"{path} has no torch or no target; delete the file and lock again")
-    watch(" ".join([*lock.indexes.lines(), *(pin.url for pin in lock.packages if pin.url)]))
+
+    # The variables in these URLs may hold secrets, which messages must not show.
+    urls = [pin.url for pin in lock.packages if pin.url]
+    watch(" ".join([*lock.indexes.lines(), *urls]))
     return lock
 
 
 def lock_text(lock: Lock) -> str:
-    return _header(lock) + tomlkit.dumps(_laid_out(to_data(lock)))
+    """Return the text of ftenv.lock."""
+    document = _laid_out(to_data(lock))
+    return _header(lock) + tomlkit.dumps(document)
 
 
 def _laid_out(value: Any) -> Any:
-    """Long lists get a line an item, so that a change is a small diff."""
+    """Return `value` ready for TOML. A long list gets a line for each item, so that a change is a small diff."""
     if isinstance(value, dict):
         return {key: _laid_out(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple):
-        if value and isinstance(value[0], dict):
-            return list(map(_laid_out, value))
-        return tomlkit.item(list(value)).multiline(len(str(value)) > 70)
-    return value
+    if not isinstance(value, list | tuple):
+        return value
+    if value and isinstance(value[0], dict):
+        return [_laid_out(table) for table in value]
+    is_long = len(str(value)) > _MAX_INLINE_LIST
+    return tomlkit.item(list(value)).multiline(is_long)
 
 
 def requirements_text(lock: Lock) -> str:
+    """Return the text of requirements.lock.txt."""
     lines = [_header(lock).rstrip()]
     if lock.provided:
         lines.append("# Install with --no-deps, so that the environment's own torch stays.")
     unhashable = [pin.name for pin in lock.packages if not pin.hashes]
     if unhashable:
         lines.append(f"# No hashes: pip takes all or none, and {', '.join(unhashable)} cannot have one.")
-    lines += lock.indexes.lines() + lock.indexes.trust_flags()
+    lines += lock.indexes.lines()
+    lines += lock.indexes.trust_flags()
     for pin in lock.packages:
         lines.append(pin.requirement if unhashable else pin.hashed_requirement)
-        lines.append(f"    # via {', '.join(pin.via) or 'the request'}")
-        # As an option on its line, uv could not read the file.
-        lines += [f"    # build it with --config-settings {shlex.quote(each)}" for each in pin.config_settings]
+        required_by = ", ".join(pin.via) or "the request"
+        lines.append(f"    # via {required_by}")
+        for setting in pin.config_settings:
+            # This is a comment because uv could not read the file with the option on the requirement's line.
+            lines.append(f"    # build it with --config-settings {shlex.quote(setting)}")
     return "\n".join(lines) + "\n"
 
 
 def _header(lock: Lock) -> str:
+    """Return the comment that starts both files."""
+    lines = [
+        f"{WRITTEN_BY}; do not edit. To regenerate it, run in this folder:",
+        f"   {shlex.join(_lock_command(lock))}",
+        f"Target: {lock.target.describe()}",
+    ]
+    return "".join(f"# {_printable(line)}\n" for line in lines)
+
+
+def _printable(line: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in line)
+
+
+def _lock_command(lock: Lock) -> list[str]:
+    """Return the words of the command that makes this lock again."""
     request = lock.request
     command = ["ftenv", "lock"]
     for spec in request.specs:
-        command += spec.split(" ", 1) if spec.startswith("-e ") else [spec]
-    command += [word for file in request.files for word in ("-r", file)]
+        if spec.startswith("-e "):
+            command += ["-e", spec.removeprefix("-e ")]
+        else:
+            command.append(spec)
+    for file in request.files:
+        command += ["-r", file]
+
     options = {
         "extra": ",".join(request.extras),
         "group": ",".join(request.groups),
@@ -79,12 +117,14 @@ def _header(lock: Lock) -> str:
         "allow": ",".join(request.allow),
         "keep": request.keep,
     }
-    options["resolver"] = request.resolver if request.resolver != "uv" else None
-    command += [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
-    command += ["--latest"] * request.latest + ["--relax"] * request.relax
-    lines = [
-        f"{WRITTEN_BY}; do not edit. To regenerate it, run in this folder:",
-        f"   {shlex.join(command)}",
-        f"Target: {lock.target.describe()}",
-    ]
-    return "".join(f"# {''.join(c if c.isprintable() else '?' for c in line)}\n" for line in lines)
+    if request.resolver != "uv":
+        options["resolver"] = request.resolver
+    for name, value in options.items():
+        if value:
+            command += [f"--{name}", str(value)]
+
+    if request.latest:
+        command.append("--latest")
+    if request.relax:
+        command.append("--relax")
+    return command

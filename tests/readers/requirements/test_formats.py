@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import pytest
+from packaging.utils import is_normalized_name
 
 from ftenv.core.errors import InputError
+from ftenv.database.conda_names import load_conda_names
 from ftenv.readers.requirements.formats import read_file
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
@@ -44,7 +46,8 @@ def read(name, text, *choices):
 
 
 def test_the_case_of_an_extension_does_not_matter():
-    assert read("environment.YML", "dependencies: [pytorch]") == read("pyproject.TOML", PYPROJECT) == ["torch"]
+    assert read("environment.YML", "dependencies: [pytorch]") == ["torch"]
+    assert read("pyproject.TOML", PYPROJECT) == ["torch"]
 
 
 @pytest.mark.parametrize(
@@ -67,13 +70,38 @@ def test_condas_versions(entry, requirement):
     assert read("environment.yml", f"dependencies:\n  - {entry}") == [requirement]
 
 
+@pytest.mark.parametrize(
+    ("name", "pip_name"),
+    [("peft", "peft"), ("xformers", "xformers"), ("flash_attn", "flash-attn"), ("pytorch-gpu", "torch")],
+)
+def test_condas_names_come_from_the_database(name, pip_name):
+    assert read("environment.yml", f"dependencies: [{name}]") == [pip_name]
+
+
+def test_what_torchs_wheels_replace_is_dropped_and_the_rest_is_named():
+    Path("environment.yml").write_text("dependencies: [pip, cudatoolkit=11.8, cuda-nvcc, nccl, nccl-tests, mkl]")
+    wanted = read_file(Path("environment.yml"))
+    (note,) = wanted.unread
+    assert wanted.requirements == ()
+    assert note.reason.startswith("conda's nccl-tests, mkl stay out")
+
+
+def test_the_names_in_the_table_are_normalized():
+    names = load_conda_names()
+    for name in (*names.same_name, *names.renamed, *names.renamed.values()):
+        assert is_normalized_name(name)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_environment_file_locks_and_names_what_it_leaves_out(lock, ftenv, encoding):
     Path("environment.yml").write_text(CONDA, encoding, newline="\r\n")
     Path("more.txt").write_text("left", encoding)
     pins = lock("environment.yml", *A100)
-    assert (pins["torch"], pins["transformers"], "left" in pins) == ("2.5.1", "4.47.1", True)
-    assert ("Python 3.10" in lock.last.out, "conda's libgcc-ng stay out" in lock.last.out) == (True, True)
+    assert pins["torch"] == "2.5.1"
+    assert pins["transformers"] == "4.47.1"
+    assert "left" in pins
+    assert "Python 3.10" in lock.last.out
+    assert "conda's libgcc-ng stay out" in lock.last.out
     assert ftenv("lock", "--check").status == 0
 
 
@@ -96,9 +124,8 @@ def test_a_bad_environment_file(text, message):
 
 def test_extras_and_groups():
     assert read("pyproject.toml", PYPROJECT) == ["torch"]
-    assert read("pyproject.toml", PYPROJECT, ["Train"], ["dev"]) == [
-        *("torch", "right", "numpy<2", "peft", 'left; python_version < "3.9"')
-    ]
+    chosen = read("pyproject.toml", PYPROJECT, ["Train"], ["dev"])
+    assert chosen == ["torch", "right", "numpy<2", "peft", 'left; python_version < "3.9"']
 
 
 @pytest.mark.parametrize(
@@ -117,7 +144,10 @@ def test_a_bad_choice(choices, message):
 def test_the_lock_remembers_them(lock, ftenv):
     Path("pyproject.toml").write_text(PYPROJECT)
     pins = lock("--extra", "train", "--group", "lint", *A100)
-    assert ({"peft", "right"} < pins.keys(), "peft must come from the index" in lock.last.out) == (True, True)
+    assert {"peft", "right"} < pins.keys()
+    assert "peft must come from the index" in lock.last.out
     assert "-r pyproject.toml --extra train --group lint" in Path("ftenv.lock").read_text()
-    assert (lock(), ftenv("lock", "--check").status, ftenv("sync").status) == (pins, 0, 0)
+    assert lock() == pins
+    assert ftenv("lock", "--check").status == 0
+    assert ftenv("sync").status == 0
     assert ftenv("lock", "left", "--extra", "train").status == 2

@@ -12,7 +12,7 @@ from pip._internal.req.constructors import install_req_from_parsed_requirement
 from ftenv.core.errors import UnreachableError
 from ftenv.core.indexes import Indexes
 from ftenv.readers.requirements.options import parse_options
-from ftenv.readers.requirements.pip_file import _lines, read_requirements
+from ftenv.readers.requirements.pip_file import logical_lines, read_requirements
 from ftenv.system.interpreters.interpreter import inspect_interpreter
 from ftenv.system.settings.remote import fetch_text
 from support.servers import serve
@@ -63,14 +63,16 @@ def test_a_line(monkeypatch, tmp_path, line, meaning):
 
 
 def test_every_option_that_pip_has():
-    for option in (make() for make in req_file.SUPPORTED_OPTIONS + req_file.SUPPORTED_OPTIONS_REQ):
+    for make_option in req_file.SUPPORTED_OPTIONS + req_file.SUPPORTED_OPTIONS_REQ:
+        option = make_option()
         for spelling in str(option).split("/"):
-            assert parse_options(f"{spelling} k=v" if option.takes_value() else spelling), spelling
+            text = f"{spelling} k=v" if option.takes_value() else spelling
+            assert parse_options(text), spelling
 
 
 @given(st.text("a #\\\n\r\t-", max_size=30))
 def test_lines_are_joined_and_cut_as_in_pip(text):
-    assert list(_lines(text)) == list(req_file.preprocess(text))
+    assert list(logical_lines(text)) == list(req_file.preprocess(text))
 
 
 def test_an_index_on_a_requirements_line_is_passed_over_with_a_note():
@@ -118,7 +120,8 @@ def test_they_lock_and_install(ftenv, lock, index, tmp_path, resolver):
     pins = lock("r.txt", *A100, "--resolver", resolver)
     assert pins.keys() == {"left", "bare", "edited", "numpy", "cloned", "right", "torch"}
     assert "locked at a commit, and not editable" in lock.last.out
-    assert any(revision in each.get("url", "") for each in tomllib.loads(Path("ftenv.lock").read_text())["packages"])
+    locked = tomllib.loads(Path("ftenv.lock").read_text())["packages"]
+    assert any(revision in package.get("url", "") for package in locked)
     assert ftenv("lock", "--check").status == 0
     assert ftenv("sync").status == 0
     assert inspect_interpreter(Path(".venv")).packages.keys() == pins.keys()

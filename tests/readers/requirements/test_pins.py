@@ -11,7 +11,10 @@ COVERED = {"torch", "flash-attn", "peft"}
 
 
 def read(text):
-    return {name: " ".join(map(str, versions)) or None for name, versions in read_pins(text, "report", COVERED).items()}
+    spelled = {}
+    for name, versions in read_pins(text, "report", COVERED).items():
+        spelled[name] = " ".join(map(str, versions)) or None
+    return spelled
 
 
 @pytest.mark.parametrize(

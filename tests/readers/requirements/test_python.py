@@ -60,5 +60,10 @@ CLAUSES = st.builds(
 
 @given(st.lists(CLAUSES, max_size=3).map(",".join))
 def test_a_series_is_allowed_if_one_of_its_releases_is(text):
-    allowed = {minor for minor in range(8, 15) if any(f"3.{minor}.{patch}" in SpecifierSet(text) for patch in range(6))}
-    assert PythonLimit.of([text], "file").minors & set(range(8, 15)) == allowed
+    minors = set(range(8, 15))
+    specifier = SpecifierSet(text)
+    allowed = set()
+    for minor in minors:
+        if any(f"3.{minor}.{patch}" in specifier for patch in range(6)):
+            allowed.add(minor)
+    assert PythonLimit.of([text], "file").minors & minors == allowed

@@ -12,7 +12,9 @@ def read(text, name="r.txt", **others):
     for stem, contents in others.items():
         Path(f"{stem}.txt").write_text(contents)
     Path(name).write_text(text)
-    return read_pyproject(Path(name)) if name.endswith(".toml") else read_requirements(Path(name))
+    if name.endswith(".toml"):
+        return read_pyproject(Path(name))
+    return read_requirements(Path(name))
 
 
 def test_a_file_with_everything(tmp_path):
@@ -40,7 +42,9 @@ def test_a_file_with_everything(tmp_path):
         f"-e {tmp_path.as_uri()}/my%20pkg",
     )
     assert list(map(str, wanted.constraints)) == ["numpy<2"]
-    assert wanted.indexes == Indexes(None, ("https://mirror.example/simple",), (f"{tmp_path.as_uri()}/wheels",))
+    assert wanted.indexes == Indexes(
+        extra_index_urls=("https://mirror.example/simple",), find_links=(f"{tmp_path.as_uri()}/wheels",)
+    )
 
 
 @pytest.mark.parametrize(

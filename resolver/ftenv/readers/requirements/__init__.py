@@ -1,1 +1,1 @@
-"""Parsers for the files that users bring."""
+"""Readers for the files that say what to install: pip's, conda's, Poetry's and pyproject.toml."""

@@ -1,4 +1,4 @@
-"""conda's environment.yml."""
+"""Reads conda's environment.yml."""
 
 import re
 from pathlib import Path
@@ -13,64 +13,87 @@ from ftenv.core.finding import NotChecked
 from ftenv.core.python_limit import PythonLimit
 from ftenv.core.requirements import Requirements
 from ftenv.core.secrets.text import excerpt
-from ftenv.database.builds import COMPANIONS
-from ftenv.database.stacks import CORE
+from ftenv.database.conda_names import load_conda_names
 from ftenv.readers.requirements.pip_file import Fetch, parse_requirements
 from ftenv.readers.requirements.specs import read_spec
 
 MAX_KB = 256
-# conda's other names may be system libraries, or someone else's package on pip's index.
-_SAME_NAME = {
-    *CORE,
-    *COMPANIONS,
-    *("diffusers", "einops", "evaluate", "flash-attn", "huggingface-hub", "jinja2", "matplotlib", "ninja", "nltk"),
-    *("numpy", "pandas", "pillow", "protobuf", "pyarrow", "pyyaml", "requests", "safetensors", "scikit-learn"),
-    *("scipy", "sentencepiece", "tensorboard", "tiktoken", "timm", "tokenizers", "tqdm", "wandb"),
-}
-_NAMES = {name: name for name in _SAME_NAME} | dict.fromkeys(("pytorch", "pytorch-gpu", "pytorch-cpu"), "torch")
-_REPLACED = re.compile(r"pip|cpuonly|pytorch-(cuda|mutex)|cuda.*|cudnn|nccl")  # by torch's wheels
+_MAX_NAMES_SHOWN = 12
+
 _SPEC = re.compile(r"(?:[^\s:]+::)?(?P<name>\w[\w.+-]*)\s*(?P<limit>[^#]*)")
-_SHOWN = 12
+_SPACE_IN_A_RANGE = re.compile(r"(?<=[<>=,])\s+|\s+(?=,)")
+_BEFORE_THE_BUILD = re.compile(r"(?<=[\w*])[= ]+(?=[\w*])")
+_ONE_VERSION = re.compile(r"(?P<operator>={0,2})(?P<number>[0-9][\w.]*?)(?P<star>\.?\*)?")
 
 
-class _Pip(Struct, forbid_unknown_fields=True):
+class _PipSection(Struct, forbid_unknown_fields=True):
     pip: list[str] | None
 
 
-class _File(Struct):
-    dependencies: list[str | _Pip]
+class _EnvironmentFile(Struct):
+    dependencies: list[str | _PipSection]
 
 
 def read_conda(path: Path, *, fetch: Fetch | None = None) -> Requirements:
-    parts, left_out = [], []
-    for entry in validate(parse_document(read_limited(path, MAX_KB), path), _File, path).dependencies:
-        if isinstance(entry, _Pip):
-            parts.append(parse_requirements("\n".join(entry.pip or ()), path, f"{path}, pip entry", fetch=fetch))
+    """Return the file's `pip:` list, its Python, and those of its conda packages that pip also has."""
+    document = parse_document(read_limited(path, MAX_KB), path)
+    file = validate(document, _EnvironmentFile, path)
+    conda_names = load_conda_names()
+
+    parts = []
+    left_out = []
+    for entry in file.dependencies:
+        if isinstance(entry, _PipSection):
+            text = "\n".join(entry.pip or ())
+            parts.append(parse_requirements(text, path, f"{path}, pip entry", fetch=fetch))
             continue
-        spec = _SPEC.fullmatch(entry.strip())
-        if spec is None:
-            raise InputError(f"{path}: {excerpt(entry, 80)!a} is not a conda package")
-        name = canonicalize_name(spec["name"])
+        name, limit = _split_spec(entry, path)
         if name == "python":
-            alternatives = [_specifier(side) for side in spec["limit"].split("|")]
-            parts.append(Requirements(python=(PythonLimit.of(alternatives, str(path)),)))
-        elif name in _NAMES:
-            parts.append(read_spec(_NAMES[name] + _specifier(spec["limit"]), str(path), path.parent))
-        elif not _REPLACED.fullmatch(name):
+            parts.append(_python_limit(limit, path))
+        elif pip_name := conda_names.pip_name(name):
+            parts.append(read_spec(pip_name + _specifier(limit), str(path), path.parent))
+        elif not conda_names.is_dropped(name):
             left_out.append(name)
     if left_out:
-        names = ", ".join(left_out[:_SHOWN]) + f" and {len(left_out) - _SHOWN} more" * (len(left_out) > _SHOWN)
-        why = f"conda's {names} stay out of the lock; list under `pip:` those that pip should install"
-        parts.append(Requirements(unread=(NotChecked(path.name, why),)))
+        parts.append(_left_out_note(left_out, path))
     return Requirements.joined(parts)
 
 
+def _split_spec(entry: str, path: Path) -> tuple[str, str]:
+    """Return an entry's normalized name, without its channel, and the limit that follows it."""
+    spec = _SPEC.fullmatch(entry.strip())
+    if spec is None:
+        raise InputError(f"{path}: {excerpt(entry, 80)!a} is not a conda package")
+    return canonicalize_name(spec["name"]), spec["limit"]
+
+
+def _python_limit(limit: str, path: Path) -> Requirements:
+    alternatives = [_specifier(side) for side in limit.split("|")]
+    return Requirements(python=(PythonLimit.of(alternatives, str(path)),))
+
+
+def _left_out_note(names: list[str], path: Path) -> Requirements:
+    shown = ", ".join(names[:_MAX_NAMES_SHOWN])
+    if len(names) > _MAX_NAMES_SHOWN:
+        shown += f" and {len(names) - _MAX_NAMES_SHOWN} more"
+    reason = f"conda's {shown} stay out of the lock; list under `pip:` those that pip should install"
+    return Requirements(unread=(NotChecked(path.name, reason),))
+
+
 def _specifier(limit: str) -> str:
-    """Without the build. To conda, `=2.1` and a bare `2.1*` mean any 2.1.x; before a build, exactly 2.1."""
-    version, *build = re.split(
-        r"(?<=[\w*])[= ]+(?=[\w*])", re.sub(r"(?<=[<>=,])\s+|\s+(?=,)", "", limit.strip()), maxsplit=1
-    )
-    if not (plain := re.fullmatch(r"(={0,2})([0-9][\w.]*?)(\.?\*)?", version)):
-        return version.strip("=*") and version
-    is_series = plain[3] or (plain[1] == "=" and not build and plain[2].count(".") < 2)
-    return f"=={plain[2]}{'.*' * bool(is_series)}"
+    """Return conda's limit as a standard specifier, without the build string.
+
+    To conda, `=2.1` and a bare `2.1*` mean any 2.1.x. Before a build string, `=2.1` means exactly 2.1.
+    """
+    compact = _SPACE_IN_A_RANGE.sub("", limit.strip())
+    version, *build = _BEFORE_THE_BUILD.split(compact, maxsplit=1)
+    if not version.strip("=*"):  # any version will do
+        return ""
+    single = _ONE_VERSION.fullmatch(version)
+    if single is None:  # a range, which conda writes as pip does
+        return version
+    number = single["number"]
+    is_series = single["operator"] == "=" and not build and number.count(".") < 2
+    if single["star"] or is_series:
+        return f"=={number}.*"
+    return f"=={number}"

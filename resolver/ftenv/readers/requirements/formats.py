@@ -1,4 +1,4 @@
-"""A file of requirements, in whichever format its name says."""
+"""Reads a file of requirements, in whichever format its name says."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -12,11 +12,15 @@ from ftenv.readers.requirements.pyproject import read_pyproject
 def read_file(
     path: Path, extras: Collection[str] = (), groups: Collection[str] = (), *, fetch: Fetch | None = None
 ) -> Requirements:
+    """Return what the file asks for. `extras` and `groups` apply only to a pyproject.toml."""
     if path.name in ("setup.py", "setup.cfg"):
         raise InputError(f"{path} tells its requirements only when it is built; name its folder: ftenv lock .")
     suffix = path.suffix.lower()
     if suffix in (".yml", ".yaml"):
+        # Imported here, so that the other formats do not wait for the YAML parser to load.
         from ftenv.readers.requirements.conda import read_conda
 
         return read_conda(path, fetch=fetch)
-    return read_pyproject(path, extras, groups) if suffix == ".toml" else read_requirements(path, fetch=fetch)
+    if suffix == ".toml":
+        return read_pyproject(path, extras, groups)
+    return read_requirements(path, fetch=fetch)

@@ -1,4 +1,4 @@
-"""The options on a line of a requirements file."""
+"""Reads the options on a line of a requirements file."""
 
 import optparse  # as in pip, so that the same abbreviations and spellings are taken
 import shlex
@@ -33,11 +33,18 @@ class _Parser(optparse.OptionParser):
 
 
 def parse_options(text: str) -> dict[str, list[str]]:
-    """The values of each option that is given, by its long name. A switch has none. Raises ValueError."""
+    """Return the values of each option that is given, by its long name. A switch has none.
+
+    Raises ValueError for a text that pip would refuse.
+    """
     values, rest = _parser().parse_args(shlex.split(text))
     if rest:
         raise ValueError(f"unexpected {' '.join(rest)!r}")
-    return {name: [] if given is True else given for name, given in vars(values).items() if given}
+    options: dict[str, list[str]] = {}
+    for name, given in vars(values).items():
+        if given:
+            options[name] = [] if name in _SWITCHES else given
+    return options
 
 
 @cache
@@ -45,7 +52,7 @@ def _parser() -> _Parser:
     parser = _Parser(add_help_option=False)
     for name in _SWITCHES:
         parser.add_option(name, action="store_true", dest=name)
-    for names in _WITH_VALUES:
-        long_name = next(name for name in names if name.startswith("--"))
-        parser.add_option(*names, action="append", dest=long_name)
+    for spellings in _WITH_VALUES:
+        long_names = [name for name in spellings if name.startswith("--")]
+        parser.add_option(*spellings, action="append", dest=long_names[0])
     return parser

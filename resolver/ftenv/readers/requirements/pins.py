@@ -1,4 +1,4 @@
-"""Lists of installed versions: pip freeze, pip list, a requirements lock."""
+"""Reads lists of installed versions: pip freeze, pip list, or a requirements lock."""
 
 import re
 from collections.abc import Collection
@@ -11,11 +11,15 @@ from packaging.version import InvalidVersion, Version
 from ftenv.core.errors import InputError
 from ftenv.core.versions import distinct
 
-_NAME = r"(?P<name>[A-Za-z0-9][\w.-]{0,99})(?:\[[\w, .-]{0,200}\])?"
+_MAX_LINE = 2000
 _QUOTING = " \t>`|\"'"  # what forums and Markdown put around a pasted line
+_BULLET = re.compile(r"^[-*] ")
+
+_NAME = r"(?P<name>[A-Za-z0-9][\w.-]{0,99})(?:\[[\w, .-]{0,200}\])?"
 _PIN = re.compile(rf"{_NAME}(?:\s*={{1,3}}\s*|[\s|]+(?=v?\d))(?P<version>[^\s;#,=|`\"'\\]*)")
 _UNPINNED = re.compile(rf"{_NAME}\s*(?:[<>~!;#@]|$)")
 _EGG = re.compile(r"#egg=(?P<name>[\w.-]{1,100})")
+_WHEEL = re.compile(r"/[\w.]+-(?P<version>[^-/]+)-[^/]+\.whl")
 
 
 class Listed(Struct, frozen=True):
@@ -28,22 +32,33 @@ class Listed(Struct, frozen=True):
     """The line without its quoting."""
 
     def version(self) -> Version | None:
-        """Raises InvalidVersion."""
-        return None if self.spelled is None or self.spelled.endswith(".*") else Version(self.spelled)
+        """Return the exact version, or None if the line gives none. Raises InvalidVersion if it is unreadable."""
+        if self.spelled is None or self.spelled.endswith(".*"):
+            return None
+        return Version(self.spelled)
 
 
 def parse_pin(raw: str) -> Listed | None:
-    line = re.sub(r"^[-*] ", "", raw[:2000].strip().strip(_QUOTING)).strip(_QUOTING)
-    pin = _PIN.match(line)
-    found = pin or _UNPINNED.match(line) or _EGG.search(line)
-    if found is None:
+    """Return the package that a line names, or None if the line does not start like an entry."""
+    line = raw[:_MAX_LINE].strip().strip(_QUOTING)
+    line = _BULLET.sub("", line).strip(_QUOTING)
+    if pin := _PIN.match(line):
+        return Listed(name=canonicalize_name(pin["name"]), spelled=pin["version"], text=line)
+    if unpinned := _UNPINNED.match(line) or _EGG.search(line):
+        return Listed(name=canonicalize_name(unpinned["name"]), spelled=_wheel_version(line), text=line)
+    return None
+
+
+def _wheel_version(line: str) -> str | None:
+    """Return the version in the file's name, for a line such as `torch @ https://host/torch-2.4.0-….whl`."""
+    if "@" not in line:
         return None
-    wheel = re.search(r"/[\w.]+-([^-/]+)-[^/]+\.whl", line) if not pin and "@" in line else None
-    return Listed(canonicalize_name(found["name"]), pin["version"] if pin else wheel and unquote(wheel[1]), line)
+    wheel = _WHEEL.search(line)
+    return unquote(wheel["version"]) if wheel else None
 
 
 def read_pins(text: str, origin: str, covered: Collection[str]) -> dict[str, list[Version]]:
-    """The versions that each package is listed with, by normalized name: usually one, and perhaps none.
+    """Return the versions that each package is listed with, by normalized name: usually one, and perhaps none.
 
     Other lines are passed over, except that a `covered` package with an unreadable version is an error: guessing
     there could change the verdict.

@@ -1,4 +1,4 @@
-"""pip's requirements files."""
+"""Reads pip's requirements files."""
 
 import os
 import re
@@ -23,40 +23,46 @@ from ftenv.readers.requirements.specs import read_spec, with_plain_variables
 MAX_DEPTH = 20
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _FIRST_OPTION = re.compile(r"(?:^|\s)-")
-_OF_A_REQUIREMENT = ("--editable", "--hash", "--config-settings")
-_NOT_FOLLOWED = ("--only-final", "--global-option", "--install-option")
+_REQUIREMENT_OPTIONS = ("--editable", "--hash", "--config-settings")
+_LOCATION_OPTIONS = ("--index-url", "--extra-index-url", "--find-links")
+_OPTIONS_NOT_FOLLOWED = ("--only-final", "--global-option", "--install-option")
 
-Options = dict[str, list[str]]
+_Options = dict[str, list[str]]
 
 Fetch = Callable[[str], str]
 """Returns the text at a URL that a file includes. Without one, reading is offline."""
 
 
 def read_requirements(path: Path, *, fetch: Fetch | None = None) -> Requirements:
-    """`path` and the files that it includes."""
+    """Return what `path` and the files that it includes ask for."""
     return parse_requirements(read_text(path), path, f"{path}, line", fetch=fetch)
 
 
 def parse_requirements(text: str, path: Path, label: str, *, fetch: Fetch | None = None) -> Requirements:
-    """Text from `path`. In a message, `label` comes before a line's number."""
+    """Return what `text`, which came from `path`, asks for. In a message, `label` comes before a line's number."""
     # pip finds a local package from the folder where it is run, which for requirements/train.txt is the one above.
     bases = (path.parent, Path(), path.parent / "..")
-    return _File(path, (path.resolve(),), bases, fetch).parse(text, label)
+    file = _RequirementsFile(place=path, chain=(path.resolve(),), bases=bases, fetch=fetch)
+    return file.parse(text, label)
 
 
 @dataclass(frozen=True)
-class _File:
+class _RequirementsFile:
+    """One file. In its methods, `where` names the line for messages."""
+
     place: Path | str
     """Its path, or its URL."""
     chain: tuple[Path | str, ...]
     """The files that led to it, and itself."""
     bases: tuple[Path, ...]
+    """The folders from which a relative path may start."""
     fetch: Fetch | None
 
     def parse(self, text: str, label: str) -> Requirements:
-        return Requirements.joined([self._line(line, f"{label} {number}") for number, line in _lines(text)])
+        parts = [self._parse_line(line, f"{label} {number}") for number, line in logical_lines(text)]
+        return Requirements.joined(parts)
 
-    def _line(self, line: str, where: str) -> Requirements:
+    def _parse_line(self, line: str, where: str) -> Requirements:
         line = with_plain_variables(line).replace("\N{NO-BREAK SPACE}", " ")
         first_option = _FIRST_OPTION.search(line)
         if first_option is None:
@@ -65,65 +71,87 @@ class _File:
             options = parse_options(line[first_option.start() :])
         except ValueError as error:
             raise InputError(f"{where}: {excerpt(str(error), 200)}") from None
-        specs = [line[: first_option.start()], *(f"-e {place}" for place in options.get("--editable", ()))]
-        if specs := [spec for spec in specs if spec]:
-            wanted = Requirements.joined([read_spec(spec, where, *self.bases) for spec in specs])
-            return _with_own_options(wanted, options, where)
-        parts = [self._settings(options), _passed_over(options.keys() & _NOT_FOLLOWED, where)]
-        parts += [self._included(name, where) for name in options.get("--requirement", ())]
+
+        specs = []
+        if before_options := line[: first_option.start()]:
+            specs.append(before_options)
+        for place in options.get("--editable", ()):
+            specs.append(f"-e {place}")
+        if not specs:
+            return self._line_of_options(options, where)
+        wanted = Requirements.joined([read_spec(spec, where, *self.bases) for spec in specs])
+        return _with_own_options(wanted, options, where)
+
+    def _line_of_options(self, options: _Options, where: str) -> Requirements:
+        """Return the settings and the included files of a line that has no requirement."""
+        not_followed = options.keys() & _OPTIONS_NOT_FOLLOWED
+        parts = [self._index_settings(options), _notes_on(not_followed, where)]
+        for name in options.get("--requirement", ()):
+            parts.append(self._include(name, where))
         for name in options.get("--constraint", ()):
-            inner = self._included(name, where)
-            parts.append(
-                replace(inner, requirements=(), sources=(), constraints=inner.requirements + inner.constraints)
-            )
+            parts.append(_as_constraints(self._include(name, where)))
         return Requirements.joined(parts)
 
-    def _settings(self, options: Options) -> Requirements:
-        def listed(name: str) -> tuple[str, ...]:
-            items = (item for value in options.get(name, ()) for item in value.split(","))
-            return tuple(item for item in items if item not in ("", ":none:"))
+    def _index_settings(self, options: _Options) -> Requirements:
+        urls: dict[str, list[str]] = {option: [] for option in _LOCATION_OPTIONS}
+        absolute = set()
+        for option in _LOCATION_OPTIONS:
+            for written in options.get(option, ()):
+                url = self._url_of(written)
+                urls[option].append(url)
+                if written.startswith(("/", "file:/")):
+                    absolute.add(url)
 
-        written = [
-            link for name in ("--index-url", "--extra-index-url", "--find-links") for link in options.get(name, ())
-        ]
-        urls = {link: self._location(link) for link in written}
+        index_urls = urls["--index-url"]
         indexes = Indexes(
-            index_url=next((urls[link] for link in reversed(options.get("--index-url", ()))), None),
-            extra_index_urls=tuple(urls[link] for link in options.get("--extra-index-url", ())),
-            find_links=tuple(urls[link] for link in options.get("--find-links", ())),
+            index_url=index_urls[-1] if index_urls else None,
+            extra_index_urls=tuple(urls["--extra-index-url"]),
+            find_links=tuple(urls["--find-links"]),
             no_index="--no-index" in options,
             trusted_hosts=tuple(options.get("--trusted-host", ())),
-            no_binary=listed("--no-binary"),
-            only_binary=listed("--only-binary"),
-            pre="--pre" in options or bool(listed("--all-releases")),
+            no_binary=_package_list(options, "--no-binary"),
+            only_binary=_package_list(options, "--only-binary"),
+            pre="--pre" in options or bool(_package_list(options, "--all-releases")),
         )
-        return Requirements(
-            indexes=indexes, fixed=frozenset(urls[link] for link in urls if link.startswith(("/", "file:/")))
-        )
+        return Requirements(indexes=indexes, fixed=frozenset(absolute))
 
-    def _location(self, link: str) -> str:
-        """As in pip, a folder is beside this file if it is there."""
-        bases = [self.place.parent, *self.bases] if isinstance(self.place, Path) else self.bases
-        # os.path, since pathlib raises if the name is too long.
-        return location(link, next((base for base in bases if os.path.exists(base / link)), bases[0]))  # noqa: PTH110
+    def _url_of(self, link: str) -> str:
+        """Return an index or a folder of links as a URL. As in pip, a folder is beside this file if it is there."""
+        bases = list(self.bases)
+        if isinstance(self.place, Path):
+            bases.insert(0, self.place.parent)
+        for base in bases:
+            # os.path, since pathlib raises if the name is too long.
+            if os.path.exists(base / link):  # noqa: PTH110
+                return location(link, base)
+        return location(link, bases[0])
 
-    def _included(self, name: str, where: str) -> Requirements:
-        place: Path | str
-        if name.startswith("file:"):
-            place = local_path(name)
-        elif "://" in expand(name):
-            place = name
-        else:
-            place = self.place.parent / name if isinstance(self.place, Path) else urljoin(self.place, name)
-        if isinstance(place, Path) and not os.path.isfile(place):  # noqa: PTH113
-            raise InputError(f"{where}: {excerpt(name, 200)} is not a file")
-        identity, shown = place.resolve() if isinstance(place, Path) else place, scrub(str(place))
+    def _include(self, name: str, where: str) -> Requirements:
+        """Return what the file after `-r` or `-c` asks for."""
+        place = self._place_of(name)
+        identity = place
+        if isinstance(place, Path):
+            if not os.path.isfile(place):  # noqa: PTH113
+                raise InputError(f"{where}: {excerpt(name, 200)} is not a file")
+            identity = place.resolve()
+
+        shown = scrub(str(place))
         if identity in self.chain:
             raise InputError(f"{shown} includes itself")
         if len(self.chain) >= MAX_DEPTH:
             raise InputError(f"{shown} is included more than {MAX_DEPTH} files deep")
-        inner = replace(self, place=place, chain=(*self.chain, identity))
-        return inner.parse(inner._text(where), f"{shown}, line")
+        included = replace(self, place=place, chain=(*self.chain, identity))
+        return included.parse(included._text(where), f"{shown}, line")
+
+    def _place_of(self, name: str) -> Path | str:
+        """Return the path or the URL of a file that this one includes."""
+        if name.startswith("file:"):
+            return local_path(name)
+        if "://" in expand(name):
+            return name
+        if isinstance(self.place, Path):
+            return self.place.parent / name
+        return urljoin(self.place, name)
 
     def _text(self, where: str) -> str:
         if isinstance(self.place, Path):
@@ -133,36 +161,55 @@ class _File:
         return self.fetch(self.place)
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line that says something, joined with its continuations and without its comment, and where it starts."""
-    pieces: list[str] = []
-    for number, line in enumerate([*text.splitlines(), ""], start=1):
-        is_comment = line.lstrip().startswith("#")
-        if line.endswith("\\") and not is_comment:
-            pieces.append(line.strip("\\"))
+def logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that says something, joined with its continuations and without its comment.
+
+    The number is that of the line on which it starts.
+    """
+    continued: list[str] = []
+    lines = [*text.splitlines(), ""]  # the empty one ends a continuation at the end of the file
+    for number, line in enumerate(lines, start=1):
+        if line.lstrip().startswith("#"):
+            line = ""
+        if line.endswith("\\"):
+            continued.append(line.strip("\\"))
             continue
-        whole = _COMMENT.sub("", "".join([*pieces, "" if is_comment else line])).strip()
-        if whole:
-            yield number - len(pieces), whole
-        pieces = []
+        joined = "".join(continued) + line
+        content = _COMMENT.sub("", joined).strip()
+        if content:
+            yield number - len(continued), content
+        continued = []
 
 
-def _with_own_options(wanted: Requirements, options: Options, where: str) -> Requirements:
-    """Hashes are dropped, as the lock gets its own."""
-    packages = [*(canonicalize_name(each.name) for each in wanted.requirements), *(each.url for each in wanted.sources)]
+def _package_list(options: _Options, option: str) -> tuple[str, ...]:
+    """Return the packages that an option such as `--no-binary a,b` names."""
+    items = ",".join(options.get(option, ())).split(",")
+    return tuple(item for item in items if item not in ("", ":none:"))
+
+
+def _as_constraints(included: Requirements) -> Requirements:
+    constraints = included.requirements + included.constraints
+    return replace(included, requirements=(), sources=(), constraints=constraints)
+
+
+def _with_own_options(wanted: Requirements, options: _Options, where: str) -> Requirements:
+    """Add the options on a requirement's own line. Hashes are dropped, as the lock gets its own."""
+    packages: list[str] = [canonicalize_name(requirement.name) for requirement in wanted.requirements]
+    packages += [source.url for source in wanted.sources]
     settings = []
     for assignment in options.get("--config-settings", ()):
         if not re.fullmatch(r"[^=]+=.*", assignment):
             raise InputError(f"{where}: --config-settings takes KEY=VALUE")
         settings += [ConfigSetting(package, assignment) for package in packages]
-    others = _passed_over(options.keys() - _OF_A_REQUIREMENT, where)
-    return Requirements.joined([wanted, Requirements(config_settings=tuple(settings)), others])
+    notes = _notes_on(options.keys() - _REQUIREMENT_OPTIONS, where)
+    return Requirements.joined([wanted, Requirements(config_settings=tuple(settings)), notes])
 
 
-def _passed_over(names: set[str], where: str) -> Requirements:
+def _notes_on(ignored_options: set[str], where: str) -> Requirements:
+    """Return a note for each option that is passed over."""
     notes = []
-    for name in sorted(names):
-        if name in _NOT_FOLLOWED:
+    for name in sorted(ignored_options):
+        if name in _OPTIONS_NOT_FOLLOWED:
             notes.append(NotChecked(where, f"{name} is not followed"))
         else:
             notes.append(NotChecked(where, f"as in pip, {name} counts only on a line of its own"))

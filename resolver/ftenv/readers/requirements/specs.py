@@ -1,8 +1,9 @@
-"""One requirement, in any form that pip takes."""
+"""Reads one requirement, in any form that pip takes."""
 
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,137 +25,187 @@ _NAMED = re.compile(r"(?P<name>[A-Za-z0-9][\w.-]* *(?:\[[^\]]*\])?) *@ *(?P<plac
 _UNDECODED = "[\udc80-\udcff]"  # how Python holds the bytes of a name in another encoding
 _OTHER_VCS = ("hg+", "svn+", "bzr+")
 _PROJECT_FILES = ("pyproject.toml", "setup.py")
+_MISWRITTEN_PIN = re.compile(r"[\w.-]+ *(= *| )\d")
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a package that is not from an index comes from."""
+
+    url: str
+    editable: bool = False
+    extras: str = ""
+    """With their brackets."""
+    is_absolute: bool = False
+    """Whether it was written as an absolute path."""
+    notes: tuple[NotChecked, ...] = ()
 
 
 def read_spec(text: str, where: str, *bases: Path) -> Requirements:
-    """A requirement, or a URL or path with an optional `-e `. `where` starts the message if it is none of them.
+    """Read a requirement, or a URL or path with an optional `-e `.
 
-    A path starts from the first of `bases` that has a package there.
+    `where` starts the message if the text is none of them. A path starts from the first of `bases` that has a
+    package there.
     """
     if len(text) > MAX_LENGTH:
         raise InputError(f"{where}: the requirement is longer than the limit of {MAX_LENGTH} characters")
-    text = with_plain_variables(text).strip().replace("\N{NO-BREAK SPACE}", " ").replace("\t", " ")
+    text = with_plain_variables(text).strip()
+    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\t", " ")
     editable = text.startswith("-e ")
     text = text.removeprefix("-e ").lstrip()
     if not text.isprintable():
         problem = "is not UTF-8" if re.search(_UNDECODED, text) else "contains a control character"
         raise InputError(f"{where}: {excerpt(text, 200)!a} {problem}")
     try:
-        return _parsed(text, where, bases, editable=editable)
+        return _parse(text, where, bases, editable=editable)
     except (ValueError, RecursionError) as error:
-        hint = " (pins are written with ==)" if re.match(r"[\w.-]+ *(= *| )\d", text) else ""
-        if unset := [name for name in VARIABLE.findall(text) if not os.environ.get(name)]:
-            hint = f" ({unset[0]} is not set)"
         reason = scrub(str(error)).splitlines()[0]
-        raise InputError(f"{where}: {excerpt(text, 200)!r} is not a requirement{hint}: {reason}") from None
+        raise InputError(f"{where}: {excerpt(text, 200)!r} is not a requirement{_hint(text)}: {reason}") from None
+
+
+def _hint(text: str) -> str:
+    """Return the likely mistake in a text that is not a requirement, with a leading space, or else nothing."""
+    for variable in VARIABLE.findall(text):
+        if not os.environ.get(variable):
+            return f" ({variable} is not set)"
+    if _MISWRITTEN_PIN.match(text):
+        return " (pins are written with ==)"
+    return ""
 
 
 def read_listed(specs: Sequence[str], path: Path) -> Requirements:
-    """Specifiers that a TOML file lists."""
+    """Read the requirements that the TOML file at `path` lists."""
     text = read_text(path)
+    parts = [read_spec(spec, _where_listed(spec, text, path), path.parent) for spec in specs]
+    return Requirements.joined(parts)
 
-    def where(spec: str) -> str:
-        start = max(text.find(f'"{spec}"'), text.find(f"'{spec}'"))
-        return f"{path}, line {len(text[: start + 1].splitlines())}" if start >= 0 else str(path)
 
-    return Requirements.joined([read_spec(spec, where(spec), path.parent) for spec in specs])
+def _where_listed(spec: str, text: str, path: Path) -> str:
+    """Return the file's name, with the number of the line if the text has `spec` in quotes."""
+    start = max(text.find(f'"{spec}"'), text.find(f"'{spec}'"))
+    if start == -1:
+        return str(path)
+    number = len(text[: start + 1].splitlines())
+    return f"{path}, line {number}"
 
 
 def with_plain_variables(line: str) -> str:
-    """Expands the variables that hold a version, a path or a file's name.
+    """Expand the variables that hold a version, a path or a file's name.
 
     Any other part of a remote URL may be a secret, so there the variable stays, for the installer to expand.
     """
-
-    def expanded(word: re.Match[str]) -> str:
-        whole = expand(word[0])
-        first_word = whole.strip().partition(" ")[0]  # a variable may hold a whole line
-        if "://" not in first_word or "file://" in first_word:
-            return whole
-        place, question_mark, query = word[0].partition("?")
-        folder, slash, name = place.rpartition("/")
-        if name.endswith(_ARCHIVES) and "/" not in expand(name):
-            name = expand(name)
-        url = f"{folder}{slash}{name}{question_mark}{query}"
-        watch(url)
-        return url
-
-    return re.sub(r"\S+", expanded, line) if "${" in line else line
+    if "${" not in line:
+        return line
+    return re.sub(r"\S+", lambda word: _expand_word(word[0]), line)
 
 
-def _parsed(text: str, where: str, bases: Sequence[Path], *, editable: bool) -> Requirements:
+def _expand_word(word: str) -> str:
+    expanded = expand(word)
+    first_word = expanded.strip().partition(" ")[0]  # a variable may hold a whole line
+    is_remote_url = "://" in first_word and "file://" not in first_word
+    if not is_remote_url:
+        return expanded
+    address, question_mark, query = word.partition("?")
+    folder, slash, file_name = address.rpartition("/")
+    if file_name.endswith(_ARCHIVES) and "/" not in expand(file_name):
+        file_name = expand(file_name)
+    url = f"{folder}{slash}{file_name}{question_mark}{query}"
+    watch(url)
+    return url
+
+
+def _parse(text: str, where: str, bases: Sequence[Path], *, editable: bool) -> Requirements:
+    """Raises ValueError for a text that is not a requirement."""
     named = _NAMED.fullmatch(text)
-    place = named["place"] if named else text
-    # A URL may hold a semicolon, so there a space has to stand beside the one that starts a marker.
-    place, *rest = re.split(r" ;|; " if _URL.match(place) else ";", place, maxsplit=1)
-    place, marker = place.strip(), _marker("".join(rest))
-    if not (named or editable or _URL.match(place) or _looks_like_a_path(place)):
-        requirement = Requirement(place)
-        requirement.marker = marker
-        return Requirements((requirement,))
-    if place.startswith(_OTHER_VCS):
+    written, marker = _split_marker(named["place"] if named else text)
+    is_direct = named or editable or _URL.match(written) or _looks_like_a_path(written)
+    if not is_direct:
+        return Requirements(requirements=(_requirement(written, marker),))
+    if written.startswith(_OTHER_VCS):
         raise InputError(f"{where}: uv takes packages from git, and from no other version control; name an archive")
 
-    unread = []
-    if not _URL.match(place) or place.lower().startswith("file:"):
-        url, extras, fixed = _local(place, where, bases)
+    if _URL.match(written) and not written.lower().startswith("file:"):
+        place = _remote_place(written, editable=editable)
     else:
-        url, extras, fixed = _remote(place, editable=editable), "", False
-        if editable:
-            editable = False
-            reason = "it is locked at a commit, and not editable. To edit it, clone it and name the folder with -e"
-            unread.append(NotChecked(f"-e {scrub(place)}", reason))
-    places = frozenset([url] if fixed else [])
-    if named and not editable:
-        requirement = Requirement(f"{named['name']} @ {url}")
-        requirement.marker = marker
-        return Requirements((requirement,), unread=tuple(unread), fixed=places)
-    if named:
-        extras = "".join(named["name"].partition("[")[1:])
-    return Requirements(sources=(Source(url, editable, extras, str(marker or "")),), unread=tuple(unread), fixed=places)
+        place = _local_place(written, where, bases, editable=editable)
+    fixed = frozenset([place.url] if place.is_absolute else [])
+
+    if named and not place.editable:
+        requirement = _requirement(f"{named['name']} @ {place.url}", marker)
+        return Requirements(requirements=(requirement,), unread=place.notes, fixed=fixed)
+    extras = _split_extras(named["name"])[1] if named else place.extras
+    source = Source(url=place.url, editable=place.editable, extras=extras, marker=str(marker or ""))
+    return Requirements(sources=(source,), unread=place.notes, fixed=fixed)
 
 
-def _marker(text: str) -> Marker | None:
-    if not text.strip():
-        return None
-    marker = Marker(text.strip())
+def _requirement(text: str, marker: Marker | None) -> Requirement:
+    requirement = Requirement(text)
+    requirement.marker = marker
+    return requirement
+
+
+def _split_marker(text: str) -> tuple[str, Marker | None]:
+    """Return the text before the marker, and the marker if there is one."""
+    # A URL may hold a semicolon, so there a space has to stand beside the one that starts a marker.
+    separator = r" ;|; " if _URL.match(text) else ";"
+    before, *after = re.split(separator, text, maxsplit=1)
+    condition = "".join(after).strip()
+    if not condition:
+        return before.strip(), None
+    marker = Marker(condition)
     marker.evaluate()  # some markers parse, yet compare nothing
-    return marker
+    return before.strip(), marker
+
+
+def _split_extras(text: str) -> tuple[str, str]:
+    """Return the text before the extras, and the extras with their brackets."""
+    before, bracket, rest = text.partition("[")
+    return before, bracket + rest
 
 
 def _looks_like_a_path(text: str) -> bool:
-    path = text.partition("[")[0]
+    path, _ = _split_extras(text)
     return path.startswith(".") or "/" in path or path.lower().endswith(_ARCHIVES)
 
 
-def _remote(place: str, *, editable: bool) -> str:
-    """The URL as uv takes it."""
-    if " " in place:
+def _remote_place(written: str, *, editable: bool) -> _Place:
+    """Return a remote URL as uv takes it, which is never editable."""
+    if " " in written:
         raise ValueError("a URL has no spaces")
-    if editable and not place.startswith(("git+", "git://", "${")):
+    if not editable:
+        return _Place(url=written)
+    if not written.startswith(("git+", "git://", "${")):
         raise ValueError("only a folder or a git URL can be editable")
-    return f"git+{place}" if editable and place.startswith("git://") else place
+    url = f"git+{written}" if written.startswith("git://") else written
+    reason = "it is locked at a commit, and not editable. To edit it, clone it and name the folder with -e"
+    return _Place(url=url, notes=(NotChecked(f"-e {scrub(written)}", reason),))
 
 
-def _local(place: str, where: str, bases: Sequence[Path]) -> tuple[str, str, bool]:
-    """The file URL of a path or a file: URL, its extras, and whether it was written as an absolute path."""
-    place, _, fragment = place.partition("#")
-    path, bracket, extras = place.partition("[")
-    extras = bracket + extras or "".join(re.findall(r"egg=[\w.-]+(\[.*?\])", fragment))
+def _local_place(written: str, where: str, bases: Sequence[Path], *, editable: bool) -> _Place:
+    """Return a path or a file: URL as an absolute file URL."""
+    address, _, fragment = written.partition("#")
+    path, extras = _split_extras(address)
+    if not extras:
+        extras = "".join(re.findall(r"egg=[\w.-]+(\[.*?\])", fragment))
     if path.lower().startswith("file:"):
         path = re.sub(r"(?i)\Afile:(//(localhost)?)?", "", unquote(path))
     path = re.sub(r"\A/?\$\{PROJECT_ROOT\}", ".", path)  # as uv and PDM write it
+
     # os.path, since pathlib raises if the name is too long.
     existing = [base for base in bases if os.path.exists(base / path)]  # noqa: PTH110
     if not existing:
         raise InputError(f"{where}: {excerpt(path, 200)} does not exist")
-    packages = [base for base in existing if _is_a_package(base / path)]
-    if inner := re.search(r"subdirectory=([^&]+)", fragment):
-        path = f"{path}/{inner[1]}" if (existing[0] / path).is_dir() else path
-    url = location(path, (packages or existing)[0])
-    if re.search(_UNDECODED, str(local_path(url))):
-        raise InputError(f"{where}: {str(local_path(url))!a} is not UTF-8; rename it, since uv cannot open it")
-    return url, extras, Path(path).is_absolute()
+    with_a_package = [base for base in existing if _is_a_package(base / path)]
+    base = with_a_package[0] if with_a_package else existing[0]
+
+    subdirectory = re.search(r"subdirectory=([^&]+)", fragment)
+    if subdirectory and (existing[0] / path).is_dir():
+        path = f"{path}/{subdirectory[1]}"
+    url = location(path, base)
+    full_path = str(local_path(url))
+    if re.search(_UNDECODED, full_path):
+        raise InputError(f"{where}: {full_path!a} is not UTF-8; rename it, since uv cannot open it")
+    return _Place(url=url, editable=editable, extras=extras, is_absolute=Path(path).is_absolute())
 
 
 def _is_a_package(path: Path) -> bool:
