@@ -46,9 +46,12 @@ def test_reports_in_a_post():
         "transformers": "4.47.0.dev0",
     }
     assert pasted.target.describe() == "1 x NVIDIA GH200 480GB, driver unknown, aarch64, glibc 2.35, Python 3.10.12"
-    assert (pasted.variants, to_data(pasted.host)) == ({"torch": "cu124"}, {"shm_mb": 64, "nvcc": "12.6"})
+    assert pasted.variants == {"torch": "cu124"}
+    assert to_data(pasted.host) == {"shm_mb": 64, "nvcc": "12.6"}
     assert pasted.features == {"deepspeed", "zero3", "bf16", "grad-accum"}
-    assert (pasted.formats, pasted.counted, pasted.doubts) == (("transformers env", "ds_report"), False, ())
+    assert pasted.formats == ("transformers env", "ds_report")
+    assert pasted.counted is False
+    assert pasted.doubts == ()
 
 
 @pytest.mark.parametrize(
@@ -66,8 +69,16 @@ def test_reports_in_a_post():
     ],
 )
 def test_pasting_changes_nothing(change):
-    pasted, clean = read(change(POST)), read(POST)
-    assert (pasted.environment, pasted.target) == (clean.environment, clean.target)
+    pasted = read(change(POST))
+    clean = read(POST)
+    assert pasted.environment == clean.environment
+    assert pasted.target == clean.target
+
+
+def test_an_invalid_escape_in_the_config_gives_no_warning(recwarn):
+    pasted = read(POST.replace("'none'", r"'none', 'path': 'D:\data'"))
+    assert "zero3" in pasted.features
+    assert list(recwarn) == []
 
 
 def test_collect_env_with_aligned_labels():
@@ -80,7 +91,9 @@ def test_collect_env_with_aligned_labels():
     )
     assert pasted.target.describe() == "1 x NVIDIA L4, driver 550.90.07, x86_64, glibc 2.35, Python 3.12.3"
     assert to_data(pasted.packages) == {"numpy": "1.26.4", "torch": "2.6.0a0+df5bbc09d1.nv24.12"}
-    assert (pasted.variants, pasted.formats, pasted.target.driver_cuda) == ({"torch": "cu126"}, ("collect_env",), None)
+    assert pasted.variants == {"torch": "cu126"}
+    assert pasted.formats == ("collect_env",)
+    assert pasted.target.driver_cuda is None
 
 
 def test_an_old_pythons_platform_does_not_tell_glibc():
@@ -105,10 +118,8 @@ def test_banners_in_a_log():
         '  File "/v/lib/python3.11/site-packages/torch/optim/adam.py", line 9, in step'
     )
     assert list(pasted.packages) == ["deepspeed", "torch", "transformers", "triton", "unsloth"]
-    assert (pasted.variants, pasted.target.describe()) == (
-        {"torch": "cu118"},
-        "2 x Tesla T4, driver unknown, Python 3.11",
-    )
+    assert pasted.variants == {"torch": "cu118"}
+    assert pasted.target.describe() == "2 x Tesla T4, driver unknown, Python 3.11"
 
 
 @pytest.mark.parametrize("form", ["json", "markdown", "text"])
@@ -117,10 +128,13 @@ def test_doctor_reads_its_own_output(ftenv, form):
     first = ftenv("doctor", "--report", "-", *flags, "--format", form, stdin=b"torch==2.5.1+cu121\npeft==0.13.2")
     pasted = read(f"It says:\n```\n{first.out}```")
     assert to_data(pasted.packages) == {"peft": "0.13.2", "torch": "2.5.1+cu121"}
-    assert (pasted.target.describe(), pasted.doubts) == ("2 x A100, driver 550.54.14, x86_64, Python 3.11", ())
+    assert pasted.target.describe() == "2 x A100, driver 550.54.14, x86_64, Python 3.11"
+    assert pasted.doubts == ()
 
 
 def test_json_from_a_later_ftenv_that_is_cut_off():
     environment = {"gpus": [], "new": 1, "features": ["zero3", "new"], "host": {"shm_mb": 64, "new": 1}}
     pasted = read(json.dumps({"environment": environment, "findings": []})[:-5])
-    assert (pasted.target.gpus, pasted.host, pasted.features) == ((), Host(shm_mb=64), {"zero3", "deepspeed"})
+    assert pasted.target.gpus == ()
+    assert pasted.host == Host(shm_mb=64)
+    assert pasted.features == {"zero3", "deepspeed"}

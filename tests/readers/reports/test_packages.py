@@ -1,5 +1,6 @@
 import contextlib
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from ftenv.core.errors import InputError
 from ftenv.database.database import load_database
+from ftenv.database.folders import Folders
 from ftenv.readers.reports.pasted import Pasted
 from ftenv.readers.reports.read import read_report, read_required_report
 
@@ -18,7 +20,7 @@ def read(text):
 
 
 def versions(text, reader=read):
-    return {name: version and str(version) for name, version in reader(text).packages.items()}
+    return {name: str(version) if version else None for name, version in reader(text).packages.items()}
 
 
 def required(text):
@@ -50,7 +52,8 @@ def required(text):
     ],
 )
 def test_forms_of_the_same_packages(form, text):
-    assert (versions(text), read(text).formats[0]) == (BOTH, form)
+    assert versions(text) == BOTH
+    assert read(text).formats[0] == form
     assert versions(text, required).items() >= BOTH.items()
 
 
@@ -78,12 +81,14 @@ def test_conda_names_python_and_the_builds():
         "torchvision 0.17.2 cpu_py39h11dbf39_0 conda-forge\n"
     )
     assert list(pasted.packages) == ["blas", "torch", "torchvision"]
-    assert (pasted.target.python, pasted.variants) == ("3.9.18", {"torch": "cu118", "torchvision": "cpu"})
+    assert pasted.target.python == "3.9.18"
+    assert pasted.variants == {"torch": "cu118", "torchvision": "cpu"}
 
 
 def test_pips_torch_over_condas_has_not_its_build():
     pasted = required("pytorch 2.2.2 py3.9_cpu_0 pytorch\ntorch 2.4.1 pypi_0 pypi")
-    assert (str(pasted.packages["torch"]), pasted.environment.variants) == ("2.4.1", None)
+    assert str(pasted.packages["torch"]) == "2.4.1"
+    assert pasted.environment.variants is None
     assert [doubt.subject for doubt in pasted.doubts] == ["torch 2.2.2, on line 1"]
 
 
@@ -120,6 +125,19 @@ def test_the_more_exact_source_wins_and_equals_cancel(text, version):
 def test_a_required_report_describes_one_environment(text, message):
     with pytest.raises(InputError, match=message):
         required(text)
+
+
+def test_other_names_for_packages_come_from_the_database():
+    text = "- HF Hub version: 0.26.2\n- Jax version: 0.4.30\n- Other version: 1.2.3\nflash-attention 2.6.3"
+    assert versions(text) == {"flash-attn": "2.6.3", "huggingface-hub": "0.26.2", "jax": "0.4.30"}
+
+
+def test_a_users_database_may_have_its_own_names_or_none(tmp_path):
+    database = replace(load_database(), folders=Folders((tmp_path,)))
+    text = "- HF Hub version: 0.26.2\n- Adapters version: 0.13.2"
+    assert list(read_report(text, database).packages) == ["huggingface-hub"]
+    (tmp_path / "reports.toml").write_text('also_reported = []\naliases = { adapters = "peft" }')
+    assert list(read_report(text, database).packages) == ["peft"]
 
 
 def test_a_plain_list_is_taken_at_its_word():

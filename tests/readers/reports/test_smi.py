@@ -10,8 +10,12 @@ def read(text):
     return read_report(text, load_database())
 
 
+def text_of(version):
+    return str(version) if version else None
+
+
 def cards(text):
-    return [(gpu.name, gpu.capability and str(gpu.capability), gpu.memory_mb) for gpu in read(text).target.gpus]
+    return [(gpu.name, text_of(gpu.capability), gpu.memory_mb) for gpu in read(text).target.gpus]
 
 
 def table(*names, mig="N/A"):
@@ -40,7 +44,9 @@ def table(*names, mig="N/A"):
 )
 def test_the_driver(text, driver, cuda):
     target = read(text).target
-    assert (target.driver, target.driver_cuda and str(target.driver_cuda), target.gpus) == (driver, cuda, None)
+    assert target.driver == driver
+    assert text_of(target.driver_cuda) == cuda
+    assert target.gpus is None
 
 
 @pytest.mark.parametrize(
@@ -58,7 +64,8 @@ def test_the_driver(text, driver, cuda):
     ],
 )
 def test_forms_of_the_same_gpus(text, memory):
-    assert (cards(text), read(text).counted) == ([("Tesla T4", "7.5", memory)] * 2, True)
+    assert cards(text) == [("Tesla T4", "7.5", memory)] * 2
+    assert read(text).counted is True
 
 
 @pytest.mark.parametrize(
@@ -92,7 +99,8 @@ def test_mig_counts_as_one_slice_of_each_gpu():
     listed = read(
         "GPU 0: NVIDIA A30 (UUID: GPU-a)\n  MIG 1g.6gb  Device  0: (UUID: MIG-b)\nGPU 1: NVIDIA A30 (UUID: c)"
     )
-    assert (in_table.mig, in_table.memory_mb) == (True, 9856)
+    assert in_table.mig is True
+    assert in_table.memory_mb == 9856
     assert [gpu.mig for gpu in listed.target.gpus] == [True, False]
 
 
@@ -102,4 +110,5 @@ def test_what_a_process_sees_comes_before_what_the_machine_has():
 
 def test_two_machines_are_not_one():
     pasted = read(table("Tesla T4") + table("NVIDIA L4"))
-    assert (pasted.target.gpus, pasted.doubts[0].reason) == (None, "lines 2 and 8 name different ones")
+    assert pasted.target.gpus is None
+    assert pasted.doubts[0].reason == "lines 2 and 8 name different ones"

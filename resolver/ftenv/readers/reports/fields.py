@@ -1,4 +1,7 @@
-"""Reports of labelled values: collect_env, ds_report, and the `env` of transformers, accelerate and trl."""
+"""Reads reports of labelled values: collect_env, ds_report, and the `env` of transformers, accelerate and trl.
+
+Each `_read_…` function claims what one value says, and returns whether it understood the value.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,7 +13,7 @@ from ftenv.core.target import Gpu
 from ftenv.core.versions import variant_for
 from ftenv.readers.reports.gpus import is_gpu
 from ftenv.readers.reports.pasted import UNCOUNTED
-from ftenv.readers.reports.sheet import DRIVER, PYTHON, VERSION, Claim, Fact, Sheet, Trust, package_name
+from ftenv.readers.reports.sheet import DRIVER, PYTHON, VERSION, Fact, Sheet, Trust
 
 _FIELD = re.compile(r"(?:[-*•] )?(?P<label>[`A-Za-z][\w `()/?.-]{0,60}?)(?: ?: | \.{3,} )(?P<value>.+)")
 _RELEASE = r"[0-9]{1,2}\.[0-9]{1,2}"
@@ -26,6 +29,7 @@ _TOOLS = {
     "deepspeed info": "ds_report",
     "torch install path": "ds_report",
 }
+# The labels that give one fact, each with a pattern whose group is that fact.
 _FACTS: dict[str, tuple[Fact, str]] = {
     "python version": ("python", rf"(?:Python )?({PYTHON})"),
     "python": ("python", rf"({PYTHON}) [(|]"),  # sys.version
@@ -43,116 +47,149 @@ _TARGET_PARTS: dict[Fact, str] = {
     "python": f"Python ({PYTHON})",
 }
 _SIZES: dict[str, Fact] = {"system ram": "ram_mb", "shared memory size": "shm_mb"}
-_UNITS = {"KB": 2**-10, "MB": 1, "GB": 2**10, "TB": 2**20}
-_ALSO_REPORTED = frozenset({"tensorflow", "flax", "jax", "jaxlib", "llm-blender", "openai"})
-_UNNAMED = "version fields"
+_MB_PER_UNIT = {"KB": 2**-10, "MB": 1, "GB": 2**10, "TB": 2**20}
+_UNKNOWN_TOOL = "version fields"
 
 
 def read_fields(sheet: Sheet) -> None:
-    understood = []
+    """Claim what the lines of the form `label: value` give."""
+    understood: dict[int, str | None] = {}  # by line: the tool that its label gives away, if any
     for number, found in sheet.matches(_FIELD):
-        spelled = re.sub(r" \(.*?\)", "", found["label"]).lower()
-        label, value = spelled.replace("`", ""), found["value"].strip("`")
-        if _read(sheet, number, label, value) or spelled in _TOOLS:
-            understood.append((number, _TOOLS.get(spelled)))
-    tool = next((tool for _, tool in understood if tool), _UNNAMED)
-    for number, named in understood:
-        tool = named or tool
-        sheet.take(number, tool)
+        label = re.sub(r" \(.*?\)", "", found["label"]).lower()
+        value = found["value"].strip("`")
+        if _read_field(sheet, number, label.replace("`", ""), value) or label in _TOOLS:
+            understood[number] = _TOOLS.get(label)
+
+    named_tools = [tool for tool in understood.values() if tool]
+    current_tool = named_tools[0] if named_tools else _UNKNOWN_TOOL
+    for number, tool in understood.items():
+        if tool:
+            current_tool = tool
+        sheet.take(number, current_tool)
 
 
-def _read(sheet: Sheet, number: int, label: str, value: str) -> bool:
+def _read_field(sheet: Sheet, number: int, label: str, value: str) -> bool:
     if label in _FACTS:
-        fact, pattern = _FACTS[label]
-        if found := re.match(pattern, value):
-            sheet.fact(fact, found[1], Trust.RUNNING if fact == "python" else Trust.LISTED, number)
-        return found is not None
+        return _read_fact(sheet, number, label, value)
     if label in _SIZES:
-        if found := re.match(r"([0-9]{1,6}(?:\.[0-9]+)?) ([KMGT]B)", value):
-            sheet.fact(_SIZES[label], str(round(float(found[1]) * _UNITS[found[2]])), Trust.LISTED, number)
-        return found is not None
+        return _read_size(sheet, number, label, value)
     if label in _READERS:
         return _READERS[label](sheet, number, value)
-    return (label.endswith(" version") or label == "deepspeed info") and _package(sheet, number, label, value)
+    if label.endswith(" version") or label == "deepspeed info":
+        return _read_package(sheet, number, label, value)
+    return False
 
 
-def _package(sheet: Sheet, number: int, label: str, value: str) -> bool:
-    name, found = package_name(label.rpartition(" ")[0]), re.match(VERSION, value)
-    if not found or not (name in sheet.database.covered or name in _ALSO_REPORTED):
+def _read_fact(sheet: Sheet, number: int, label: str, value: str) -> bool:
+    fact, pattern = _FACTS[label]
+    found = re.match(pattern, value)
+    if not found:
         return False
-    if found[0].count(".") < 2:  # a template filled in by hand
-        return False
-    sheet.package(name, found[0], Trust.RUNNING, number)
+    trust = Trust.RUNNING if fact == "python" else Trust.LISTED
+    sheet.add_fact(fact, found[1], trust, number)
     return True
 
 
-def _platform(sheet: Sheet, number: int, value: str) -> bool:
+def _read_size(sheet: Sheet, number: int, label: str, value: str) -> bool:
+    found = re.match(r"(?P<amount>[0-9]{1,6}(?:\.[0-9]+)?) (?P<unit>[KMGT]B)", value)
+    if not found:
+        return False
+    megabytes = round(float(found["amount"]) * _MB_PER_UNIT[found["unit"]])
+    sheet.add_fact(_SIZES[label], str(megabytes), Trust.LISTED, number)
+    return True
+
+
+def _read_package(sheet: Sheet, number: int, label: str, value: str) -> bool:
+    without_last_word = label.rpartition(" ")[0]
+    name = sheet.package_name(without_last_word)
+    if name not in sheet.database.covered and name not in sheet.names.also_reported:
+        return False
+    version = re.match(VERSION, value)
+    if not version:
+        return False
+    if version[0].count(".") < 2:  # a template filled in by hand
+        return False
+    sheet.add_package(name, version[0], Trust.RUNNING, number)
+    return True
+
+
+def _read_platform(sheet: Sheet, number: int, value: str) -> bool:
     if system := re.match(r"(Windows|macOS|Darwin)-", value):
         sheet.doubts.append(NotChecked(f"what is particular to {system[1]}", "the database describes Linux builds"))
         return True
     if not value.startswith("Linux-"):
         return False
     if arch := re.search(r"-(x86_64|aarch64)(?:-with|$)", value):
-        sheet.fact("arch", arch[1], Trust.LISTED, number)
+        sheet.add_fact("arch", arch[1], Trust.LISTED, number)
     if glibc := re.search(rf"-with-glibc({_RELEASE})", value):
-        sheet.fact("platform_glibc", glibc[1], Trust.LISTED, number)
+        sheet.add_fact("platform_glibc", glibc[1], Trust.LISTED, number)
     return True
 
 
-def _torch_cuda(sheet: Sheet, number: int, value: str) -> bool:
-    """No CUDA version says little: the build may be for the CPU, ROCm or XPU, or torch may not import."""
-    if found := re.match(r"[0-9]{1,2}\.[0-9](?![0-9])", value):
-        sheet.variants["torch"].append(Claim(variant_for(Version(found[0])), Trust.RUNNING, number))
-    return found is not None
+def _read_torch_cuda(sheet: Sheet, number: int, value: str) -> bool:
+    cuda = re.match(r"[0-9]{1,2}\.[0-9](?![0-9])", value)
+    if not cuda:  # this says little: the build may be for the CPU, ROCm or XPU, or torch may not import
+        return False
+    sheet.add_variant("torch", variant_for(Version(cuda[0])), Trust.RUNNING, number)
+    return True
 
 
-def _torch_rocm(sheet: Sheet, number: int, value: str) -> bool:
-    if found := re.match(_RELEASE, value):
-        sheet.variants["torch"].append(Claim("rocm", Trust.RUNNING, number))
-    return found is not None
+def _read_torch_rocm(sheet: Sheet, number: int, value: str) -> bool:
+    if not re.match(_RELEASE, value):
+        return False
+    sheet.add_variant("torch", "rocm", Trust.RUNNING, number)
+    return True
 
 
-def _install_path(sheet: Sheet, number: int, value: str) -> bool:
-    if found := re.search(r"[/\\]python(3\.[0-9]{1,2})[/\\]", value):
-        sheet.fact("python", found[1], Trust.RUNNING, number)
-    return found is not None
+def _read_install_path(sheet: Sheet, number: int, value: str) -> bool:
+    python = re.search(r"[/\\]python(3\.[0-9]{1,2})[/\\]", value)
+    if not python:
+        return False
+    sheet.add_fact("python", python[1], Trust.RUNNING, number)
+    return True
 
 
-def _first_gpu(sheet: Sheet, number: int, value: str) -> bool:
-    if known := is_gpu(value, sheet.database.hardware):
-        sheet.models.append(Claim(_gpu(value), Trust.RUNNING, number))
-    return known
+def _read_first_gpu(sheet: Sheet, number: int, value: str) -> bool:
+    if not is_gpu(value, sheet.database.hardware):
+        return False
+    sheet.add_model(_gpu(value), Trust.RUNNING, number)
+    return True
 
 
-def _gpu_count(sheet: Sheet, number: int, value: str) -> bool:
-    if found := re.fullmatch(r"[1-9][0-9]?", value):
-        sheet.counts.add(int(value))
-    return found is not None
+def _read_gpu_count(sheet: Sheet, number: int, value: str) -> bool:
+    if not re.fullmatch(r"[1-9][0-9]?", value):
+        return False
+    sheet.counts.add(int(value))
+    return True
 
 
-def _all_gpus(sheet: Sheet, number: int, value: str) -> bool:
+def _read_all_gpus(sheet: Sheet, number: int, value: str) -> bool:
     names = value.split(", ")
-    if known := all(is_gpu(name, sheet.database.hardware) for name in names):
-        sheet.machines.append(Claim(tuple(map(_gpu, names)), Trust.RUNNING, number))
-    return known
+    if not all(is_gpu(name, sheet.database.hardware) for name in names):
+        return False
+    sheet.add_machine([_gpu(name) for name in names], Trust.RUNNING, number)
+    return True
 
 
-def _target(sheet: Sheet, number: int, value: str) -> bool:
-    """As `ftenv doctor` words it for people."""
+def _read_target(sheet: Sheet, number: int, value: str) -> bool:
+    """Read a target as `ftenv doctor` words it for people: `2 x A100, driver 550.54.14, x86_64`."""
     parts = value.split(", ")
-    cards = filter(None, (re.fullmatch(r"([0-9]{1,3}) x (.+)", part) for part in parts[:8]))
-    gpus = tuple(
-        _gpu(card[2]) for card in cards if is_gpu(card[2], sheet.database.hardware) for _ in range(int(card[1]))
-    )
+    gpus = []
+    for part in parts[:8]:
+        cards = re.fullmatch(r"(?P<count>[0-9]{1,3}) x (?P<name>.+)", part)
+        if cards and is_gpu(cards["name"], sheet.database.hardware):
+            gpus += [_gpu(cards["name"])] * int(cards["count"])
     if not gpus and parts[0] not in ("no GPU", "GPU unknown"):
         return False
+
     if UNCOUNTED in parts:
-        sheet.models += (Claim(gpu, Trust.RUNNING, number) for gpu in gpus)
+        for gpu in gpus:
+            sheet.add_model(gpu, Trust.RUNNING, number)
     elif parts[0] != "GPU unknown":
-        sheet.machines.append(Claim(gpus, Trust.RUNNING, number))
+        sheet.add_machine(gpus, Trust.RUNNING, number)
     for fact, pattern in _TARGET_PARTS.items():
         if found := re.search(rf", {pattern}(?:,|$)", value):
-            sheet.fact(fact, found[1], Trust.RUNNING, number)
+            sheet.add_fact(fact, found[1], Trust.RUNNING, number)
     return True
 
 
@@ -160,27 +197,30 @@ def _gpu(name: str) -> Gpu:
     return Gpu(name, mig=" MIG " in name)
 
 
-def _parallelism(sheet: Sheet, number: int, value: str) -> bool:
-    """The answer is free text, so only one that consists of features is believed."""
-    named = set(re.findall(r"[\w-]+", re.sub(r"zero[ -]?(?:stage[ -]?)?", "zero", value.lower()))) - {"yes", "with"}
-    if known := bool(named) and named <= sheet.database.features.features.keys():
-        sheet.features |= named
-    return known
+def _read_parallelism(sheet: Sheet, number: int, value: str) -> bool:
+    """Read the answer to a question. It is free text, so only one that consists of features is believed."""
+    answer = re.sub(r"zero[ -]?(?:stage[ -]?)?", "zero", value.lower())  # "ZeRO stage 3" becomes zero3
+    named = set(re.findall(r"[\w-]+", answer)) - {"yes", "with"}
+    known = sheet.database.features.features
+    if not named or not named.issubset(known):
+        return False
+    sheet.features |= named
+    return True
 
 
 _READERS: dict[str, Callable[[Sheet, int, str], bool]] = {
-    "platform": _platform,
-    "python platform": _platform,
-    "cuda used to build pytorch": _torch_cuda,
-    "torch cuda version": _torch_cuda,
-    "rocm used to build pytorch": _torch_rocm,
-    "torch hip version": _torch_rocm,
-    "torch install path": _install_path,
-    "target": _target,
-    "gpu type": _first_gpu,
-    "gpu number": _gpu_count,
-    "cuda device": _first_gpu,
-    "cuda device(s)": _all_gpus,
-    "accelerator(s)": _all_gpus,
-    "using distributed or parallel set-up in script?": _parallelism,
+    "platform": _read_platform,
+    "python platform": _read_platform,
+    "cuda used to build pytorch": _read_torch_cuda,
+    "torch cuda version": _read_torch_cuda,
+    "rocm used to build pytorch": _read_torch_rocm,
+    "torch hip version": _read_torch_rocm,
+    "torch install path": _read_install_path,
+    "target": _read_target,
+    "gpu type": _read_first_gpu,
+    "gpu number": _read_gpu_count,
+    "cuda device": _read_first_gpu,
+    "cuda device(s)": _read_all_gpus,
+    "accelerator(s)": _read_all_gpus,
+    "using distributed or parallel set-up in script?": _read_parallelism,
 }

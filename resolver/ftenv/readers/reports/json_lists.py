@@ -1,4 +1,4 @@
-"""`ftenv doctor --json`, and pip's and uv's `list --format json`."""
+"""Reads `ftenv doctor --json`, and pip's and uv's `list --format json`."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from ftenv.core.environment import Host
 from ftenv.core.finding import NotChecked
 from ftenv.core.record import Record, from_data
 from ftenv.core.target import Gpu, Target
-from ftenv.readers.reports.sheet import Claim, Fact, Sheet, Trust
+from ftenv.readers.reports.sheet import Fact, Sheet, Trust
 
 R = TypeVar("R", bound=Record)
 
@@ -21,44 +21,64 @@ _FACTS: tuple[Fact, ...] = ("python", "driver", "driver_cuda", "arch", "glibc")
 
 
 def read_json(sheet: Sheet) -> None:
-    numbers, text = list(sheet.lines), "\n".join(sheet.lines.values())
+    """Claim what each JSON document in the text holds. One that cannot be read becomes a doubt."""
+    numbers = list(sheet.lines)
+    text = "\n".join(sheet.lines.values())
     for start in islice(_START.finditer(text), MAX_DOCUMENTS):
         first = text.count("\n", 0, start.start())
-        form, read = ("ftenv", _ftenv) if start[0].startswith("{") else ("pip list --format json", _pip_list)
         try:
-            # Only ftenv's first member is decoded, so that the rest may be cut off.
-            data, end = json.JSONDecoder().raw_decode(text, start.end() - 1 if form == "ftenv" else start.start())
-            read(data, sheet, numbers[first])
+            format_name, end = _read_document(start, sheet, numbers[first])
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
             reason = error.msg if isinstance(error, json.JSONDecodeError) else str(error)
             sheet.doubts.append(NotChecked(f"the JSON at line {numbers[first]}", reason))
             continue
-        for number in numbers[first : text.count("\n", 0, end) + 1]:
-            sheet.take(number, form)
+        last = text.count("\n", 0, end)
+        for number in numbers[first : last + 1]:
+            sheet.take(number, format_name)
 
 
-def _pip_list(data: object, sheet: Sheet, number: int) -> None:
-    for row in from_data(data, list[dict[str, Any]]):
-        sheet.package(from_data(row.get("name"), str), from_data(row.get("version"), str), Trust.LISTED, number)
+def _read_document(start: re.Match[str], sheet: Sheet, number: int) -> tuple[str, int]:
+    """Read the document that begins at `start`. Return its format, and the offset at which reading ended."""
+    decoder = json.JSONDecoder()
+    if start[0].startswith("["):
+        rows, end = decoder.raw_decode(start.string, start.start())
+        _add_pip_list(rows, sheet, number)
+        return "pip list --format json", end
+    # Only ftenv's first member is decoded, so that the rest may be cut off.
+    environment, end = decoder.raw_decode(start.string, start.end() - 1)
+    _add_environment(environment, sheet, number)
+    return "ftenv", end
 
 
-def _ftenv(data: dict[str, Any], sheet: Sheet, number: int) -> None:
-    packages = from_data(data.get("packages") or {}, dict[str, str | None])
-    features = from_data(data.get("features") or [], set[str])
-    target = _record({**data, "gpus": None}, Target)
-    gpus = tuple(_record(gpu, Gpu) for gpu in from_data(data.get("gpus") or [], list[Any]))
-    sheet.host = _record(data["host"], Host) if data.get("host") is not None else None
+def _add_pip_list(rows: object, sheet: Sheet, number: int) -> None:
+    for row in from_data(rows, list[dict[str, Any]]):
+        name = from_data(row.get("name"), str)
+        version = from_data(row.get("version"), str)
+        sheet.add_package(name, version, Trust.LISTED, number)
+
+
+def _add_environment(environment: dict[str, Any], sheet: Sheet, number: int) -> None:
+    """Claim the `environment` of ftenv's own JSON. All of it is validated before any of it is claimed."""
+    packages = from_data(environment.get("packages") or {}, dict[str, str | None])
+    features = from_data(environment.get("features") or [], set[str])
+    target = _known_fields({**environment, "gpus": None}, Target)
+    gpu_entries = from_data(environment.get("gpus") or [], list[Any])
+    gpus = [_known_fields(entry, Gpu) for entry in gpu_entries]
+    host = environment.get("host")
+    sheet.host = None if host is None else _known_fields(host, Host)
+
     for name, version in packages.items():
-        sheet.package(name, version, Trust.RUNNING, number)
+        sheet.add_package(name, version, Trust.RUNNING, number)
     for fact in _FACTS:
         if value := getattr(target, fact):
-            sheet.fact(fact, str(value), Trust.RUNNING, number)
-    if data.get("gpus") is not None:
-        sheet.machines.append(Claim(gpus, Trust.RUNNING, number))
+            sheet.add_fact(fact, str(value), Trust.RUNNING, number)
+    if environment.get("gpus") is not None:
+        sheet.add_machine(gpus, Trust.RUNNING, number)
     sheet.features |= features
 
 
-def _record(data: object, schema: type[R]) -> R:
-    """Fields that a later ftenv has added are passed over."""
+def _known_fields(data: object, schema: type[R]) -> R:
+    """Return `data` as a record. Fields that a later ftenv has added are passed over."""
     fields = from_data(data, dict[str, Any])
-    return from_data({name: fields[name] for name in schema.__struct_fields__ if name in fields}, schema)
+    known = {name: fields[name] for name in schema.__struct_fields__ if name in fields}
+    return from_data(known, schema)

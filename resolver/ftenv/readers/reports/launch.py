@@ -1,7 +1,8 @@
-"""The accelerate config that the `env` commands print."""
+"""Reads the accelerate config that the `env` commands print."""
 
 import ast
 import re
+import threading
 import warnings
 
 from ftenv.readers.reports.sheet import Sheet
@@ -13,26 +14,44 @@ _START = re.compile(r"(?:[-*•] )?`?Accelerate`? (?:default )?config(?: passed)
 _NOT_LAUNCHED = re.compile(r"(?i)(?:[-*•] )?Using distributed or parallel set-up in script\?: ?(?:no|none|false)\b")
 _MAX_LINES = 40
 
+_FILE_NAME = "<pasted accelerate config>"
+_FILTERING = threading.Lock()
+
 
 def read_launch(sheet: Sheet) -> None:
-    """Only the first is read: the features of two configs are not those of one run."""
-    start = next((number for number, _ in sheet.matches(_START)), None)
-    if start is None or any(sheet.matches(_NOT_LAUNCHED)):
+    """Claim the features of the first config. Those of two configs would not be those of one run."""
+    starts = [number for number, _ in sheet.matches(_START)]
+    if not starts or any(sheet.matches(_NOT_LAUNCHED)):
         return
-    entries = [found for number, found in sheet.matches(_ENTRY) if start < number <= start + _MAX_LINES]
-    config = {found["key"]: _value(found["value"]) for found in reversed(entries)}
+    start = starts[0]
+    config: dict[str, object] = {}
+    for number, found in sheet.matches(_ENTRY):
+        is_inside = start < number <= start + _MAX_LINES
+        if is_inside and found["key"] not in config:
+            config[found["key"]] = _parse_value(found["value"])
     if "distributed_type" in config:
+        # Imported here, since few reports have a config.
         from ftenv.core.run.features import launch_features
 
         sheet.features |= launch_features(config)
 
 
-def _value(text: str) -> object:
-    """Sections are printed as Python dicts, whose quotes a forum may have curled."""
+def _parse_value(text: str) -> object:
+    """Return an entry's value. A section is printed as a Python dict, whose quotes a forum may have curled."""
     if not text.startswith("{"):
         return text.removeprefix("DistributedType.")
+    straightened = re.sub("[\u2018\u2019]", "'", text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(re.sub("[\u2018\u2019]", "'", text))
+        return ast.literal_eval(_parse_quietly(straightened))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return text
+
+
+def _parse_quietly(expression: str) -> ast.Expression:
+    """Parse without Python's warnings, such as that of an invalid escape.
+
+    `warnings.catch_warnings` is not safe among threads, so this adds a filter that matches no real module.
+    """
+    with _FILTERING:
+        warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))
+        return ast.parse(expression, _FILE_NAME, mode="eval")

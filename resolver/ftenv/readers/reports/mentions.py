@@ -1,4 +1,4 @@
-"""Versions that a person has typed. Most sentences that name a version ask for it or recall it, so few count."""
+"""Reads versions that a person has typed. Most sentences that name one ask for it or recall it, so few count."""
 
 import re
 
@@ -6,14 +6,17 @@ from packaging.version import InvalidVersion, Version
 
 from ftenv.core.target import Gpu
 from ftenv.readers.reports.gpus import is_gpu
-from ftenv.readers.reports.sheet import DRIVER, MAX_LINE, PYTHON, VERSION, Claim, Sheet, Trust, package_name
+from ftenv.readers.reports.sheet import DRIVER, MAX_LINE, PYTHON, VERSION, Sheet, Trust
 
 TYPED = "typed versions"
 
+# A name and a version.
 _PAIR = re.compile(
     r"(?<![\w./-])(?P<name>[A-Za-z][\w-]{1,40})(?:\.__version__| [Vv]ersion)?"
     rf"(?: ?(?P<pinned>==) ?| ?[:=] ?| is | \| | )(?P<version>{VERSION})(?![\w.]*[*x]\b|\.\*)"
 )
+_VENDOR = re.compile(r"(?i)\b(?:nvidia|cuda)\b")
+# What may stand around the pairs on a line that is only a list of them.
 _FILLER = re.compile(r"(?i)(?:[-*•|,;/. ]|\band\b|\bwith\b|^\W*(?:my )?(?:env|environment|versions?|setup|packages):)*")
 _STATEMENT = re.compile(
     r"(?i)\b(?:(?:I|we)(?:\W?m|\W?re| am| are)? (?:currently )?(?:using|running|use|have installed)"
@@ -29,50 +32,73 @@ _GPU = re.compile(
 
 
 def read_mentions(sheet: Sheet) -> None:
+    """Claim the GPUs and the versions that a person states."""
+    _read_gpus(sheet)
+    _read_versions(sheet)
+
+
+def _read_gpus(sheet: Sheet) -> None:
     for number, found in sheet.matches(_GPU):
-        if is_gpu(found["name"], sheet.database.hardware):
-            if count := found["before"] or found["after"]:
-                sheet.machines.append(Claim((Gpu(found["name"]),) * int(count), Trust.MENTIONED, number))
-            else:
-                sheet.models.append(Claim(Gpu(found["name"]), Trust.MENTIONED, number))
-            sheet.take(number, TYPED)
+        if not is_gpu(found["name"], sheet.database.hardware):
+            continue
+        gpu = Gpu(found["name"])
+        if count := found["before"] or found["after"]:
+            sheet.add_machine([gpu] * int(count), Trust.MENTIONED, number)
+        else:
+            sheet.add_model(gpu, Trust.MENTIONED, number)
+        sheet.take(number, TYPED)
+
+
+def _read_versions(sheet: Sheet) -> None:
     for number, line in list(sheet.lines.items()):
-        if len(line) <= MAX_LINE and re.search(r"[0-9]\.[0-9]", line):
-            for pair in _stated(re.sub(r"[`'\"]", "", line)):
-                if _read(sheet, number, pair):
-                    sheet.take(number, TYPED)
+        if len(line) > MAX_LINE or not re.search(r"[0-9]\.[0-9]", line):
+            continue
+        unquoted = re.sub(r"[`'\"]", "", line)
+        for pair in _stated_pairs(unquoted):
+            if _add_pair(sheet, number, pair):
+                sheet.take(number, TYPED)
 
 
-def _stated(line: str) -> list[re.Match[str]]:
-    """The pairs of a line that holds nothing else, of an install command, or of a plain "I am using"."""
+def _stated_pairs(line: str) -> list[re.Match[str]]:
+    """Return the pairs of a line that holds nothing else, of an install command, or of a plain "I am using"."""
     pairs = list(_PAIR.finditer(line))
-    if not pairs or _FILLER.fullmatch(re.sub(r"(?i)\b(?:nvidia|cuda)\b", "", _PAIR.sub("", line))):
+    if not pairs:
+        return []
+    rest = _VENDOR.sub("", _PAIR.sub("", line))
+    if _FILLER.fullmatch(rest):
         return pairs
     if _INSTALL.match(line):
         return [pair for pair in pairs if pair["pinned"]]
-    sentences = (part for part in re.split(r"[.!?] ", line) if _STATEMENT.search(part) and not _HEDGE.search(part))
-    return [pair for sentence in sentences for pair in _PAIR.finditer(sentence)]
+    stated: list[re.Match[str]] = []
+    for sentence in re.split(r"[.!?] ", line):
+        if _STATEMENT.search(sentence) and not _HEDGE.search(sentence):
+            stated += _PAIR.finditer(sentence)
+    return stated
 
 
-def _read(sheet: Sheet, number: int, pair: re.Match[str]) -> bool:
-    name, spelled = package_name(pair["name"]), pair["version"]
+def _add_pair(sheet: Sheet, number: int, pair: re.Match[str]) -> bool:
+    """Claim the version of Python, the driver or a covered package. Return whether the pair was one of these."""
+    name = sheet.package_name(pair["name"])
+    spelled = pair["version"]
     if name == "python" and (python := re.match(PYTHON, spelled)):
-        sheet.fact("python", python[0], Trust.MENTIONED, number)
+        sheet.add_fact("python", python[0], Trust.MENTIONED, number)
     elif name == "driver" and re.fullmatch(DRIVER, spelled):
-        sheet.fact("driver", spelled, Trust.MENTIONED, number)
+        sheet.add_fact("driver", spelled, Trust.MENTIONED, number)
     elif name in sheet.database.covered:
-        exact = pair["pinned"] or _is_exact(name, spelled, sheet)
-        sheet.package(name, spelled if exact else None, Trust.MENTIONED, number)
+        is_exact = pair["pinned"] or _is_exact(name, spelled, sheet)
+        sheet.add_package(name, spelled if is_exact else None, Trust.MENTIONED, number)
     else:
         return False
     return True
 
 
 def _is_exact(name: str, spelled: str, sheet: Sheet) -> bool:
-    """People write 4.46 for 4.46.2, so a series is a version only if it had one release."""
+    """Return whether `spelled` names one release. People write 4.46 for 4.46.2, so a series does only if it had one."""
     try:
-        given = Version(spelled).release
+        numbers = Version(spelled).release
     except InvalidVersion:
         return False
-    series = [each.release for each in sheet.database.releases(name) if each.release[:2] == given]
-    return len(given) > 2 or series == [(*given, 0)]
+    if len(numbers) > 2:
+        return True
+    in_the_series = [version.release for version in sheet.database.releases(name) if version.release[:2] == numbers]
+    return in_the_series == [(*numbers, 0)]

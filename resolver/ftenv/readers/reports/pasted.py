@@ -9,11 +9,13 @@ from ftenv.core.finding import NotChecked
 from ftenv.core.target import Target
 
 UNCOUNTED = "number of GPUs not stated"
-"""What `doctor` adds to such a target, so that its own report does not turn one model into one GPU."""
+"""What `doctor` adds to a target that is not `counted`, so that its own report does not turn a model into one GPU."""
 
 
 @dataclass(frozen=True)
 class Pasted:
+    """The settled answer. Whatever the text does not state is left at its default."""
+
     packages: dict[str, Version | None] = field(default_factory=dict)
     variants: dict[str, str] = field(default_factory=dict)
     """Builds (cu121, cpu) that the text states apart from the version."""
@@ -36,8 +38,15 @@ class Pasted:
 
     @property
     def readings(self) -> list[Environment]:
-        """With the first version of each repeated package, with the second, and so on: it may be two whole lists."""
-        count = max(map(len, self.repeated.values()), default=1)
-        environment = self.environment
-        choices = [{name: each[min(at, len(each) - 1)] for name, each in self.repeated.items()} for at in range(count)]
-        return [replace(environment, packages={**self.packages, **chosen}) for chosen in choices]
+        """An environment with the first version of each repeated package, one with the second, and so on.
+
+        The text may be two whole lists. A package that runs out of versions keeps its last.
+        """
+        count = max((len(versions) for versions in self.repeated.values()), default=1)
+        readings = []
+        for position in range(count):
+            packages = dict(self.packages)
+            for name, versions in self.repeated.items():
+                packages[name] = versions[position] if position < len(versions) else versions[-1]
+            readings.append(replace(self.environment, packages=packages))
+        return readings

@@ -1,4 +1,4 @@
-"""Running the readers over a text."""
+"""Runs the reader of each format over a text."""
 
 import re
 from dataclasses import replace
@@ -34,50 +34,77 @@ _READERS = (
     read_mentions,
 )
 MAX_REPEATS = 8
-_PLAIN = frozenset({"pip freeze", "pip list", TYPED})
+_PLAIN_FORMATS = frozenset({"pip freeze", "pip list", TYPED})
 
 
 def read_report(text: str, database: Database) -> Pasted:
-    """Whatever `text` says of an environment. Any text will do."""
-    return settle(_read(text, database))
+    """Return whatever `text` says of an environment. Any text will do."""
+    return settle(_run_readers(text, database))
 
 
 def read_required_report(text: str, origin: str, database: Database) -> Pasted:
-    """Raises InputError if `text` describes no environment, or contradicts itself."""
-    sheet = _read(text, database)
+    """Return the environment that `text` describes.
+
+    Raises InputError, naming `origin`, if it describes none or contradicts itself.
+    """
+    sheet = _run_readers(text, database)
     pasted = settle(sheet)
-    is_empty = not (any(pasted.packages.values()) or pasted.repeated or pasted.target.gpus or pasted.target.driver)
-    if (is_empty and not pasted.doubts) or (_PLAIN.issuperset(pasted.formats) and _has_pins(text)):
+    is_empty = _is_empty(pasted)
+    is_unrecognized = is_empty and not pasted.doubts
+    if is_unrecognized or _is_a_plain_list(pasted, text):
         # What is given as a plain list is taken at its word, line by line, where a log's lines are not.
-        pasted = _with_pins(pasted, read_pins(text, origin, database.covered), database)
+        pins = read_pins(text, origin, database.covered)
+        pasted = _with_pins(pasted, pins, database)
     elif sheet.faults:
         raise InputError(f"{origin}, {sheet.faults[0]}")
     elif is_empty:
-        raise InputError(f"{origin}: cannot use {pasted.doubts[0].subject}: {pasted.doubts[0].reason}")
+        doubt = pasted.doubts[0]
+        raise InputError(f"{origin}: cannot use {doubt.subject}: {doubt.reason}")
+
     for name, versions in pasted.repeated.items():
         if len(versions) > MAX_REPEATS:
             raise InputError(f"{origin} lists {name} at more than the limit of {MAX_REPEATS} versions")
-    return replace(pasted, doubts=tuple(each for each in pasted.doubts if each.subject not in pasted.repeated))
+    # Each version of a repeated package is judged, so there is no doubt about it to tell.
+    doubts = tuple(doubt for doubt in pasted.doubts if doubt.subject not in pasted.repeated)
+    return replace(pasted, doubts=doubts)
 
 
-def _with_pins(pasted: Pasted, pins: dict[str, list[Version]], database: Database) -> Pasted:
-    repeated = {name: versions for name, versions in pins.items() if len(versions) > 1 and name in database.covered}
-    stated = {name: versions[-1] for name, versions in pins.items() if versions}
-    packages = {name: stated.get(name) or pasted.packages.get(name) for name in sorted({*pins, *pasted.packages})}
-    return replace(
-        pasted,
-        packages=packages | dict.fromkeys(repeated),
-        doubts=tuple(each for each in pasted.doubts if each.subject not in pins),
-        repeated=repeated,
-    )
-
-
-def _has_pins(text: str) -> bool:
-    return any(listed and re.fullmatch(VERSION, listed.spelled or "") for listed in map(parse_pin, text.splitlines()))
-
-
-def _read(text: str, database: Database) -> Sheet:
+def _run_readers(text: str, database: Database) -> Sheet:
     sheet = Sheet(text, database)
     for reader in _READERS:
         reader(sheet)
     return sheet
+
+
+def _is_empty(pasted: Pasted) -> bool:
+    has_versions = any(pasted.packages.values()) or pasted.repeated
+    has_machine = pasted.target.gpus or pasted.target.driver
+    return not has_versions and not has_machine
+
+
+def _is_a_plain_list(pasted: Pasted, text: str) -> bool:
+    """Return whether the text has a pinned version, and no tool's report other than a list of packages."""
+    if not _PLAIN_FORMATS.issuperset(pasted.formats):
+        return False
+    for line in text.splitlines():
+        listed = parse_pin(line)
+        if listed and re.fullmatch(VERSION, listed.spelled or ""):
+            return True
+    return False
+
+
+def _with_pins(pasted: Pasted, pins: dict[str, list[Version]], database: Database) -> Pasted:
+    """Return `pasted` with `pins` in place of what the readers made of those packages."""
+    packages: dict[str, Version | None] = {}
+    repeated = {}
+    for name in sorted({*pins, *pasted.packages}):
+        versions = pins.get(name, [])
+        if len(versions) > 1 and name in database.covered:
+            repeated[name] = versions
+            packages[name] = None
+        elif versions:
+            packages[name] = versions[-1]
+        else:
+            packages[name] = pasted.packages.get(name)
+    doubts = tuple(doubt for doubt in pasted.doubts if doubt.subject not in pins)
+    return replace(pasted, packages=packages, doubts=doubts, repeated=repeated)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Generic, Literal, TypeVar
@@ -14,6 +14,7 @@ from ftenv.core.environment import Host
 from ftenv.core.finding import NotChecked
 from ftenv.core.target import Gpu
 from ftenv.database.database import Database
+from ftenv.database.report_names import load_report_names
 
 T = TypeVar("T")
 Fact = Literal["python", "driver", "driver_cuda", "arch", "glibc", "platform_glibc", "nvcc", "shm_mb", "ram_mb"]
@@ -23,8 +24,9 @@ VERSION = r"v?[0-9]{1,10}(?:\.[0-9]{1,10}){1,4}(?:[\w.+-]{0,80}\w)?"
 PYTHON = r"[23]\.[0-9]{1,2}(?:\.[0-9]{1,3})?"
 DRIVER = r"[0-9]{3}(?:\.[0-9]{1,4}){1,2}(?![0-9])"
 
-_ALIASES = {"pytorch": "torch", "hf-hub": "huggingface-hub", "flash-attention": "flash-attn"}
+# Colour codes, zero-width characters, Markdown's bold and escapes, and HTML tags.
 _NOISE = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]|[\u200b\ufeff]|\*\*|\\(?=[_*|+\[\]-])|</?(?:pre|code|br|p|li)/?>")
+# Quoting, the rank of a process, and a timestamp.
 _PREFIX = re.compile(r"(?:> ?|\[(?:rank|default)[0-9]+\]: ?|[0-9]{4}-[0-9-]{5}T[0-9:.]+Z )*")
 
 
@@ -43,21 +45,30 @@ class Trust(IntEnum):
 
 @dataclass(frozen=True)
 class Claim(Generic[T]):
+    """One thing that a line of the text says."""
+
     value: T
     trust: Trust
     line: int
 
 
 class Sheet:
-    """A line that one reader has understood is taken, so that a looser reader cannot misread it."""
+    """The lines that are still to be read, and the claims found so far.
+
+    A line that one reader has understood is taken, so that a looser reader cannot misread it. Throughout the readers,
+    `number` is the number of a line.
+    """
 
     def __init__(self, text: str, database: Database) -> None:
         self.database = database
-        cleaned = (_clean(line) for line in text.splitlines())
-        self.lines = {number: line for number, line in enumerate(cleaned, start=1) if line}
+        self.names = load_report_names(database.folders)
+        self.lines = _cleaned_lines(text)
+        """The lines that are not yet taken, by number."""
         self.formats: dict[str, int] = {}
+        """Each format that was recognised, with the number of its first line."""
         self.packages: dict[str, list[Claim[Version | None]]] = defaultdict(list)
         self.variants: dict[str, list[Claim[str]]] = defaultdict(list)
+        """The builds of packages, such as cu121."""
         self.facts: dict[Fact, list[Claim[str]]] = defaultdict(list)
         self.machines: list[Claim[tuple[Gpu, ...]]] = []
         """Each is all the GPUs of a machine."""
@@ -72,18 +83,30 @@ class Sheet:
         """The doubts that could change a verdict, worded as errors."""
 
     def matches(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
-        """The lines not yet taken that start with `pattern`."""
+        """Yield the number and the match of each line that is not yet taken and starts with `pattern`."""
         for number, line in list(self.lines.items()):
-            if (found := pattern.match(line, 0, MAX_LINE)) and number in self.lines:
+            found = pattern.match(line, 0, MAX_LINE)
+            if found and number in self.lines:
                 yield number, found
 
-    def take(self, number: int, form: str) -> None:
-        self.lines.pop(number, None)
-        self.formats[form] = min(number, self.formats.get(form, number))
+    def line_after(self, number: int) -> str:
+        """Return the next line, or the one after that: pasting may put a blank line between any two."""
+        return self.lines.get(number + 1) or self.lines.get(number + 2, "")
 
-    def package(self, name: str, spelled: str | None, trust: Trust, number: int) -> None:
-        """An unreadable version leaves a covered package present at an unknown one."""
-        name = package_name(name)
+    def take(self, number: int, format_name: str) -> None:
+        """Mark a line as understood, as part of a report in this format."""
+        self.lines.pop(number, None)
+        first = self.formats.get(format_name, number)
+        self.formats[format_name] = min(first, number)
+
+    def package_name(self, label: str) -> str:
+        """Return pip's normalized name for what a report calls `label`."""
+        name = canonicalize_name(label.replace(" ", "-"))
+        return self.names.aliases.get(name, name)
+
+    def add_package(self, label: str, spelled: str | None, trust: Trust, number: int) -> None:
+        """Claim that a package is present. An unreadable version leaves a covered one present at an unknown version."""
+        name = self.package_name(label)
         try:
             version = None if spelled is None else Version(spelled[:100])
         except InvalidVersion:
@@ -92,16 +115,32 @@ class Sheet:
             version = None
         self.packages[name].append(Claim(version, trust, number))
 
-    def fact(self, fact: Fact, value: str, trust: Trust, number: int) -> None:
+    def add_variant(self, package: str, variant: str, trust: Trust, number: int) -> None:
+        self.variants[package].append(Claim(variant, trust, number))
+
+    def add_fact(self, fact: Fact, value: str, trust: Trust, number: int) -> None:
         self.facts[fact].append(Claim(value, trust, number))
 
+    def add_machine(self, gpus: Iterable[Gpu], trust: Trust, number: int) -> None:
+        """Claim that these are all the GPUs."""
+        self.machines.append(Claim(tuple(gpus), trust, number))
 
-def package_name(label: str) -> str:
-    name = canonicalize_name(label.replace(" ", "-"))
-    return _ALIASES.get(name, name)
+    def add_model(self, gpu: Gpu, trust: Trust, number: int) -> None:
+        """Claim that there is at least one such GPU."""
+        self.models.append(Claim(gpu, trust, number))
+
+
+def _cleaned_lines(text: str) -> dict[int, str]:
+    """Return the lines that are not blank, by number."""
+    lines = {}
+    for number, raw in enumerate(text.splitlines(), start=1):
+        if line := _clean(raw):
+            lines[number] = line
+    return lines
 
 
 def _clean(line: str) -> str:
-    """Without colours, Markdown or quoting, and with single spaces: pasting seldom keeps the columns."""
-    line = " ".join(_NOISE.sub("", line).replace("\N{FULLWIDTH COLON}", ": ").split())
+    """Return the line without colours, Markdown or quoting, and with single spaces: pasting seldom keeps columns."""
+    line = _NOISE.sub("", line).replace("\N{FULLWIDTH COLON}", ": ")
+    line = " ".join(line.split())
     return _PREFIX.sub("", line, count=1)
