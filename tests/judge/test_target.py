@@ -51,7 +51,8 @@ def test_gpu_names(name, capability):
 )
 def test_instances(instance, name, count, arch):
     found = target(instance=instance)
-    assert ([gpu.name for gpu in found.gpus], found.arch) == ([name] * count, arch)
+    assert [gpu.name for gpu in found.gpus] == [name] * count
+    assert found.arch == arch
 
 
 def test_another_gpu_is_another_machine():
@@ -60,9 +61,12 @@ def test_another_gpu_is_another_machine():
 
 
 def test_this_machines_own_gpu_keeps_what_was_detected():
-    assert over_here(gpu="a10g") == over_here(gpu="auto") == HERE
+    assert over_here(gpu="a10g") == HERE
+    assert over_here(gpu="auto") == HERE
     changed = over_here(driver="R580", gpus=2)
-    assert (changed.driver, changed.gpus, changed.glibc) == ("580", HERE.gpus[:2], HERE.glibc)
+    assert changed.driver == "580"
+    assert changed.gpus == HERE.gpus[:2]
+    assert changed.glibc == HERE.glibc
 
 
 def test_mixed_cards():

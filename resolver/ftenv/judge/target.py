@@ -1,4 +1,4 @@
-"""Target flags: a machine described in words, over whatever was detected."""
+"""Applies the target flags, which describe a machine in words, over whatever was detected."""
 
 import re
 
@@ -13,40 +13,56 @@ from ftenv.database.hardware import Hardware
 MAX_GPUS = 1024
 _ARCHES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 
+# In each of these, the group is the part that is kept.
+_DRIVER = r"[Rr]?([0-9]{3}(?:\.[0-9]{1,4}){0,2})"
+_GLIBC = r"(2\.[0-9]{1,2})"
+_PYTHON = r"(3\.[0-9]{1,2}(?:\.[0-9]{1,3})?)"
+
+_SM_NAME = re.compile(r"sm_?(?P<major>[0-9]{1,2})(?P<minor>[0-9])[af]?")
+_CAPABILITY = re.compile(r"(?P<major>[0-9]{1,2})\.(?P<minor>[0-9])")
+
 
 def resolve_target(flags: TargetFlags, base: Target, hardware: Hardware) -> Target:
-    """`flags` applied to `base`. Naming a GPU that `base` lacks describes another machine, of which
-    only the flags tell."""
-    if flags.gpu is not None and flags.instance is not None:
-        raise InputError("--gpu and --instance both name the GPU; give one of them")
-    if flags.instance is not None:
-        target = _instance(flags.instance, base, hardware)
-    elif flags.gpu is not None and not flags.detects:
-        target = _named(flags.gpu, base, hardware)
-    else:
-        target = base
+    """Return `base` with `flags` applied. Raises InputError for a flag that cannot be understood.
+
+    Naming a GPU that `base` lacks describes another machine, of which only the flags tell.
+    """
+    target = _machine(flags, base, hardware)
     if flags.gpus is not None:
-        target = replace(target, gpus=_counted(flags.gpus, target.gpus))
+        target = replace(target, gpus=_with_count(target.gpus, flags.gpus))
     if flags.driver is not None:
-        driver = _checked(flags.driver, "--driver", r"[Rr]?([0-9]{3}(?:\.[0-9]{1,4}){0,2})", "550.54.14 or 550")
+        driver = _version_text(flags.driver, _DRIVER, flag="--driver", example="550.54.14 or 550")
         target = replace(target, driver=driver, driver_cuda=None)
     if flags.arch is not None:
-        if flags.arch.lower() not in _ARCHES:
+        arch = _ARCHES.get(flags.arch.lower())
+        if arch is None:
             raise InputError(f"--arch must be x86_64 or aarch64, not {flags.arch!r}")
-        target = replace(target, arch=_ARCHES[flags.arch.lower()])
+        target = replace(target, arch=arch)
     if flags.glibc is not None:
-        target = replace(target, glibc=Version(_checked(flags.glibc, "--glibc", r"(2\.[0-9]{1,2})", "2.31")))
+        glibc = _version_text(flags.glibc, _GLIBC, flag="--glibc", example="2.31")
+        target = replace(target, glibc=Version(glibc))
     if flags.python_version is not None:
-        pattern = r"(3\.[0-9]{1,2}(?:\.[0-9]{1,3})?)"
-        target = replace(target, python=_checked(flags.python_version, "--python-version", pattern, "3.11"))
+        python = _version_text(flags.python_version, _PYTHON, flag="--python-version", example="3.11")
+        target = replace(target, python=python)
     return target
 
 
-def _checked(value: str, flag: str, pattern: str, example: str) -> str:
+def _version_text(value: str, pattern: str, *, flag: str, example: str) -> str:
     found = re.fullmatch(pattern, value.strip())
     if not found:
         raise InputError(f"{flag} must be a version such as {example}, not {value!r}")
     return found[1]
+
+
+def _machine(flags: TargetFlags, base: Target, hardware: Hardware) -> Target:
+    """Return the machine that --gpu or --instance names, or else `base`."""
+    if flags.gpu is not None and flags.instance is not None:
+        raise InputError("--gpu and --instance both name the GPU; give one of them")
+    if flags.instance is not None:
+        return _instance(flags.instance, base, hardware)
+    if flags.gpu is not None and not flags.detects:
+        return _machine_with(flags.gpu, base, hardware)
+    return base
 
 
 def _instance(name: str, base: Target, hardware: Hardware) -> Target:
@@ -54,37 +70,45 @@ def _instance(name: str, base: Target, hardware: Hardware) -> Target:
     if instance is None:
         hint = suggest(name, (row.name for row in hardware.instances))
         raise InputError(f"unknown instance type {name!r}.{hint} Or name its GPU with --gpu.")
-    gpu, _ = _gpu(instance.gpu, hardware)
+    gpu, _ = _parse_gpu(instance.gpu, hardware)
     return Target(gpus=(gpu,) * instance.count, arch=instance.arch, python=base.python)
 
 
-def _named(names: str, base: Target, hardware: Hardware) -> Target:
+def _machine_with(names: str, base: Target, hardware: Hardware) -> Target:
+    """Return a machine with the GPUs that `names` lists between commas: `base`, if that is one model that it has."""
     if names.strip().lower() == "cpu":
         return replace(base, gpus=(), driver=None, driver_cuda=None)
-    gpus, arches = zip(*(_gpu(name.strip(), hardware) for name in names.split(",")), strict=True)
-    model = hardware.gpu(names) if len(gpus) == 1 else None
-    local = tuple(gpu for gpu in base.gpus or () if model and hardware.gpu(gpu.name) == model)
-    if local:
-        return replace(base, gpus=local)
-    return Target(gpus=gpus, arch=next(filter(None, arches), "x86_64"), python=base.python)
+    gpus = []
+    arches = []
+    for name in names.split(","):
+        gpu, arch = _parse_gpu(name.strip(), hardware)
+        gpus.append(gpu)
+        if arch:
+            arches.append(arch)
+
+    if len(gpus) == 1 and (model := hardware.gpu(names)):
+        detected = [gpu for gpu in base.gpus or () if hardware.gpu(gpu.name) == model]
+        if detected:
+            return replace(base, gpus=tuple(detected))
+    return Target(gpus=tuple(gpus), arch=arches[0] if arches else "x86_64", python=base.python)
 
 
-def _gpu(name: str, hardware: Hardware) -> tuple[Gpu, str | None]:
-    """The GPU, and its host's architecture if it has only one."""
-    if found := re.fullmatch(r"sm_?([0-9]{1,2})([0-9])[af]?|([0-9]{1,2})\.([0-9])", name.lower()):
-        major, minor = filter(None, found.groups())
-        capability = Version(f"{major}.{minor}")
+def _parse_gpu(name: str, hardware: Hardware) -> tuple[Gpu, str | None]:
+    """Return the GPU that a model's name or a capability stands for, and its host's architecture if it has only one."""
+    if found := _SM_NAME.fullmatch(name.lower()) or _CAPABILITY.fullmatch(name):
+        capability = Version(f"{found['major']}.{found['minor']}")
         if hardware.family(capability):
-            return Gpu(f"sm_{major}{minor}", capability), None
+            return Gpu(f"sm_{found['major']}{found['minor']}", capability), None
     elif model := hardware.gpu(name):
-        return Gpu(
-            name if name.isprintable() and len(name) > len(model.name) else model.name, model.capability
-        ), model.arch
+        says_more = name.isprintable() and len(name) > len(model.name)  # as NVIDIA A100-SXM4-40GB does
+        shown_name = name if says_more else model.name
+        return Gpu(shown_name, model.capability), model.arch
     hint = suggest(name, (gpu.name for gpu in hardware.gpus))
     raise InputError(f"unknown GPU {name!r}.{hint} A compute capability such as sm_90 also works, as does cpu.")
 
 
-def _counted(count: int, gpus: tuple[Gpu, ...] | None) -> tuple[Gpu, ...]:
+def _with_count(gpus: tuple[Gpu, ...] | None, count: int) -> tuple[Gpu, ...]:
+    """Return `count` GPUs: the first of `gpus`, or all of them repeated as often as it takes."""
     if not 1 <= count <= MAX_GPUS:
         raise InputError(f"--gpus must be from 1 to {MAX_GPUS}; for no GPU, say --gpu cpu")
     if not gpus:

@@ -1,4 +1,4 @@
-"""The GPU architectures inside a shared library, read from its fat binaries' headers.
+"""Reads the GPU architectures inside a shared library from its fat binaries' headers.
 
 It also runs inside images, so it keeps to Python 3.8 and the standard library.
 """
@@ -13,41 +13,54 @@ FALLS_BACK = "same major"  # in the cextension.py of a bitsandbytes that loads a
 
 _CONTAINER = re.compile(rb"\x50\xed\x55\xba\x01\x00\x10\x00")  # magic, version 1, a 16-byte header
 _ENTRY = struct.Struct("<HxxIQ12xI")  # kind, header size, payload size, architecture
-_PTX, _CUBIN = 1, 2
+_PTX = 1
+_CUBIN = 2
+
+# A "nocublaslt" twin serves the older GPUs, so the two count as one library.
+_BITSANDBYTES = re.compile(r"libbitsandbytes_cuda(?P<major>\d+)(?P<minor>\d)(_nocublaslt)?\.so$")
 
 
 def architectures(library: bytes) -> tuple[set[int], set[int]]:
-    """The machine-code targets and the PTX targets, as numbers such as 86."""
-    found: dict[int, set[int]] = {_CUBIN: set(), _PTX: set()}
+    """Return the machine-code targets and the PTX targets, as numbers such as 86."""
+    machine_code = set()
+    ptx = set()
     for container in _CONTAINER.finditer(library):
         (size,) = struct.unpack_from("<Q", library, container.end())
         position = container.end() + 8
         end = min(position + size, len(library))
         while position + _ENTRY.size <= end:
-            kind, header, payload, architecture = _ENTRY.unpack_from(library, position)
-            if header < _ENTRY.size:
+            kind, header_size, payload_size, architecture = _ENTRY.unpack_from(library, position)
+            if header_size < _ENTRY.size:
                 break
-            found.get(kind, set()).add(architecture)
-            position += header + payload
-    return found[_CUBIN], found[_PTX]
+            if kind == _CUBIN:
+                machine_code.add(architecture)
+            elif kind == _PTX:
+                ptx.add(architecture)
+            position += header_size + payload_size
+    return machine_code, ptx
 
 
 def bitsandbytes_libraries(names: Iterable[str], read: Callable[[str], bytes]) -> list[dict[str, str]]:
-    """For each CUDA version among these files, oldest first: `cuda`, `sm` and `ptx`."""
-    targets: dict[tuple[int, int], tuple[set[int], set[int]]] = {}
+    """Return `cuda`, `sm` and `ptx` for each CUDA version among these files, oldest first."""
+    machine_code: dict[tuple[int, int], set[int]] = {}
+    ptx: dict[tuple[int, int], set[int]] = {}
     for name in names:
-        # A "nocublaslt" twin serves the older GPUs, so the two count as one library.
-        if found := re.search(r"libbitsandbytes_cuda(\d+)(\d)(_nocublaslt)?\.so$", name):
-            sm, ptx = targets.setdefault((int(found[1]), int(found[2])), (set(), set()))
-            machine_code, portable = architectures(read(name))
-            sm |= machine_code
-            ptx |= portable
-    # The lowest PTX target serves every GPU that a higher one does.
-    return [
-        {"cuda": f"{major}.{minor}", "sm": spell(sm), "ptx": spell(sorted(ptx)[:1])}
-        for (major, minor), (sm, ptx) in sorted(targets.items())
-    ]
+        found = _BITSANDBYTES.search(name)
+        if not found:
+            continue
+        cuda = (int(found["major"]), int(found["minor"]))
+        file_machine_code, file_ptx = architectures(read(name))
+        machine_code.setdefault(cuda, set()).update(file_machine_code)
+        ptx.setdefault(cuda, set()).update(file_ptx)
+
+    libraries = []
+    for cuda in sorted(machine_code):
+        major, minor = cuda
+        lowest_ptx = sorted(ptx[cuda])[:1]  # it serves every GPU that a higher one does
+        libraries.append({"cuda": f"{major}.{minor}", "sm": spell(machine_code[cuda]), "ptx": spell(lowest_ptx)})
+    return libraries
 
 
 def spell(targets: Iterable[int]) -> str:
-    return " ".join(map(str, sorted(targets)))
+    """Return the targets as the database writes them: "75 80 86"."""
+    return " ".join(str(target) for target in sorted(targets))

@@ -33,9 +33,11 @@ def install(name, version, *requires, site=SITE, files=None):
     info = site / f"{name.replace('-', '_')}-{version}.dist-info"
     lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {line}" for line in requires)]
     write(info / "METADATA", "\n".join([*lines, "", "Requires-Dist: from-the-readme"]))
-    write(info / "RECORD", "".join(f"{file},sha256=x,{len(text)}\n" for file, text in (files or {}).items()))
+    record = ""
     for file, text in (files or {}).items():
         write(site / file, text)
+        record += f"{file},sha256=x,{len(text)}\n"
+    write(info / "RECORD", record)
 
 
 def findings(*before):
@@ -53,7 +55,8 @@ def test_declared_requirements():
     install("accelerate", "1.16.0", "Torch>=2.6", "PyYAML>=6", 'pytest; extra == "test"')
     install("pyyaml", "5.4")
     install("unrelated", "1", "pyyaml<5")
-    assert {name: each.severity for name, each in findings().items() if name.startswith("requirement")} == {
+    severities = {name: each.severity for name, each in findings().items() if name.startswith("requirement")}
+    assert severities == {
         "requirement-accelerate-pyyaml": "warning",
         "requirement-cuda-toolkit-nvidia-cublas": "warning",
         "requirement-unrelated-pyyaml": "info",
@@ -68,7 +71,8 @@ def test_duplicates():
     install("datasets", "5.2.0")
     install("datasets", "2.8.0", site=Path("container"))
     install("datasets", "5.2.0", site=Path("user"))
-    assert {each.title for name, each in findings(Path("user")).items() if name.startswith("duplicate")} == {
+    titles = {each.title for name, each in findings(Path("user")).items() if name.startswith("duplicate")}
+    assert titles == {
         "numpy is installed as both 1.26.4 and 2.0.2",
         "peft 0.13.2 hides this environment's 0.22.0",
     }
@@ -82,7 +86,8 @@ def test_cuda_wheels_that_share_a_file():
     assert [(name, each.severity) for name, each in findings().items()] == [("cuda-wheels-mixed", "info")]
     write(SITE / library, "old")
     (finding,) = findings().values()
-    assert (finding.severity, "overwritten by nvidia-nccl-cu11" in finding.title) == ("error", True)
+    assert finding.severity == "error"
+    assert "overwritten by nvidia-nccl-cu11" in finding.title
     (SITE / library).unlink()
     assert findings()["cuda-library-damaged"].title.endswith("is missing")
 
@@ -113,15 +118,19 @@ def test_shadowing_is_what_the_real_loader_does(monkeypatch):
         (system / own.name).symlink_to(f"{own.name}.1.105")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(system))
     loaded = subprocess.run(["ldd", core], capture_output=True, text=True, check=True).stdout
-    assert (f"{system}/{jit.name}" in loaded, f"{system}/{sparse.name}" in loaded) == (True, False)
+    assert f"{system}/{jit.name}" in loaded
+    assert f"{system}/{sparse.name}" not in loaded
 
     finding = findings()["cuda-library-shadowed"]
-    assert (finding.severity, jit.name in finding.cause, sparse.name in finding.cause) == ("error", True, False)
+    assert finding.severity == "error"
+    assert jit.name in finding.cause
+    assert sparse.name not in finding.cause
 
     write(SITE / "torch/__init__.py", PRELOADING)
     assert findings() == {}
 
     (SITE / "torch/__init__.py").unlink()
     (system / jit.name).unlink()
-    (system / jit.name).symlink_to((system / f"{jit.name}.1.105").rename(system / f"{jit.name}.8.93"))
+    newer = (system / f"{jit.name}.1.105").rename(system / f"{jit.name}.8.93")
+    (system / jit.name).symlink_to(newer)
     assert findings() == {}

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,8 @@ def test_torchs_build_is_read_without_importing_it(venv, stamp, version, variant
     found = inspect_interpreter(
         venv({"torch/version.py": stamp, "torch/__init__.py": "raise SystemExit(1)"}, torch="2.5.1")
     )
-    assert (found.packages, found.variants) == ({"torch": Version(version)}, {"torch": variant})
+    assert found.packages == {"torch": Version(version)}
+    assert found.variants == {"torch": variant}
 
 
 def test_the_answer_is_read_without_the_environment(venv):
@@ -58,7 +60,16 @@ def test_not_a_python(path, message):
 
 
 def test_the_activated_environment_comes_before_dot_venv(venv, monkeypatch):
-    local, activated = venv(folder=".venv"), venv()
+    local = venv(folder=".venv")
+    activated = venv()
     assert active_python().absolute() == local
     monkeypatch.setenv("VIRTUAL_ENV", str(activated.parent.parent))
     assert active_python() == activated
+
+
+def test_starting_the_probe_imports_nothing_heavy():
+    """`doctor` starts it first, so that it runs while the rest loads."""
+    code = "import sys, ftenv.system.interpreters.find, ftenv.system.interpreters.probe; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "msgspec" not in modules
+    assert "packaging" not in modules

@@ -2,7 +2,10 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
+import pynvml
 import pytest
 from packaging.version import Version
 
@@ -25,7 +28,9 @@ def test_reads_each_gpu_and_the_driver(gpus):
     gpus(A10G, A10G, driver="535.183.01", cuda=12020)
     found = machine()
     assert found.target.gpus == (Gpu("NVIDIA A10G", Version("8.6"), 23028),) * 2
-    assert (found.target.driver, found.target.driver_cuda, found.findings) == ("535.183.01", Version("12.2"), ())
+    assert found.target.driver == "535.183.01"
+    assert found.target.driver_cuda == Version("12.2")
+    assert found.findings == ()
 
 
 @pytest.mark.parametrize(
@@ -42,7 +47,9 @@ def test_each_way_of_not_starting_has_its_finding(gpus, code, name, severity, ad
     gpus(A100, nvmlInitWithFlags=code)
     found = machine()
     (finding,) = found.findings
-    assert (finding.id, finding.severity, found.target.gpus) == (name, severity, ())
+    assert finding.id == name
+    assert finding.severity == severity
+    assert found.target.gpus == ()
     assert advice in finding.fix
 
 
@@ -51,6 +58,28 @@ def test_a_container_without_the_library_is_told_to_ask_for_gpus(monkeypatch):
     (finding,) = machine().findings
     assert finding.category == "container"
     assert "--gpus all" in finding.fix
+
+
+def test_several_threads_may_detect_at_once(gpus):
+    gpus(A10G, V100)
+    alone = machine().target
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: machine(), range(8)))
+    for found in results:
+        assert found.target == alone
+        assert found.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("failures", "shutdowns"), [({}, 1), ({"nvmlDeviceGetCount_v2": 4}, 1), ({"nvmlInitWithFlags": 9}, 0)]
+)
+def test_nvml_is_shut_down_once_and_only_if_it_started(gpus, monkeypatch, failures, shutdowns):
+    """NVML counts its users, so one shutdown too many would end another thread's."""
+    gpus(A10G, **failures)
+    shutdown = Mock(wraps=pynvml.nvmlShutdown)
+    monkeypatch.setattr(pynvml, "nvmlShutdown", shutdown)
+    machine()
+    assert shutdown.call_count == shutdowns
 
 
 def test_a_driver_without_cards(gpus):
@@ -75,26 +104,30 @@ def test_mig_memory_comes_from_the_slice_because_the_parent_refuses(gpus):
 
 def test_mig_without_instances_leaves_no_gpu(gpus):
     gpus("8.0 81920 0 NVIDIA A100-SXM4-80GB")
-    assert (machine().target.gpus, ids(machine().findings)) == ((), ["mig-no-instances"])
+    assert machine().target.gpus == ()
+    assert ids(machine().findings) == ["mig-no-instances"]
 
 
 def test_unified_memory_is_the_systems(gpus):
     gpus("12.1 0 -1 NVIDIA GB10", nvmlDeviceGetMemoryInfo=3)
     found = machine()
-    assert found.target.gpus[0].memory_mb == found.host.ram_mb > 0
+    assert found.host.ram_mb > 0
+    assert found.target.gpus[0].memory_mb == found.host.ram_mb
     assert ids(found.findings) == ["gpu-unified-memory"]
 
 
 def test_wsl_garbles_the_name_and_has_a_windows_driver_number(gpus):
     gpus("8.6 24576 -1 \udcf8\udc95", driver="555.85")
     found = machine()
-    assert (found.target.driver, found.target.gpus[0].capability) == ("555.85", Version("8.6"))
+    assert found.target.driver == "555.85"
+    assert found.target.gpus[0].capability == Version("8.6")
     assert ids(found.findings) == ["nvml-name-unreadable"]
 
 
 def test_an_old_driver_lacks_functions_so_the_capability_comes_from_the_table(gpus, venv, tmp_path):
     gpus(V100, driver="384.81")
-    variables = os.environ | {"LD_LIBRARY_PATH": str(compile_stub(tmp_path, "-DOLD_DRIVER").parent)}
+    old_library = compile_stub(tmp_path, "-DOLD_DRIVER")
+    variables = os.environ | {"LD_LIBRARY_PATH": str(old_library.parent)}
     command = [sys.executable, "-m", "ftenv", "doctor", "--json", "--python", venv(torch="2.8.0")]
     answer = json.loads(subprocess.run(command, env=variables, capture_output=True, check=False).stdout)
     assert answer["environment"]["gpus"][0]["capability"] == "7.0"
@@ -121,7 +154,8 @@ def test_cuda_visible_devices(gpus, monkeypatch, value, expected, warned):
     monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", value)
     assert names() == expected
-    assert ids(machine().findings) == ["cuda-visible-devices"] * warned
+    expected_findings = ["cuda-visible-devices"] if warned else []
+    assert ids(machine().findings) == expected_findings
 
 
 def test_a_mig_slice_is_chosen_by_its_uuid(gpus, monkeypatch):

@@ -1,1 +1,5 @@
-"""Finding another Python, and asking it what it has."""
+"""Finds another Python, and asks it what it has.
+
+`doctor` imports `find` and `probe` before anything else, so that the probe runs while the rest of ftenv loads. Keep
+their imports light: no msgspec and no packaging.
+"""

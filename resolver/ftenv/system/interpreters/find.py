@@ -1,4 +1,4 @@
-"""Where an environment's interpreter is."""
+"""Finds an environment's interpreter."""
 
 import os
 import shutil
@@ -7,16 +7,27 @@ from pathlib import Path
 
 
 def venv_python(venv: Path) -> Path:
-    return venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    """Return where the environment in this folder has its interpreter."""
+    if os.name == "nt":
+        return venv / "Scripts/python.exe"
+    return venv / "bin/python"
 
 
 def activated_python() -> Path | None:
-    homes = [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
-    return next(filter(Path.exists, map(venv_python, homes)), None)
+    """Return the interpreter of the activated virtual or conda environment, if there is one."""
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        if folder := os.environ.get(variable):
+            python = venv_python(Path(folder))
+            if python.exists():
+                return python
+    return None
 
 
 def active_python() -> Path:
-    """The activated environment's interpreter; else that of ./.venv; else the one on PATH."""
+    """Return the activated environment's interpreter, or else that of ./.venv, or else the one on PATH."""
+    if activated := activated_python():
+        return activated
     local = venv_python(Path(".venv"))
-    on_path = shutil.which("python") or shutil.which("python3") or sys.executable
-    return activated_python() or (local if local.exists() else Path(on_path))
+    if local.exists():
+        return local
+    return Path(shutil.which("python") or shutil.which("python3") or sys.executable)

@@ -1,4 +1,4 @@
-"""The probe's answer, as facts for the evaluator."""
+"""Turns the probe's answer into facts for the evaluator."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,56 +10,85 @@ from packaging.utils import canonicalize_name
 from ftenv.core.installation import Copy, Damage, Installation, Origin
 from ftenv.core.requires import reached
 from ftenv.system.interpreters.answer import Answer, FoundPackage
-from ftenv.system.interpreters.loader import shadows
+from ftenv.system.interpreters.loader import shadowed_libraries
 from ftenv.system.interpreters.origins import origin_from
 
 
-def by_name(answer: Answer) -> dict[str, list[FoundPackage]]:
-    """The first of each is the one that is imported."""
+def copies_by_name(answer: Answer) -> dict[str, list[FoundPackage]]:
+    """Return each package's copies, by normalized name. The first is the one that is imported."""
     copies: dict[str, list[FoundPackage]] = defaultdict(list)
-    for found in answer.packages:
-        copies[canonicalize_name(found.name)].append(found)
-    return dict(sorted(copies.items()))
+    for package in answer.packages:
+        copies[canonicalize_name(package.name)].append(package)
+    return {name: copies[name] for name in sorted(copies)}
 
 
-def installation(answer: Answer) -> Installation:
-    copies = by_name(answer)
-    first = {name: found[0] for name, found in copies.items()}
+def installation_from(answer: Answer) -> Installation:
+    """Return what the environment's files tell, beside versions."""
+    imported = {}
+    duplicates = {}
+    damaged = {}
+    origins = {}
+    for name, copies in copies_by_name(answer).items():
+        package = copies[0]
+        imported[name] = package
+        if clashing := _clashing(copies, answer.prefix):
+            duplicates[name] = clashing
+        if package.damaged:
+            file = min(package.damaged)
+            damaged[name] = Damage(file=file, missing=package.damaged[file])
+        if origin := _origin(package):
+            origins[name] = origin
     return Installation(
-        _requirements(first, answer.markers),
-        {name: clash for name, found in copies.items() if (clash := _clashing(found, answer.prefix))},
-        {name: Damage(*min(found.damaged.items())) for name, found in first.items() if found.damaged},
-        tuple(shadows(answer.linking)) if answer.linking else (),
-        {name: origin for name, found in first.items() if (origin := _origin(found))},
+        requirements=_requirements(imported, answer.markers),
+        duplicates=duplicates,
+        damaged=damaged,
+        shadows=shadowed_libraries(answer.linking) if answer.linking else (),
+        origins=origins,
     )
 
 
 def _origin(package: FoundPackage) -> Origin | None:
-    return Origin(package.site, editable=True) if package.developed else origin_from(package.direct_url)
+    if package.developed:
+        return Origin(package.site, editable=True)
+    return origin_from(package.direct_url)
 
 
 def _clashing(copies: Sequence[FoundPackage], prefix: str) -> tuple[Copy, ...]:
-    """An environment is meant to hide what lies outside it, but not to be hidden, nor to hold two versions."""
-    first = copies[0]
-    intrudes = not PurePath(first.site).is_relative_to(prefix)
-    hidden = [
-        other
-        for other in copies
-        if other.version != first.version
-        if other.site == first.site or (intrudes and PurePath(other.site).is_relative_to(prefix))
-    ]
-    return tuple(dict.fromkeys(Copy(each.version, each.site) for each in [first, *hidden])) if hidden else ()
+    """Return the imported copy and the other versions that it wrongly hides, or nothing if there are none.
+
+    An environment is meant to hide what lies outside it, but not to be hidden, nor to hold two versions.
+    """
+    imported, *others = copies
+    is_from_outside = not _is_inside(imported, prefix)
+    hidden = []
+    for other in others:
+        if other.version == imported.version:
+            continue
+        if other.site == imported.site or (is_from_outside and _is_inside(other, prefix)):
+            hidden.append(other)
+    if not hidden:
+        return ()
+    clashing = [Copy(version=package.version, folder=package.site) for package in (imported, *hidden)]
+    return tuple(dict.fromkeys(clashing))
+
+
+def _is_inside(package: FoundPackage, prefix: str) -> bool:
+    return PurePath(package.site).is_relative_to(prefix)
 
 
 def _requirements(
     packages: Mapping[str, FoundPackage], markers: Mapping[str, str]
 ) -> dict[str, tuple[Requirement, ...]]:
-    """An extra counts where another package asks for it."""
-    found: dict[str, dict[str, Requirement]] = defaultdict(dict)
-    lines = {name: package.requires for name, package in packages.items()}
-    for name, requirement in reached(((name, "") for name in packages), lines, markers):
-        if earlier := found[name].get(requirement.name):
+    """Return what each package requires here, with one requirement for each other package.
+
+    An extra counts where another package asks for it.
+    """
+    declared = {name: package.requires for name, package in packages.items()}
+    without_extras = [(name, "") for name in packages]
+    merged: dict[str, dict[str, Requirement]] = defaultdict(dict)
+    for name, requirement in reached(without_extras, declared, markers):
+        if earlier := merged[name].get(requirement.name):
             earlier.specifier &= requirement.specifier
         elif requirement.name != name:
-            found[name][requirement.name] = requirement
-    return {name: tuple(declared.values()) for name, declared in found.items()}
+            merged[name][requirement.name] = requirement
+    return {name: tuple(requirements.values()) for name, requirements in merged.items()}

@@ -1,4 +1,4 @@
-"""Looking into a Python environment from outside it."""
+"""Looks into a Python environment from outside it."""
 
 import json
 import re
@@ -11,16 +11,23 @@ from packaging.version import InvalidVersion, Version
 from ftenv.core.environment import Environment
 from ftenv.core.installation import Installation
 from ftenv.core.versions import variant_for, variant_of
-from ftenv.system.interpreters.answer import Answer
-from ftenv.system.interpreters.installation import by_name, installation
+from ftenv.system.interpreters.answer import Answer, FoundPackage
+from ftenv.system.interpreters.installation import copies_by_name, installation_from
 from ftenv.system.interpreters.probe import Probe, no_answer
+
+# An assignment in torch's version.py, such as `cuda: Optional[str] = '12.4'`.
+_STAMP_FIELD = re.compile(r"^(__version__|cuda|hip)\b[^=\n]*= *['\"]?([\w.+-]+)", re.MULTILINE)
 
 
 class Interpreter(Struct, frozen=True):
+    """Another Python, and what it has installed."""
+
     executable: Path
     python: str
+    """Its version."""
     packages: dict[str, Version | None]
     variants: dict[str, str]
+    """The builds of packages, such as cu124."""
     torch_site: Path | None = None
     """The folder that holds torch."""
     installation: Installation | None = None
@@ -31,39 +38,57 @@ class Interpreter(Struct, frozen=True):
 
 
 def inspect_interpreter(python: Path) -> Interpreter:
-    """`python` is an interpreter, a command on PATH or an environment's folder."""
+    """Run the probe and return its answer. `python` is an interpreter, a command on PATH or an environment's folder."""
     with Probe(python) as probe:
         return interpreter_from(probe.executable, probe.output())
 
 
 def interpreter_from(executable: Path, output: bytes) -> Interpreter:
-    """What the probe printed under `executable`, which need not be on this machine."""
+    """Read what the probe printed under `executable`, which need not be on this machine."""
     try:
-        answer = msgspec.convert(json.loads(output.splitlines()[-1]), Answer)
+        last_line = output.splitlines()[-1]  # a start-up hook may have printed others
+        answer = msgspec.convert(json.loads(last_line), Answer)
     except (ValueError, LookupError, msgspec.ValidationError):
         raise no_answer(executable) from None
+
     packages: dict[str, Version | None] = {}
     variants: dict[str, str] = {}
-    for name, (found, *_) in by_name(answer).items():
-        packages[name], variant = _identify(_parse(found.version), found.stamp)
+    for name, copies in copies_by_name(answer).items():
+        version, variant = _version_and_variant(copies[0])
+        packages[name] = version
         if variant:
             variants[name] = variant
-    site = next((Path(found.site) for found in answer.packages if found.name == "torch"), None)
-    python = re.sub(r"[^0-9.].*", "", answer.python)
-    return Interpreter(executable, python, packages, variants, site, installation(answer))
+    return Interpreter(
+        executable=executable,
+        python=re.sub(r"[^0-9.].*", "", answer.python),  # 3.13.0rc1 becomes 3.13.0
+        packages=packages,
+        variants=variants,
+        torch_site=_torch_site(answer),
+        installation=installation_from(answer),
+    )
 
 
-def _identify(version: Version | None, stamp: str) -> tuple[Version | None, str | None]:
-    """The version and build. A default wheel's metadata omits the build, but its version.py has it."""
-    fields = dict(re.findall(r"^(__version__|cuda|hip)\b[^=\n]*= *['\"]?([\w.+-]+)", stamp, re.MULTILINE))
-    version = _parse(fields.get("__version__", "")) or version
-    tagged = variant_of(version) if version else None
-    if tagged or "cuda" not in fields:
-        return version, tagged
-    return version, "rocm" if fields.get("hip", "None") != "None" else variant_for(_parse(fields["cuda"]))
+def _torch_site(answer: Answer) -> Path | None:
+    for package in answer.packages:
+        if package.name == "torch":
+            return Path(package.site)
+    return None
 
 
-def _parse(text: str) -> Version | None:
+def _version_and_variant(package: FoundPackage) -> tuple[Version | None, str | None]:
+    """Return the version and the build. A default wheel's metadata omits the build, but its version.py has it."""
+    stamp = dict(_STAMP_FIELD.findall(package.stamp))
+    version = _parse_version(stamp.get("__version__", "")) or _parse_version(package.version)
+    if version and variant_of(version):
+        return version, variant_of(version)
+    if "cuda" not in stamp:
+        return version, None
+    if stamp.get("hip", "None") != "None":
+        return version, "rocm"
+    return version, variant_for(_parse_version(stamp["cuda"]))
+
+
+def _parse_version(text: str) -> Version | None:
     try:
         return Version(text)
     except InvalidVersion:

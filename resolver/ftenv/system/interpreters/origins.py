@@ -1,4 +1,4 @@
-"""Where an installed package came from, if not from an index."""
+"""Reads where an installed package came from, if not from an index."""
 
 import msgspec
 
@@ -21,11 +21,12 @@ class _DirectUrl(msgspec.Struct):
 
 
 def origin_from(direct_url: str) -> Origin | None:
-    """From the text of its direct_url.json (PEP 610)."""
+    """Return the origin in the text of a direct_url.json (PEP 610), or None if the text is not one."""
     try:
         record = msgspec.json.decode(direct_url, type=_DirectUrl)
     except msgspec.DecodeError:
         return None
     if record.vcs_info:
         return Origin(f"{record.vcs_info.vcs}+{record.url}@{record.vcs_info.commit_id}")
-    return Origin(record.url, editable=bool(record.dir_info and record.dir_info.editable))
+    editable = record.dir_info is not None and record.dir_info.editable
+    return Origin(record.url, editable=editable)

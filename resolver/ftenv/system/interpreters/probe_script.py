@@ -1,4 +1,7 @@
-"""Run by the interpreter under test (Python 3.8+): prints what it has installed, importing none of it."""
+"""Prints what this interpreter has installed, importing none of it. `answer.py` has the schema.
+
+The interpreter under test runs this text, so it keeps to Python 3.8 and the standard library.
+"""
 
 # ruff: noqa: E402
 
@@ -21,51 +24,86 @@ import struct
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
-TAGGED = ("torch", "torchvision", "torchaudio")
-ELF_TAGS = {1: "needed", 15: "rpath", 29: "runpath"}
+# These state their build in a version.py.
+STAMPED = ("torch", "torchvision", "torchaudio")
+LIBRARY_PATTERNS = ("torch/_C.*.so", "torch/lib/*.so*", "nvidia/*/lib/*.so*")
+
+# The parts of a 64-bit ELF file that are read.
+ELF_HEADER = struct.Struct("<32xQ14xHH")  # where the segments' headers start, the size of one, and their number
+ELF_SEGMENT = struct.Struct("<I4xQQ8xQ")  # kind, offset in the file, address in memory, length in the file
+ELF_DYNAMIC_ENTRY = struct.Struct("<qQ")  # tag, value
+PT_LOAD = 1
+PT_DYNAMIC = 2
+DT_STRTAB = 5
+STRING_TAGS = {1: "needed", 15: "rpath", 29: "runpath"}
+
+Segment = Tuple[int, ...]
 
 
 def read(path: Path) -> str:
-    with suppress(OSError):
+    """Return the file's text, or nothing if it cannot be read."""
+    try:
         return path.read_text(encoding="utf-8", errors="replace")
-    return ""
+    except OSError:
+        return ""
 
 
-def packages() -> Iterator[Dict[str, Any]]:
+def installed_packages() -> List[Dict[str, Any]]:
+    """Return every copy of every package, in the order of the path."""
+    packages = []
     for distribution in metadata.distributions(path=SEARCHED):
         with suppress(OSError, ValueError):  # metadata that cannot be read says nothing of the other packages
-            yield from package(distribution)
+            package = describe(distribution)
+            if package:
+                packages.append(package)
+    return packages
 
 
-def package(distribution: metadata.Distribution) -> Iterator[Dict[str, Any]]:
+def describe(distribution: metadata.Distribution) -> Optional[Dict[str, Any]]:
+    """Return one package's facts, or None if its metadata has no name."""
+    wheel_metadata = distribution.read_text("METADATA")
+    text = wheel_metadata or distribution.read_text("PKG-INFO") or ""
     # Parsing whole METADATA files, long descriptions included, takes most of a second.
-    modern = distribution.read_text("METADATA")
-    head = (modern or distribution.read_text("PKG-INFO") or "").partition("\n\n")[0]
-    fields = dict(reversed(re.findall(r"^(Name|Version): *(\S+)", head, re.MULTILINE)))
-    name, site = fields.get("Name"), Path(str(distribution.locate_file("")))
-    if name:
-        yield {
-            "name": name,
-            "version": fields.get("Version", ""),
-            "site": str(site),
-            "requires": re.findall(r"^Requires-Dist: (.*)", head, re.MULTILINE) if modern else [],
-            "direct_url": distribution.read_text("direct_url.json") or "",
-            "developed": not modern and site.name not in ("site-packages", "dist-packages") and site.suffix != ".egg",
-            "stamp": read(site / name / "version.py") if name in TAGGED else "",
-            "damaged": damaged(distribution, site) if name.startswith("nvidia") else {},
-        }
+    headers = text.partition("\n\n")[0]
+    name = first_header(headers, "Name")
+    if not name:
+        return None
+
+    site = Path(str(distribution.locate_file("")))
+    is_in_a_site = site.name in ("site-packages", "dist-packages") or site.suffix == ".egg"
+    return {
+        "name": name,
+        "version": first_header(headers, "Version"),
+        "site": str(site),
+        "requires": re.findall(r"^Requires-Dist: (.*)", headers, re.MULTILINE) if wheel_metadata else [],
+        "direct_url": distribution.read_text("direct_url.json") or "",
+        "developed": not wheel_metadata and not is_in_a_site,
+        "stamp": read(site / name / "version.py") if name in STAMPED else "",
+        "damaged": damaged_libraries(distribution, site) if name.startswith("nvidia") else {},
+    }
 
 
-def damaged(distribution: metadata.Distribution, site: Path) -> Dict[str, bool]:
-    """The libraries that are not of their recorded size, and whether each is missing."""
-    recorded = re.findall(r"^(\S+\.so\.\d+),\S*,(\d+)\s*$", distribution.read_text("RECORD") or "", re.MULTILINE)
-    sizes = {file: (site / file).stat().st_size if (site / file).exists() else None for file, _ in recorded}
-    return {file: sizes[file] is None for file, size in recorded if sizes[file] != int(size)}
+def first_header(headers: str, field: str) -> str:
+    found = re.search(rf"^{field}: *(\S+)", headers, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def damaged_libraries(distribution: metadata.Distribution, site: Path) -> Dict[str, bool]:
+    """Return the libraries that are not of their recorded size, and whether each is missing."""
+    record = distribution.read_text("RECORD") or ""
+    damaged = {}
+    for file, recorded_size in re.findall(r"^(\S+\.so\.\d+),\S*,(\d+)\s*$", record, re.MULTILINE):
+        path = site / file
+        is_missing = not path.exists()
+        if is_missing or path.stat().st_size != int(recorded_size):
+            damaged[file] = is_missing
+    return damaged
 
 
 def markers() -> Dict[str, str]:
+    """Return what a requirement's marker sees in this interpreter."""
     version = platform.python_version()
     return {
         "implementation_name": sys.implementation.name,
@@ -81,52 +119,98 @@ def markers() -> Dict[str, str]:
 
 
 def linking(site: Path) -> Optional[Dict[str, Any]]:
-    """None unless LD_LIBRARY_PATH has another file of the same name as a library of torch's or NVIDIA's."""
-    patterns = ("torch/_C.*.so", "torch/lib/*.so*", "nvidia/*/lib/*.so*")
-    files = [file for pattern in patterns for file in sorted(site.glob(pattern))]
-    folders = [Path(entry) for entry in re.split("[:;]", os.environ.get("LD_LIBRARY_PATH", "")) if entry]
+    """Return how torch's and NVIDIA's libraries are linked, or None if LD_LIBRARY_PATH has a rival to none of them."""
+    libraries = []
+    for pattern in LIBRARY_PATTERNS:
+        libraries += sorted(site.glob(pattern))
+    entries = re.split("[:;]", os.environ.get("LD_LIBRARY_PATH", ""))
+    folders = [Path(entry) for entry in entries if entry]
+
     rivals = {}
-    for file in files:
-        first = next((folder / file.name for folder in folders if os.access(folder / file.name, os.R_OK)), file)
-        if first.resolve() != file.resolve():
-            rivals[file.name] = {"folder": str(first.parent), "file": first.resolve().name}
+    for library in libraries:
+        other = first_readable(library.name, folders)
+        if other and other.resolve() != library.resolve():
+            rivals[library.name] = {"folder": str(other.parent), "file": other.resolve().name}
     if not rivals:
         return None
-    links = {str(file): dynamic_section(file) for file in files}
-    return {"libraries": links, "rivals": rivals, "preloads": preloads(read(site / "torch/__init__.py"))}
+    return {
+        "libraries": {str(library): dynamic_section(library) for library in libraries},
+        "rivals": rivals,
+        "preloads": preloads(read(site / "torch/__init__.py")),
+    }
+
+
+def first_readable(name: str, folders: List[Path]) -> Optional[Path]:
+    for folder in folders:
+        if os.access(folder / name, os.R_OK):
+            return folder / name
+    return None
 
 
 def dynamic_section(library: Path) -> Dict[str, List[str]]:
-    """What a 64-bit ELF file needs, and where it says to look. Empty for any other file."""
+    """Return what a 64-bit ELF file needs, and where it says to look. It is empty for any other file."""
     found: Dict[str, List[str]] = {}
-    with suppress(OSError, ValueError, struct.error, StopIteration), library.open("rb") as stream:
+    with suppress(OSError, ValueError, LookupError, struct.error), library.open("rb") as stream:
         image = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        start, size, count = struct.unpack_from("<32xQ14xHH", image)
-        segments = [struct.unpack_from("<I4xQQ8xQ", image, start + size * index) for index in range(count)]
-        table = next(image[offset : offset + length] for kind, offset, _, length in segments if kind == 2)
-        entries = list(struct.iter_unpack("<qQ", table))
-        address = next(value for tag, value in entries if tag == 5)
-        loaded = (segment[1:] for segment in segments if segment[0] == 1)
-        strings = next(offset + address - base for offset, base, length in loaded if base <= address < base + length)
+        segments = elf_segments(image)
+        entries = dynamic_entries(image, segments)
+        string_tables = [value for tag, value in entries if tag == DT_STRTAB]
+        strings = file_offset(string_tables[0], segments)
         for tag, value in entries:
-            if tag in ELF_TAGS:
-                text = image[strings + value : image.find(b"\0", strings + value)].decode()
-                found.setdefault(ELF_TAGS[tag], []).extend(text.split(":"))
+            if tag in STRING_TAGS:
+                start = strings + value
+                end = image.find(b"\0", start)
+                text = image[start:end].decode()
+                found.setdefault(STRING_TAGS[tag], []).extend(text.split(":"))
     return found
 
 
+def elf_segments(image: mmap.mmap) -> List[Segment]:
+    start, size, count = ELF_HEADER.unpack_from(image)
+    return [ELF_SEGMENT.unpack_from(image, start + size * index) for index in range(count)]
+
+
+def dynamic_entries(image: mmap.mmap, segments: List[Segment]) -> List[Tuple[int, ...]]:
+    for kind, offset, _, length in segments:
+        if kind == PT_DYNAMIC:
+            return list(ELF_DYNAMIC_ENTRY.iter_unpack(image[offset : offset + length]))
+    raise LookupError("the file has no dynamic segment")
+
+
+def file_offset(address: int, segments: List[Segment]) -> int:
+    """Return where the file holds what is loaded at this address."""
+    for kind, offset, base, length in segments:
+        if kind == PT_LOAD and base <= address < base + length:
+            return offset + address - base
+    raise LookupError("no segment is loaded there")
+
+
 def preloads(source: str) -> List[str]:
-    """The libraries that torch's __init__.py loads by path once it has seen CUDA's runtime: some, or all it names."""
-    branch = source.partition("/proc/self/maps")[2].partition("except")[0]
+    """Return the libraries that torch's __init__.py loads by path once it has seen CUDA's runtime.
+
+    They are those that this branch of the code names, or else all that the file names.
+    """
+    after_the_check = source.partition("/proc/self/maps")[2]
+    branch = after_the_check.partition("except")[0]
+    if not branch:
+        return []
     pattern = r"""["'](lib[\w-]+\.so)\.\*"""
-    return list(dict.fromkeys(re.findall(pattern, branch) or re.findall(pattern, source))) if branch else []
+    names = re.findall(pattern, branch) or re.findall(pattern, source)
+    return list(dict.fromkeys(names))
 
 
 def main() -> None:
-    found = list(packages())
-    site = next((Path(each["site"]) for each in found if each["name"] == "torch"), None)
-    answer = {"python": platform.python_version(), "prefix": sys.prefix, "markers": markers(), "packages": found}
-    print("\n" + json.dumps({**answer, "linking": site and linking(site)}))
+    packages = installed_packages()
+    torch_sites = [Path(package["site"]) for package in packages if package["name"] == "torch"]
+    answer = {
+        "python": platform.python_version(),
+        "prefix": sys.prefix,
+        "markers": markers(),
+        "packages": packages,
+        "linking": linking(torch_sites[0]) if torch_sites else None,
+    }
+    # The answer has the last line to itself, whatever a start-up hook has printed.
+    print("\n" + json.dumps(answer))
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""The GPUs, the driver and the host of this machine."""
+"""Detects the GPUs, the driver and the host of this machine. `detect` is the way in."""

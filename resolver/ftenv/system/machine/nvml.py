@@ -1,4 +1,8 @@
-"""Asking the driver, through NVML, what it has."""
+"""Asks the driver, through NVML, what it has.
+
+Several threads may do so at once. pynvml loads the library under a lock and passes each init and shutdown on to it,
+and NVML counts them: it shuts down only when the last user has. So each init here has exactly one shutdown.
+"""
 
 import contextlib
 from collections.abc import Callable
@@ -12,13 +16,15 @@ from packaging.version import Version
 from ftenv.core.environment import Host
 from ftenv.core.finding import Finding
 from ftenv.core.target import Gpu
-from ftenv.system.machine import problems as _problems
+from ftenv.system.machine import problems
 
 T = TypeVar("T")
 _MB = 2**20
 
 
 class Device(Struct, frozen=True):
+    """A card, or a MIG slice of one, as NVML numbers and names it."""
+
     index: int
     uuid: str
     gpu: Gpu | None
@@ -28,19 +34,21 @@ class Device(Struct, frozen=True):
 
 @dataclass
 class NvmlSurvey:
+    """What the driver told, and a finding for each thing that it did not."""
+
     driver: str | None = None
     driver_cuda: Version | None = None
     devices: list[Device] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
 
-def survey(host: Host) -> NvmlSurvey:
-    """Never raises: each failure becomes a finding, and what can still be read is read."""
+def survey_driver(host: Host) -> NvmlSurvey:
+    """Return what NVML knows. This never raises: each failure becomes a finding, and what can still be read is read."""
     result = NvmlSurvey()
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError as error:
-        result.findings.append(_problems.start_failed(error.value, host))
+        result.findings.append(problems.start_failed(error.value, host))
         return result
     try:
         _Reader(result, host).read()
@@ -52,58 +60,85 @@ def survey(host: Host) -> NvmlSurvey:
 
 @dataclass(frozen=True)
 class _Reader:
+    """Fills in `result` while NVML is initialized."""
+
     result: NvmlSurvey
     host: Host
 
     def read(self) -> None:
         self.result.driver = self._ask(pynvml.nvmlSystemGetDriverVersion)
-        if cuda := self._ask(pynvml.nvmlSystemGetCudaDriverVersion_v2):
-            self.result.driver_cuda = Version(f"{cuda // 1000}.{cuda % 1000 // 10}")
+        self.result.driver_cuda = self._driver_cuda()
         count = self._ask(pynvml.nvmlDeviceGetCount)
         if count == 0:
-            self.result.findings.append(_problems.no_devices())
+            self.result.findings.append(problems.no_devices())
         for index in range(count or 0):
             try:
                 device = self._device(index)
             except pynvml.NVMLError as error:
-                self.result.findings.append(_problems.device_failed(index, error.value))
-                device = Device(index, "", None)
+                self.result.findings.append(problems.device_failed(index, error.value))
+                device = Device(index=index, uuid="", gpu=None)
             self.result.devices.append(device)
 
     def _ask(self, query: Callable[..., T], *arguments: Any) -> T | None:
-        """The answer, or None and a finding. A lost GPU raises: nothing about it can be trusted."""
+        """Return the answer, or add a finding and return None. A lost GPU raises: nothing about it can be trusted."""
         try:
             return query(*arguments)
         except pynvml.NVMLError as error:
-            if arguments and error.value == pynvml.NVML_ERROR_GPU_IS_LOST:
+            is_about_a_gpu = bool(arguments)
+            if is_about_a_gpu and error.value == pynvml.NVML_ERROR_GPU_IS_LOST:
                 raise
-            self.result.findings.append(_problems.query_failed(query.__name__, error.value))
+            self.result.findings.append(problems.query_failed(query.__name__, error.value))
             return None
+
+    def _driver_cuda(self) -> Version | None:
+        number = self._ask(pynvml.nvmlSystemGetCudaDriverVersion_v2)  # 12020 is 12.2
+        if not number:
+            return None
+        major = number // 1000
+        minor = number % 1000 // 10
+        return Version(f"{major}.{minor}")
 
     def _device(self, index: int) -> Device:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
-        pair = self._ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
-        capability = Version(f"{pair[0]}.{pair[1]}") if pair else None
-        name, uuid = self._name(handle), self._ask(pynvml.nvmlDeviceGetUUID, handle) or ""
+        capability = self._capability(handle)
+        name = self._name(handle)
+        uuid = self._uuid(handle)
         if not _in_mig_mode(handle):
-            return Device(index, uuid, Gpu(name, capability, self._memory_mb(handle)))
+            gpu = Gpu(name=name, capability=capability, memory_mb=self._memory_mb(handle))
+            return Device(index=index, uuid=uuid, gpu=gpu)
+
         # In a container the parent's memory is off limits, so only the slices are asked.
         slices = []
-        for slot in range(self._ask(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle) or 0):
-            try:
-                part = pynvml.nvmlDeviceGetMigDeviceHandleByIndex(handle, slot)
-            except pynvml.NVMLError:  # an empty slot, or another container's
-                continue
-            gpu = Gpu(name, capability, self._memory_mb(part), mig=True)
-            slices.append(Device(index, self._ask(pynvml.nvmlDeviceGetUUID, part) or "", gpu))
-        self.result.findings.append(_problems.mig(index, len(slices)))
-        return Device(index, uuid, slices[0].gpu if slices else None, tuple(slices))
+        for slice_handle in self._slice_handles(handle):
+            gpu = Gpu(name=name, capability=capability, memory_mb=self._memory_mb(slice_handle), mig=True)
+            slices.append(Device(index=index, uuid=self._uuid(slice_handle), gpu=gpu))
+        self.result.findings.append(problems.mig(index, len(slices)))
+        first_slice = slices[0].gpu if slices else None
+        return Device(index=index, uuid=uuid, gpu=first_slice, slices=tuple(slices))
+
+    def _slice_handles(self, handle: Any) -> list[Any]:
+        slots = self._ask(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle) or 0
+        handles = []
+        for slot in range(slots):
+            with contextlib.suppress(pynvml.NVMLError):  # an empty slot, or another container's
+                handles.append(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(handle, slot))
+        return handles
+
+    def _capability(self, handle: Any) -> Version | None:
+        answer = self._ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
+        if not answer:
+            return None
+        major, minor = answer
+        return Version(f"{major}.{minor}")
+
+    def _uuid(self, handle: Any) -> str:
+        return self._ask(pynvml.nvmlDeviceGetUUID, handle) or ""
 
     def _name(self, handle: Any) -> str:
         try:
             name: str | None = self._ask(pynvml.nvmlDeviceGetName, handle)
         except UnicodeDecodeError:
-            self.result.findings.append(_problems.garbled_name())
+            self.result.findings.append(problems.garbled_name())
             name = None
         return name or "NVIDIA GPU"
 
@@ -114,9 +149,9 @@ class _Reader:
             if error.value == pynvml.NVML_ERROR_GPU_IS_LOST:
                 raise
             if error.value == pynvml.NVML_ERROR_NOT_SUPPORTED:
-                self.result.findings.append(_problems.unified_memory())
+                self.result.findings.append(problems.unified_memory())
                 return self.host.ram_mb
-            self.result.findings.append(_problems.query_failed("nvmlDeviceGetMemoryInfo", error.value))
+            self.result.findings.append(problems.query_failed("nvmlDeviceGetMemoryInfo", error.value))
             return None
 
 

@@ -1,43 +1,55 @@
-"""CUDA_VISIBLE_DEVICES, which NVML ignores and torch obeys."""
+"""Applies CUDA_VISIBLE_DEVICES, which NVML ignores and torch obeys."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from ftenv.core.finding import Finding
 from ftenv.core.target import Gpu
-from ftenv.system.machine import problems as _problems
+from ftenv.system.machine import problems
 from ftenv.system.machine.nvml import Device
 
 
-def visible(devices: Sequence[Device], variables: Mapping[str, str]) -> tuple[tuple[Gpu, ...], list[Finding]]:
-    """The GPUs that a training process would see, in its order."""
+def visible_gpus(devices: Sequence[Device], variables: Mapping[str, str]) -> tuple[tuple[Gpu, ...], list[Finding]]:
+    """Return the GPUs that a training process would see, in its order, and any findings about the variable."""
     value = variables.get("CUDA_VISIBLE_DEVICES")
     if value is None or not devices:
         return _usable(devices), []
-    chosen: list[Device] = []
-    stopped_at = None
-    for entry in filter(None, map(str.strip, value.split(","))):
-        device = _named(entry, devices)
-        if device is None or device in chosen:
-            # An unknown entry ends the list; a repeated one voids it.
-            chosen, stopped_at = ([], None) if device else (chosen, entry)
-            break
-        chosen.append(device)
-    findings = [_problems.hidden(value, stopped_at, len(chosen))] if stopped_at or not chosen else []
-    mixed = len({device.gpu.name for device in devices if device.gpu}) > 1
-    by_index = value.strip()[:1].isdigit() and 0 < len(chosen) < len(devices)
-    if mixed and by_index and variables.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
-        findings.append(_problems.ambiguous_order())
+    chosen, unknown_entry = _choose(value, devices)
+
+    findings = []
+    if unknown_entry or not chosen:
+        findings.append(problems.gpus_hidden(value, unknown_entry, len(chosen)))
+    models = {gpu.name for gpu in _usable(devices)}
+    picks_some_by_index = value.strip()[:1].isdigit() and 0 < len(chosen) < len(devices)
+    if len(models) > 1 and picks_some_by_index and variables.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
+        findings.append(problems.ambiguous_order())
     return _usable(chosen), findings
 
 
-def _named(entry: str, devices: Sequence[Device]) -> Device | None:
+def _choose(value: str, devices: Sequence[Device]) -> tuple[list[Device], str | None]:
+    """Return the devices that the variable lists, and the unknown entry that ended the list, if one did."""
+    chosen: list[Device] = []
+    for written in value.split(","):
+        entry = written.strip()
+        if not entry:
+            continue
+        device = _device_named(entry, devices)
+        if device is None:
+            return chosen, entry
+        if device in chosen:  # a repeated entry voids the whole list
+            return [], None
+        chosen.append(device)
+    return chosen, None
+
+
+def _device_named(entry: str, devices: Sequence[Device]) -> Device | None:
+    """Return the one device that an index, or the start of a UUID, names."""
+    matches = []
     if entry.startswith(("GPU-", "MIG-")):
-        everything = [each for device in devices for each in (device, *device.slices)]
-        matches = [device for device in everything if device.uuid.startswith(entry)]
-    else:
-        number = re.match(r"\+?[0-9]{1,6}", entry)
-        matches = [device for device in devices if number and device.index == int(number[0])]
+        for card in devices:
+            matches += [device for device in (card, *card.slices) if device.uuid.startswith(entry)]
+    elif index := re.match(r"\+?[0-9]{1,6}", entry):
+        matches = [device for device in devices if device.index == int(index[0])]
     return matches[0] if len(matches) == 1 else None
 
 
