@@ -110,7 +110,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("text", LAYOUTS.values(), ids=LAYOUTS)
 def test_every_layout_gives_the_same_error(text):
     error = parse_log(text).error
-    assert (error.kind, error.message, error.frames) == ("ValueError", "the batch is 'odd'", FRAMES)
+    assert error.kind == "ValueError"
+    assert error.message == "the batch is 'odd'"
+    assert error.frames == FRAMES
 
 
 def test_interleaved_ranks_are_read_apart():
@@ -118,7 +120,8 @@ def test_interleaved_ranks_are_read_apart():
     lines = zip(prefixed("[rank0]: ").splitlines(), other.splitlines(), strict=True)
     first, second = parse_log("\n".join(line for pair in lines for line in pair)).failures
     assert first.frames == FRAMES
-    assert (second.summary, second.frames[-1].line) == ("KeyError: 'x'", 77)
+    assert second.summary == "KeyError: 'x'"
+    assert second.frames[-1].line == 77
 
 
 @pytest.mark.parametrize(
@@ -138,7 +141,8 @@ def test_noise_before_the_error_is_not_the_root(noise):
 
 def test_buffered_output_after_a_traceback_does_not_excuse_it():
     log = parse_log(f"{PLAIN}\n{{'loss': 1.5}}\n{raising('RuntimeError: Connection reset by peer')}")
-    assert (log.error.kind, log.is_echo) == ("ValueError", False)
+    assert log.error.kind == "ValueError"
+    assert not log.is_echo
 
 
 def test_a_chain_is_one_failure_that_starts_with_its_cause():
@@ -156,7 +160,8 @@ def test_an_exception_from_a_worker_stands_for_its_wrapper():
 def test_sagemaker_quotes_the_exception_before_its_frames():
     frames = PLAIN.rpartition("ValueError")[0]
     error = parse_log(f'AlgorithmError: ExecuteUserScriptError:\nErrorMessage "ValueError: odd\n{frames}').error
-    assert (error.summary, error.frames) == ("ValueError: odd", FRAMES)
+    assert error.summary == "ValueError: odd"
+    assert error.frames == FRAMES
 
 
 @pytest.mark.parametrize(
@@ -179,10 +184,13 @@ def test_exit_codes_and_signals_are_decoded(line, signal):
 def test_prose_and_success_have_no_error():
     prose = "I get an error when I train. Killed two days on it.\nexit code 0\n"
     log = parse_log(f"{prose}UserWarning: ValueError: caught\n[INFO:tool] Without it you get `ImportError: no`")
-    assert (log.root, log.exits) == (None, ())
+    assert log.root is None
+    assert log.exits == ()
 
 
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from([*"".join(LAYOUTS.values()).splitlines(), "\x1b]0;x\a", "\x9b\u202e", "", "\r"])))
 def test_any_text_is_read_and_loses_its_control_characters(lines):
-    assert not {"\x1b", "\a", "\x9b", "\u202e", "\r"} & set(parse_log("\n".join(lines)).text)
+    text = parse_log("\n".join(lines)).text
+    for control in ("\x1b", "\a", "\x9b", "\u202e", "\r"):
+        assert control not in text

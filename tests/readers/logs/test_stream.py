@@ -47,7 +47,9 @@ def test_a_long_log_keeps_its_ends_and_the_traceback_between(filler):
     assert text.startswith("first\n")
     assert text.endswith("\nlast")
     assert FAILURE in text
-    assert len(text) < 1.5 * 2**20 < sum(sizes) == len(data)
+    assert len(text) < 1.5 * 2**20
+    assert len(data) > 1.5 * 2**20
+    assert sum(sizes) == len(data)
 
 
 def test_an_error_inside_an_enormous_line_is_found():

@@ -1,7 +1,7 @@
 """Exit codes and signals, as launchers, shells and schedulers report them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -25,12 +25,12 @@ _NUMBERS = {name: number for number, name in _SIGNALS.items()} | {
     "Killed": 9,
     "Segmentation fault": 11,
 }
-_CODE = re.compile(
+_EXIT_CODE = re.compile(
     r"(?:(?:[Ee]xit|[Rr]eturn)[ _]?(?:[Cc]ode|status)|exited with(?: code| status)?)[ :=]{1,6}(-?\d{1,3})\b(?![.:]\d)"
 )
-_NUMBER = re.compile(r"(?:Signal|(?:[Cc]aught|by|on|with|[Rr]eceived) signal:?) (\d{1,2})\b")
-_NAME = re.compile(r"(?:died with <Signals\.|(?:with|by|got) signal:? |\*\*\* )(SIG[A-Z]+)")
-_WORDS = re.compile(
+_SIGNAL_NUMBER = re.compile(r"(?:Signal|(?:[Cc]aught|by|on|with|[Rr]eceived) signal:?) (\d{1,2})\b")
+_SIGNAL_NAME = re.compile(r"(?:died with <Signals\.|(?:with|by|got) signal:? |\*\*\* )(SIG[A-Z]+)")
+_SIGNAL_IN_WORDS = re.compile(
     r"(?:^|\d +|: )(Illegal instruction|Aborted|Bus error|Floating point exception|Killed|Segmentation fault)"
     r"(?:\.?$| ?\(core dumped\)|  | (?:python|torchrun|accelerate|deepspeed|CUDA_))"
 )
@@ -43,27 +43,35 @@ class Exit(Struct, frozen=True):
 
     @property
     def signal(self) -> str | None:
-        """Python negates a signal's number and a shell adds 128. DeepSpeed passes -9 on, which a shell shows as 247."""
-        numbers = (-self.code, self.code - 128, 256 - self.code if self.code < 253 else 0)
-        return next((_SIGNALS[number] for number in numbers if number in _SIGNALS), None)
+        """The name of the signal that the code stands for, if any."""
+        # Python negates a signal's number and a shell adds 128. DeepSpeed passes -9 on, which a shell shows as 247.
+        numbers = [-self.code, self.code - 128]
+        if self.code < 253:
+            numbers.append(256 - self.code)
+        for number in numbers:
+            if number in _SIGNALS:
+                return _SIGNALS[number]
+        return None
 
     def describe(self) -> str:
         return f"{self.code} ({self.signal})" if self.signal else str(self.code)
 
 
 def exits(lines: Iterable[str]) -> list[Exit]:
-    """The first report of each code but 0."""
-    found: dict[int, Exit] = {}
+    """Return the first report of each code but 0."""
+    first_reports: dict[int, Exit] = {}
     for line in lines:
-        for code in filter(None, _codes(line)):
-            found.setdefault(code, Exit(code, line))
-    return list(found.values())
+        if code := _code_in(line):
+            first_reports.setdefault(code, Exit(code, line))
+    return list(first_reports.values())
 
 
-def _codes(line: str) -> Iterator[int]:
-    if found := _CODE.search(line):
-        yield int(found[1])
-    elif found := _NUMBER.search(line):
-        yield -int(found[1])
-    elif found := _NAME.search(line) or _WORDS.search(line):
-        yield -_NUMBERS.get(found[1], 0)
+def _code_in(line: str) -> int:
+    """Return the exit code that `line` reports, or 0 if it reports none that is known."""
+    if found := _EXIT_CODE.search(line):
+        return int(found[1])
+    if found := _SIGNAL_NUMBER.search(line):
+        return -int(found[1])
+    if found := _SIGNAL_NAME.search(line) or _SIGNAL_IN_WORDS.search(line):
+        return -_NUMBERS.get(found[1], 0)
+    return 0

@@ -14,51 +14,81 @@ _HEADINGS = (
     re.compile(rf"(?:File )?{_CELL}(?:(?:, line |:)\d+)?(?:,? in {_FUNCTION}.*)?$"),
 )
 _SOURCE = re.compile(r"(?P<marked>-{0,6}> ?|❱ ?)?(?P<line>\d{1,7})(?: [ │]*(?P<code>.*))?$")
-_MARKED_WITHIN = 12
+_MARKED_WITHIN_LINES = 12
+_BOX_CORNERS = ("╭", "╰", "┌", "└")
+_ABSOLUTE_PATH = re.compile(r"/|[A-Z]:\\")
+_LONGEST_PATH = 400
 
 
 def as_python_prints(lines: Sequence[Line]) -> Iterator[Line]:
-    """Each frame as a `File` line and its code. The source that is shown around it is dropped: it did not run."""
+    """Yield `lines` with each frame as a `File` line and its code.
+
+    The source that is shown around that code is dropped: it did not run.
+    """
     lines = list(_unboxed(lines))
     in_frame = False
     for index, line in enumerate(lines):
         if heading := _heading(line.text):
             in_frame = True
-            shown = (_SOURCE.match(each.text) for each in lines[index + 1 : index + _MARKED_WITHIN])
-            marked = next((source for source in shown if source and source["marked"]), None)
-            number = heading.groupdict().get("line") or (marked["line"] if marked else 0)
-            yield line._replace(text=f'File "{heading["path"]}", line {number}, in {_function(heading)}')
-        elif in_frame and (source := _SOURCE.match(line.text)):
+            below = lines[index + 1 : index + _MARKED_WITHIN_LINES]
+            yield line._replace(text=_file_line(heading, below))
+        elif not in_frame:
+            yield line
+        elif source := _SOURCE.match(line.text):
             if source["marked"]:
                 yield line._replace(text=source["code"] or "")
-        elif not (in_frame and line.text.startswith("(...")):
-            in_frame = in_frame and not line.text
+        elif not line.text.startswith("(..."):  # which stands for source that a notebook leaves out
+            if line.text:
+                in_frame = False
             yield line
 
 
 def _heading(text: str) -> re.Match[str] | None:
+    """Match the line that starts a frame, in any of the layouts."""
+    # A quick test spares most lines the patterns.
     if ".py" not in text and "In" not in text[:8] and "<" not in text[:6]:
         return None
-    return next(filter(None, (pattern.match(text) for pattern in _HEADINGS)), None)
+    for pattern in _HEADINGS:
+        if heading := pattern.match(text):
+            return heading
+    return None
 
 
-def _function(heading: re.Match[str]) -> str:
-    name = heading["function"] or "<module>"
-    return "<module>" if name.startswith("<cell") else name
+def _file_line(heading: re.Match[str], below: Sequence[Line]) -> str:
+    number = heading.groupdict().get("line") or _marked_line_number(below)
+    function = heading["function"]
+    if not function or function.startswith("<cell"):
+        function = "<module>"
+    return f'File "{heading["path"]}", line {number}, in {function}'
+
+
+def _marked_line_number(lines: Sequence[Line]) -> str:
+    """Return the number of the first source line that has an arrow, or 0."""
+    for line in lines:
+        source = _SOURCE.match(line.text)
+        if source and source["marked"]:
+            return source["line"]
+    return "0"
 
 
 def _unboxed(lines: Sequence[Line]) -> Iterator[Line]:
-    """rich draws a box around a traceback, and wraps a long path inside it."""
-    wrapped = ""
+    """Yield `lines` without the box that rich draws around a traceback. A path that it wrapped is joined again."""
+    path = ""
     for line in lines:
-        if not line.text.startswith(tuple("│╭╰┌└")):
-            yield line._replace(text=line.text.rstrip("│ ")) if line.text.endswith("│") else line
-        elif line.text[0] != "│":
-            yield line._replace(text="Traceback (most recent call last):" * ("Traceback" in line.text))
-        elif (text := line.text.strip("│ ")) and (wrapped or re.match(r"/|[A-Z]:\\", text)) and len(wrapped) < 400:
-            wrapped += text
-        else:
-            if wrapped:
-                yield line._replace(text=wrapped)
-            wrapped = ""
+        if line.text.startswith(_BOX_CORNERS):
+            title = "Traceback (most recent call last):" if "Traceback" in line.text else ""
+            yield line._replace(text=title)
+        elif line.text.startswith("│"):
+            text = line.text.strip("│ ")
+            is_part_of_path = text and (path or _ABSOLUTE_PATH.match(text))
+            if is_part_of_path and len(path) < _LONGEST_PATH:
+                path += text
+                continue
+            if path:
+                yield line._replace(text=path)
+                path = ""
             yield line._replace(text=text)
+        elif line.text.endswith("│"):
+            yield line._replace(text=line.text.rstrip("│ "))
+        else:
+            yield line

@@ -8,19 +8,23 @@ from typing import NamedTuple
 
 from ftenv.core.secrets.text import scrub
 
-_LONGEST = 4000
+_LONGEST_LINE = 4000
+_OVERLAP = 500
+_MOST_PREFIXES = 8
 
 _COLOUR = r"\[[0-9][0-9;]{0,24}m"
 _ESCAPES = re.compile(
     r"\x1b(?:\[[0-9;?]{0,32}[@-~]|\][^\a\x1b\n]{0,2048}(?:\a|\x1b\\))"
     rf"|(?:\^\[|\\x1[bB]|\\033|\\u001[bB]|\\e|#033|ESC|[\u241b\ufffd\u2190])?{_COLOUR}"
 )
-_CONTROLS = [*range(9), *range(11, 32), *range(127, 160), *range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF]
-_CHARACTERS = {**dict.fromkeys(_CONTROLS), **str.maketrans("\t\xa0\u202f\u2018\u2019\u201c\u201d", "   ''\"\"")}
+_INVISIBLE = [*range(9), *range(11, 32), *range(127, 160), *range(0x200B, 0x2010), *range(0x202A, 0x202F), 0xFEFF]
+_PLAIN_SPACES_AND_QUOTES = str.maketrans("\t\xa0\u202f\u2018\u2019\u201c\u201d", "   ''\"\"")
+_PLAIN_CHARACTERS = {**dict.fromkeys(_INVISIBLE), **_PLAIN_SPACES_AND_QUOTES}
 # Colab and VS Code turn a traceback's paths and line numbers into links.
 _LINKS = re.compile(r"\[([^][\n]{1,400})\]\((?:https://localhost|vscode-|file:)[^)\s]{0,600}\)")
 _BAR = re.compile(r"\d{1,3}%\|[^|\n]{0,400}\| ?[\d.]{1,12}\w?/[\d.]{1,12}\w? \[[^\]\n]{0,200}\]")
 _TIME = r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|\d\d[-/]\d\d(?:/\d{4})? )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
+# The prefixes that say which process wrote a line.
 _SOURCES = (
     r"\[(?:rank|default)\d+\]:",
     r"\[\d+,(?:mpirank:)?\d+[^\]]{0,40}\]<std(?:out|err)>:",  # mpirun, SageMaker
@@ -30,6 +34,7 @@ _SOURCES = (
     r"\d{1,3}(?:\.\d{1,3}){3}:(?= |$)",  # pdsh
     r"[a-z][\w.-]{0,60}[-_]\d+ {1,20}\|(?= |$)",  # Compose
 )
+# The prefixes that say nothing of use.
 _DECORATIONS = (
     rf"\[{_TIME}\]:?|{_TIME}(?::| -| std(?:out|err) [FP])?(?= |$)",
     rf"[EWI]\d{{4}} {_TIME} \d+ [^\] ]{{1,200}}\]",
@@ -54,71 +59,122 @@ class Line(NamedTuple):
     source: str = ""
     """The rank or worker that wrote it, as its prefix names it."""
     is_warning: bool = False
-    """Or less: logged as information."""
+    """Whether it was logged as a warning, or as something milder."""
 
 
 def clean(text: str) -> list[Line]:
-    raws = scrub(_plain(text)).split("\n")
-    distinct = dict.fromkeys(raws)
-    unknown = _unknown_prefixes(distinct)
-    cleaned = {raw: _cleaned(raw, unknown) for raw in distinct}
-    return [line for raw in raws for line in cleaned[raw]]
+    """Return the lines of `text` without secrets, colours, and the prefixes of launchers and loggers."""
+    raw_lines = scrub(_plain(text)).split("\n")
+    distinct = dict.fromkeys(raw_lines)
+    learned_prefix = _learn_prefixes(distinct)
+    cleaned = {raw: _clean_line(raw, learned_prefix) for raw in distinct}
+    lines = []
+    for raw in raw_lines:
+        lines += cleaned[raw]
+    return lines
 
 
-def _cleaned(raw: str, unknown: re.Pattern[str] | None) -> list[Line]:
-    line, source = _without_prefixes(raw, unknown)
-    if line and not _WORDS.search(line):  # carets under code, and rows of numbers
+def _clean_line(raw: str, learned_prefix: re.Pattern[str] | None) -> list[Line]:
+    text, source = _without_prefixes(raw, learned_prefix)
+    if text and not _WORDS.search(text):  # carets under code, and rows of numbers
         return []
     is_warning = bool(_WARNING.search(raw, 0, 400))
-    return [Line(part, source, is_warning and not index) for index, part in enumerate(_parts(line))]
+    lines = []
+    for part in _parts(text):
+        lines.append(Line(part, source, is_warning))
+        is_warning = False  # only the first part follows the logger's level
+    return lines
 
 
 def _plain(text: str) -> str:
-    """Without colours, control characters, and what a web page or a log collector did to it."""
-    if text.count("e[0m") + text.count("e[39m") == text.count("[0m") + text.count("[39m") > 0:
-        text = re.sub(f"e{_COLOUR}", "", text)  # Discourse shows ESC as an e
-    text = re.sub(r"\r\n?|#015|<br ?/?>", "\n", _ESCAPES.sub("", text)).replace("#011", " ")
+    """Return `text` without colours, control characters, and what a web page or a log collector did to it."""
+    resets = text.count("[0m") + text.count("[39m")
+    resets_after_an_e = text.count("e[0m") + text.count("e[39m")
+    if resets and resets == resets_after_an_e:  # Discourse shows ESC as an e
+        text = re.sub(f"e{_COLOUR}", "", text)
+    text = _ESCAPES.sub("", text)
+    text = re.sub(r"\r\n?|#015|<br ?/?>", "\n", text)
+    text = text.replace("#011", " ")
     if "&quot;" in text or "&#39;" in text:
         text = html.unescape(text)
-    return _BAR.sub("\\g<0>\n", _LINKS.sub(r"\1", text).translate(_CHARACTERS))
+    text = _LINKS.sub(r"\1", text)
+    text = text.translate(_PLAIN_CHARACTERS)
+    return _BAR.sub("\\g<0>\n", text)  # other output often follows a progress bar on its line
 
 
-def _unknown_prefixes(lines: Iterable[str]) -> re.Pattern[str] | None:
-    """What an unlisted launcher or logger puts before each line shows before the lines of a traceback."""
-    framed = (line for line in lines if "(most recent" in line or '", line' in line)
-    openings = "\n".join(_without_prefixes(line, None)[0][:600] for line in framed)
-    prefixes = (prefix.strip() for prefix in _UNKNOWN_PREFIX.findall(openings) if not _BREAK.search(prefix))
-    shapes = Counter(re.sub(r"\d+", r"\\d+", re.escape(prefix)) for prefix in prefixes)
+def _learn_prefixes(lines: Iterable[str]) -> re.Pattern[str] | None:
+    """Return a pattern for what an unlisted launcher or logger puts before each line.
+
+    It shows before the lines of a traceback, whose own start is known.
+    """
+    openings = []
+    for line in lines:
+        if "(most recent" in line or '", line' in line:
+            text, _ = _without_prefixes(line, None)
+            openings.append(text[:600])
+
+    shapes: Counter[str] = Counter()
+    for prefix in _UNKNOWN_PREFIX.findall("\n".join(openings)):
+        if not _BREAK.search(prefix):
+            with_any_numbers = re.sub(r"\d+", r"\\d+", re.escape(prefix.strip()))
+            shapes[with_any_numbers] += 1
+
     repeated = [shape for shape, count in shapes.most_common(16) if count > 1]
-    return re.compile(f" *({'|'.join(repeated)})") if repeated else None
+    if not repeated:
+        return None
+    return re.compile(f" *({'|'.join(repeated)})")
 
 
-def _without_prefixes(line: str, unknown: re.Pattern[str] | None) -> tuple[str, str]:
-    position, source = 0, ""
-    for _ in range(8):
-        found = _PREFIX.match(line, position) or (unknown and unknown.match(line, position))
+def _without_prefixes(line: str, learned_prefix: re.Pattern[str] | None) -> tuple[str, str]:
+    """Return the line's own text, and the source that its prefixes name."""
+    position = 0
+    source = ""
+    for _ in range(_MOST_PREFIXES):
+        found = _PREFIX.match(line, position)
+        if not found and learned_prefix:
+            found = learned_prefix.match(line, position)
         if not found:
             break
-        position, source = found.end(), source + re.sub(_TIME, "", found[1]) if found[1] else source
+        position = found.end()
+        if found[1]:
+            source += re.sub(_TIME, "", found[1])
     return line[position:].strip(), source
 
 
 def _parts(line: str) -> Iterator[str]:
-    """The lines that were joined into this one: by JSON, by a web page, or by ranks that wrote at once."""
-    if "\\n" in line and 'File "' in (unescaped := re.sub(r"\\(['\"])", r"\1", line)):
-        pieces = unescaped.split("\\n")
-    else:
-        pieces = [line]
+    """Yield the lines that were joined into this one: by JSON, by a web page, or by ranks that wrote at once."""
+    for piece in _split_at_escaped_line_ends(line):
+        for part in _split_flattened_traceback(piece):
+            yield from _bounded(part.strip())
+
+
+def _split_at_escaped_line_ends(line: str) -> list[str]:
+    if "\\n" not in line:
+        return [line]
+    unescaped = re.sub(r"\\(['\"])", r"\1", line)
+    if 'File "' not in unescaped:
+        return [line]
+    return unescaped.split("\\n")
+
+
+def _split_flattened_traceback(text: str) -> list[str]:
+    """Return the heading, each frame and the exception of a traceback that has lost its line ends."""
+    if '", line ' not in text and "(most recent" not in text:
+        return [text]
+    is_top_of_a_box = text[0] in "╭┌"
+    pieces = [text] if is_top_of_a_box else _BREAK.split(text)
+    parts = []
     for piece in pieces:
-        is_flattened = '", line ' in piece or "(most recent" in piece
-        for part in filter(None, _BREAK.split(piece)) if is_flattened and piece[0] not in "╭┌" else [piece]:
-            for each in _FLATTENED_EXCEPTION.split(part, 1) if is_flattened and _BREAK.match(part) else [part]:
-                yield from _wrapped(each.strip())
+        if _BREAK.match(piece):
+            parts += _FLATTENED_EXCEPTION.split(piece, maxsplit=1)
+        elif piece:
+            parts.append(piece)
+    return parts
 
 
-def _wrapped(line: str) -> Iterator[str]:
-    """A line of bounded length, so that no pattern can be slow on it. The pieces of a longer one overlap."""
-    if len(line) <= _LONGEST:
-        yield line
-    else:
-        yield from (line[start : start + _LONGEST] for start in range(0, len(line), _LONGEST - 500))
+def _bounded(line: str) -> list[str]:
+    """Cut a long line into pieces that overlap, so that no pattern can be slow on it."""
+    if len(line) <= _LONGEST_LINE:
+        return [line]
+    starts = range(0, len(line), _LONGEST_LINE - _OVERLAP)
+    return [line[start : start + _LONGEST_LINE] for start in starts]

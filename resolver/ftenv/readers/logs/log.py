@@ -4,28 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
+from ftenv.readers.logs.echoes import Echo, echo_of, is_own_error
 from ftenv.readers.logs.exits import Exit, exits
 from ftenv.readers.logs.layouts import as_python_prints
 from ftenv.readers.logs.lines import Line, clean
 from ftenv.readers.logs.outcome import finish_of, with_outcome
-from ftenv.readers.logs.tracebacks import TRAINING, Failure, Raised, failures
+from ftenv.readers.logs.traceback_reader import TRAINING_STEP, find_tracebacks
+from ftenv.readers.logs.tracebacks import Failure, Raised
 
-# What a launcher says of a child that failed, and a rank of a peer that did.
-_LAUNCHER = re.compile(
-    r"ChildFailedError|CalledProcessError|ProcessExitedException|SignalException|KeyboardInterrupt|SystemExit"
-    r"|AlgorithmError|UnexpectedStatusException|ExecuteUserScriptError|TrainingFailedError|(?:ActorDied|RayActor)Error"
-    r"|failed \(exitcode|exits with return code|crashed with exit code|Exited with exit code"
-)
-_LAUNCHERS_CODE = re.compile(
-    r"distributed.(?:run|launch|elastic)|accelerate.commands|bin.(?:torchrun|accelerate)|runpy"
-)
-_PEER = re.compile(
-    r"Connection (?:reset|closed) by (?:remote )?peer|Broken pipe|BrokenPipeError|EOFError|Socket Timeout"
-    r"|[Ww]atchdog caught collective|NCCL communicator was aborted|remote process exited|ncclRemoteError|failed to recv"
-    r"|RendezvousConnectionError|DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly|Engine core initialization"
-)
 _ERROR_LINE = re.compile(
     r"(?:^|[:\[] ?)(?:fatal )?(?:error|Error|ERROR|FATAL|CRITICAL)(?:[:\]] ?\S| response| <class)|NCCL WARN|^Failed to "
     r"|CUDA (?:error|out of memory)|[Cc]annot import name '|No module named '|has no attribute '|an unexpected keyword"
@@ -33,7 +20,9 @@ _ERROR_LINE = re.compile(
 )
 _ROUTINE = re.compile(r"collect2: |pip's dependency resolver")  # DeepSpeed's import tries the linker
 _FALLBACK = re.compile(r"(?i)fall(?:ing|s)? ?back|\b(?:ignoring|skipping|retrying|continuing)\b|^Exception in thread")
-_PASSAGE_LINES, _MOST_READINGS = 30, 3
+_PASSAGE_LINES = 30
+_MOST_READINGS = 3
+# Code often catches these on purpose, and then raises the error that matters.
 _PROBES = ("KeyError", "AttributeError", "StopIteration", "_queue.Empty", "queue.Empty")
 
 
@@ -58,102 +47,167 @@ class Log:
 
     @cached_property
     def root(self) -> Failure | None:
-        """An error that the run outlived is not it, if the log tells how the run did end."""
-        first = self.failures[0] if self.failures else None
-        has_other_end = self.has_finished or any(each.signal for each in self.exits)
-        return None if first and (first.was_handled or (first.was_survived and has_other_end)) else first
+        """The failure that ended the run. One that the run outlived is not it, if the log tells how it did end."""
+        if not self.failures:
+            return None
+        first = self.failures[0]
+        has_other_end = self.has_finished or any(reported.signal for reported in self.exits)
+        if first.was_handled or (first.was_survived and has_other_end):
+            return None
+        return first
 
     @property
     def other_readings(self) -> tuple["Log", ...]:
         """This log with each later exception that could have ended the run as its root."""
-        later = (each for each in self.failures[1:] if each.chain[0].kind and not (each.was_survived or _echo(each)))
-        return tuple(
-            replace(self, failures=(root, *(each for each in self.failures if each is not root)))
-            for root in islice(later, _MOST_READINGS)
-        )
+        readings = []
+        for root in self.failures[1:]:
+            is_exception = bool(root.chain[0].kind)
+            if is_exception and not root.was_survived and is_own_error(root):
+                others = [failure for failure in self.failures if failure is not root]
+                readings.append(replace(self, failures=(root, *others)))
+            if len(readings) == _MOST_READINGS:
+                break
+        return tuple(readings)
 
     @property
     def error(self) -> Raised | None:
         """The exception that best stands for the root failure: its first, unless that only wraps or probes."""
         if self.root is None:
             return None
-        chain = [raised for raised in self.root.chain if raised.summary] or [self.root.chain[0]]
-        telling = (each for each in chain if each.kind not in _PROBES and not each.is_wrapper)
-        return next(telling, chain[-1])
+        named = [raised for raised in self.root.chain if raised.summary]
+        if not named:
+            return self.root.chain[0]
+        for raised in named:
+            if raised.kind not in _PROBES and not raised.is_wrapper:
+                return raised
+        return named[-1]
 
     @property
     def is_echo(self) -> bool:
         """Whether the root failure only reports that something else failed."""
-        return self.root is not None and _echo(self.root) > 0
+        return self.root is not None and not is_own_error(self.root)
 
 
 def parse_log(text: str) -> Log:
+    """Return the log's lines, failures and exit codes. Any text is accepted."""
     lines = list(as_python_prints(clean(text)))
-    distinct = {line.text: line for line in lines if line.text}
-    found = list(failures(lines))
-    trained_until = next((index for index in reversed(range(len(lines))) if TRAINING.search(lines[index].text)), 0)
-    # Buffered output can follow a fatal traceback, so only another failure after it shows that the run went on.
-    fails_later = any(each.start > trained_until and not _echo(each) for each in found)
-    found = [replace(each, was_survived=True) if fails_later and each.end < trained_until else each for each in found]
-    found = _with_handled(found, lines, trained_until)
-    found += (replace(each, was_survived=each.end < trained_until) for each in _error_lines(lines, found))
+    last_step = _last_training_step(lines)
     finish = finish_of(lines)
-    found = [with_outcome(each, lines, finish) for each in found]
-    ranked: dict[str, Failure] = {}
-    for failure in sorted(found, key=_rank):
-        ranked.setdefault(re.sub(r"\d+", "0", failure.summary[:200]), failure)
-    kept = tuple(replace(each, passage=_passage(each, lines)) for each in ranked.values())
-    return Log(tuple(distinct.values()), kept, tuple(exits(distinct)), ended_well=finish is not None)
+
+    failures = find_tracebacks(lines)
+    failures = _mark_survived(failures, last_step)
+    failures = _mark_handled(failures, lines, last_step)
+    failures += _error_lines(lines, failures, last_step)
+    failures = [with_outcome(failure, lines, finish) for failure in failures]
+    failures = _distinct(sorted(failures, key=_rank))
+
+    lines_by_text = {line.text: line for line in lines if line.text}
+    return Log(
+        lines=tuple(lines_by_text.values()),
+        failures=tuple(replace(failure, passage=_passage(failure, lines)) for failure in failures),
+        exits=tuple(exits(lines_by_text)),
+        ended_well=finish is not None,
+    )
 
 
-def _with_handled(found: list[Failure], lines: Sequence[Line], trained_until: int) -> list[Failure]:
-    """A logger prints the traceback of an exception that was caught right under its own line."""
-    logged = {
-        each.start for each in found if each.frames and each.start > 1 and _FALLBACK.search(lines[each.start - 2].text)
-    }
-    if not logged:
-        return found
-    own = [each for each in found if each.frames and each.start not in logged and not _echo(each)]
-    last = max(own, key=lambda each: each.start, default=None)
+def _last_training_step(lines: Sequence[Line]) -> int:
+    """Return the index of the last line that reports a loss, or 0."""
+    for index in reversed(range(len(lines))):
+        if TRAINING_STEP.search(lines[index].text):
+            return index
+    return 0
+
+
+def _mark_survived(failures: list[Failure], last_step: int) -> list[Failure]:
+    """Mark the failures that training outlived.
+
+    Buffered output can follow a fatal traceback, so only another failure after it shows that the run went on.
+    """
+    fails_later = any(failure.start > last_step and is_own_error(failure) for failure in failures)
+    if not fails_later:
+        return failures
+    return [replace(failure, was_survived=True) if failure.end < last_step else failure for failure in failures]
+
+
+def _mark_handled(failures: list[Failure], lines: Sequence[Line], last_step: int) -> list[Failure]:
+    """Mark the exceptions that the program caught and logged, if it then trained on or failed in another way."""
+    logged_starts = {failure.start for failure in failures if _follows_a_fallback(failure, lines)}
+    if not logged_starts:
+        return failures
+    unlogged = [failure for failure in failures if failure.frames and failure.start not in logged_starts]
+    last_own = max(filter(is_own_error, unlogged), key=lambda failure: failure.start, default=None)
 
     def was_handled(failure: Failure) -> bool:
-        is_threads = lines[failure.start - 2].text.startswith("Exception in thread")  # which others then wait for
-        fails_otherwise = last is not None and last.start > failure.end and last.summary != failure.summary
-        return failure.end < trained_until or (fails_otherwise and not is_threads)
+        if failure.end < last_step:
+            return True
+        if _line_above(failure, lines).startswith("Exception in thread"):  # which others then wait for
+            return False
+        return last_own is not None and last_own.start > failure.end and last_own.summary != failure.summary
 
-    return [
-        replace(each, was_survived=True, was_handled=True) if each.start in logged and was_handled(each) else each
-        for each in found
-    ]
+    marked = []
+    for failure in failures:
+        if failure.start in logged_starts and was_handled(failure):
+            failure = replace(failure, was_survived=True, was_handled=True)
+        marked.append(failure)
+    return marked
+
+
+def _follows_a_fallback(failure: Failure, lines: Sequence[Line]) -> bool:
+    """A logger prints the traceback of an exception that was caught right under its own line."""
+    if not failure.frames or failure.start < 2:
+        return False
+    return _FALLBACK.search(_line_above(failure, lines)) is not None
+
+
+def _line_above(failure: Failure, lines: Sequence[Line]) -> str:
+    """Return the line above the traceback's heading, which is itself above the first frame."""
+    return lines[failure.start - 2].text
+
+
+def _error_lines(lines: Sequence[Line], exceptions: Sequence[Failure], last_step: int) -> list[Failure]:
+    """Return the errors of compilers, Docker, NCCL and schedulers, which are single lines."""
+    in_exceptions = set()
+    for failure in exceptions:
+        in_exceptions.update(failure.text.split("\n"))
+
+    errors = []
+    for index, line in enumerate(lines):
+        if line.is_warning or not _ERROR_LINE.search(line.text):
+            continue
+        if line.text in in_exceptions or _ROUTINE.search(line.text):
+            continue
+        raised = Raised(kind="", message=line.text)
+        errors.append(Failure(chain=(raised,), start=index, end=index, was_survived=index < last_step))
+    return errors
+
+
+def _rank(failure: Failure) -> tuple[bool, Echo, bool, bool, int]:
+    """Return a key that sorts the likeliest cause first.
+
+    An exception comes before a mere line, and one with its frames before one that is only quoted.
+    """
+    echo = echo_of(failure)
+    is_mere_line = not failure.frames and not failure.chain[0].kind
+    if is_mere_line:
+        echo = max(echo, Echo.PEER)
+    is_cut_short = not failure.summary
+    is_only_quoted = not failure.frames
+    return failure.was_survived, echo, is_cut_short, is_only_quoted, failure.start
+
+
+def _distinct(failures: Sequence[Failure]) -> list[Failure]:
+    """Return the first of each group of failures that differ only in their numbers."""
+    by_shape: dict[str, Failure] = {}
+    for failure in failures:
+        shape = re.sub(r"\d+", "0", failure.summary[:200])
+        by_shape.setdefault(shape, failure)
+    return list(by_shape.values())
 
 
 def _passage(failure: Failure, lines: Sequence[Line]) -> str:
-    """From the line above it, which in an excerpt may be the code that raised."""
-    first = max(failure.start - bool(failure.chain[0].kind), failure.end - _PASSAGE_LINES, 0)
+    """Return the failure's last lines as the log has them, without warnings."""
+    first = failure.start
+    if failure.chain[0].kind:
+        first -= 1  # in an excerpt, the line above an exception may be the code that raised it
+    first = max(first, failure.end - _PASSAGE_LINES, 0)
     return "\n".join(line.text for line in lines[first : failure.end + 1] if not line.is_warning)
-
-
-def _rank(failure: Failure) -> tuple[bool, int, bool, bool, int]:
-    """An exception comes before a mere line, and one with its frames before one that is only quoted."""
-    is_line = not failure.frames and not failure.chain[0].kind
-    return failure.was_survived, max(_echo(failure), is_line), not failure.summary, not failure.frames, failure.start
-
-
-def _echo(failure: Failure) -> int:
-    """2 for a launcher's report, 1 for a rank that lost its peer, and 0 for an error of its own."""
-    summaries = [raised.summary for raised in failure.chain if raised.summary]
-    if not summaries:
-        return 2 * all(_LAUNCHERS_CODE.search(frame.path) is not None for frame in failure.frames[-1:])
-    levels = (2 if _LAUNCHER.search(each.partition("\n")[0]) else int(bool(_PEER.search(each))) for each in summaries)
-    return min(levels)
-
-
-def _error_lines(lines: Sequence[Line], exceptions: Sequence[Failure]) -> list[Failure]:
-    """The errors of compilers, Docker, NCCL and schedulers."""
-    quoted = {line for failure in exceptions for line in failure.text.split("\n")}
-    return [
-        Failure((Raised("", line.text),), index, index)
-        for index, line in enumerate(lines)
-        if not line.is_warning and _ERROR_LINE.search(line.text) and line.text not in quoted
-        if not _ROUTINE.search(line.text)
-    ]

@@ -18,9 +18,8 @@ _RECOVERY = re.compile(
     r"(?i)\bretr(?:y|ying|ied)\b|\b(?:decreas|reduc|halv|lower)ing\b.{0,20}batch|\brecover|\bresuming\b"
 )
 _PROGRESS = re.compile(r"\d%\|")
-_FULL_BAR = re.compile(r"100%\|")
 _TRAINING_FUNCTIONS = ("train", "_inner_training_loop", "training_step", "train_step", "fit", "backward")
-_NEAR = 5
+_RECOVERY_WITHIN_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -37,26 +36,39 @@ class Finish:
 
 
 def finish_of(lines: Sequence[Line]) -> Finish | None:
-    """The last one, unless a process is reported to have failed after it."""
+    """Return where training last finished, unless a process is reported to have failed after that."""
     for index in reversed(range(len(lines))):
-        text = lines[index].text
-        if ("rain" in text or "RAIN" in text or "uning" in text) and _FINISHED.search(text):
-            return None if exits(line.text for line in lines[index:]) else _finish_at(index, lines)
+        if not _says_finished(lines[index].text):
+            continue
+        if exits(line.text for line in lines[index:]):
+            return None
+        return _finish_at(index, lines)
     return None
 
 
+def _says_finished(text: str) -> bool:
+    # The words are a quick test that spares most lines the pattern.
+    if "rain" in text or "RAIN" in text or "uning" in text:
+        return _FINISHED.search(text) is not None
+    return False
+
+
 def _finish_at(index: int, lines: Sequence[Line]) -> Finish:
-    above = range(index)
-    return Finish(
-        index,
-        last_fence=next((at for at in reversed(above) if lines[at].text.startswith("```")), -1),
-        last_bar=next((at for at in reversed(above) if _PROGRESS.search(lines[at].text)), -1),
-        first_full_bar=next((at for at in above if _FULL_BAR.match(lines[at].text)), index),
-    )
+    last_fence = -1
+    last_bar = -1
+    first_full_bar = index
+    for above, line in enumerate(lines[:index]):
+        if line.text.startswith("```"):
+            last_fence = above
+        if _PROGRESS.search(line.text):
+            last_bar = above
+        if line.text.startswith("100%|"):
+            first_full_bar = min(first_full_bar, above)
+    return Finish(index, last_fence=last_fence, last_bar=last_bar, first_full_bar=first_full_bar)
 
 
 def with_outcome(failure: Failure, lines: Sequence[Line], finish: Finish | None) -> Failure:
-    """An error above the finish was outlived, unless the finish only seems to follow it.
+    """Return `failure`, marked as survived if it is above the finish, unless the finish only seems to follow it.
 
     Standard output is buffered and standard error is not. So when a script crashes after training, the closing
     figures can come out below its traceback.
@@ -68,11 +80,11 @@ def with_outcome(failure: Failure, lines: Sequence[Line], finish: Finish | None)
     if finish.last_fence > raised_at:  # a post that also shows a run that worked
         return failure
     was_training = any(frame.function in _TRAINING_FUNCTIONS for frame in failure.frames)
-    near = lines[raised_at : min(raised_at + _NEAR, finish.index)]
-    says_so = any(_RECOVERY.search(line.text) for line in near)
+    nearby_end = min(raised_at + _RECOVERY_WITHIN_LINES, finish.index)
+    says_it_recovered = any(_RECOVERY.search(line.text) for line in lines[raised_at:nearby_end])
     # A progress bar goes to standard error too, so its place can be trusted.
     went_on = finish.last_bar > raised_at
-    if was_training or says_so or went_on or not failure.frames:
+    if was_training or says_it_recovered or went_on or not failure.frames:
         return replace(failure, was_survived=True)
     had_finished = finish.first_full_bar < failure.start
     return replace(failure, may_be_survived=not had_finished)

@@ -11,12 +11,30 @@ from ftenv.core.errors import InputError
 
 _CHUNK = 2**18
 _TAIL_CHUNKS = 3
-_BEFORE, _LINE, _AFTER = 2**15, 2**10, 2**11
+_BEFORE = 2**15
+"""How far above an anchor its traceback may start, in bytes."""
+_AFTER = 2**11
+"""How much is kept below an anchor that ends a traceback."""
+_LINE = 2**10
+"""How far a line is followed in either direction."""
 _BUDGET = 2**17
 """The bytes kept for each anchor, so that a flood of one kind cannot crowd out another."""
 
 # Each is searched for separately, because `re` is fast only on a literal start. What follows it tells kinds apart.
-_WORDS = b"Error|Exception|ERROR|rror:|what\\(|WARN|Warning|xitcode|Killed|Signal|Segmentation|Bus error".split(b"|")
+_WORDS = (
+    b"Error",
+    b"Exception",
+    b"ERROR",
+    b"rror:",
+    rb"what\(",
+    b"WARN",
+    b"Warning",
+    b"xitcode",
+    b"Killed",
+    b"Signal",
+    b"Segmentation",
+    b"Bus error",
+)
 _ANCHORS = (
     *(re.compile(word + rb".{0,40}") for word in _WORDS),
     re.compile(rb"Error: .{0,8}"),  # which outlasts a flood of errors that differ in a name
@@ -29,67 +47,104 @@ _HOLE = re.compile(rb"\0{64,}")
 
 
 def condense(stream: BinaryIO, name: str, progress: Callable[[int], None] = lambda _size: None) -> str:
-    """The log's text, whole up to 1 MB. `progress` is told the size of each piece that is read. Closes `stream`."""
+    """Return the log's text, which is whole up to 1 MB, and close `stream`.
+
+    `progress` is told the size of each piece that is read.
+    """
     chunks = _chunks(stream, progress)
     head = next(chunks, b"")
     _refuse_binary(head, name)
-    sieve, before = _Sieve(), head
-    tail: deque[bytes] = deque()
+
+    sieve = _Sieve()
     kept = [head]
+    previous = head
+    tail: deque[bytes] = deque()
     for chunk in chunks:
         tail.append(chunk)
         if len(tail) > _TAIL_CHUNKS:
             middle = tail.popleft()
-            kept += sieve.excerpts(before[-_BEFORE:], middle, tail[0][:_AFTER])
-            before = middle
-    return b"".join([*kept, *tail]).decode(errors="replace")
+            kept += sieve.excerpts(before=previous[-_BEFORE:], chunk=middle, after=tail[0][:_AFTER])
+            previous = middle
+    kept += tail
+    return b"".join(kept).decode(errors="replace")
 
 
 def _chunks(stream: BinaryIO, progress: Callable[[int], None]) -> Iterator[bytes]:
-    """UTF-8 that ends at a line's end where one is near. A progress bar's carriage returns become line ends."""
+    """Yield pieces of UTF-8 that end at a line's end where one is near.
+
+    A progress bar's carriage returns become line ends.
+    """
     buffered = io.BufferedReader(stream)  # type: ignore[type-var]
-    with io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), errors="replace") as text:
-        while chunk := (text.read(_CHUNK) + text.readline(_BEFORE)).encode():
+    encoding = json.detect_encoding(buffered.peek(4)[:4])
+    with io.TextIOWrapper(buffered, encoding, errors="replace") as reader:
+        while text := reader.read(_CHUNK):
+            chunk = (text + reader.readline(_BEFORE)).encode()
             progress(len(chunk))
             yield chunk
 
 
 def _refuse_binary(head: bytes, name: str) -> None:
-    """A run of NULs is no sign: several writers to one file on a network file system leave such holes."""
+    if not head:
+        return
+    # A run of NULs is no sign: several writers to one file on a network file system leave such holes.
     sample = _HOLE.sub(b"", head)
-    controls, in_ascii = len(sample.translate(None, _TEXT)), len(sample.translate(None, _NOT_ASCII))
-    if head and (controls * 20 >= len(sample) or in_ascii * 20 < len(sample)):
+    control_bytes = len(sample.translate(None, delete=_TEXT))
+    ascii_bytes = len(sample.translate(None, delete=_NOT_ASCII))
+    if control_bytes * 20 >= len(sample) or ascii_bytes * 20 < len(sample):
         raise InputError(f"{name} is not a text file. Unpack a compressed log: zcat FILE | ftenv explain -")
 
 
 class _Sieve:
+    """Picks from the middle of a log the first of each kind of error."""
+
     def __init__(self) -> None:
-        self._left = dict.fromkeys(_ANCHORS, _BUDGET)
+        self._budgets = dict.fromkeys(_ANCHORS, _BUDGET)
         self._seen: set[bytes] = set()
 
-    def excerpts(self, before: bytes, chunk: bytes, after: bytes) -> Iterator[bytes]:
-        """The text around each anchor in `chunk` that differs from the earlier ones in more than its numbers."""
+    def excerpts(self, before: bytes, chunk: bytes, after: bytes) -> list[bytes]:
+        """Return the text around each anchor in `chunk` that differs from the earlier ones in more than its numbers."""
+        text = before + chunk + after
         shape = chunk.translate(_SAME_DIGITS)
-        # Searching only the distinct lines is several times faster, unless the lines are very short.
-        is_worth_it = shape.count(b"\n") < len(shape) // 24
-        distinct = b"\n".join(dict.fromkeys(shape.split(b"\n"))) if is_worth_it else shape
-        text, spans = before + chunk + after, []
+        searched = _without_repeated_lines(shape)
+        spans = []
         for anchor in _ANCHORS:
-            for kind in dict.fromkeys(anchor.findall(distinct) if self._left[anchor] > 0 else ()):
-                if kind not in self._seen and self._left[anchor] > 0:
-                    self._seen.add(kind)
-                    start, end = _around(text, len(before) + shape.index(kind))
-                    self._left[anchor] -= max(end - start, 256)
-                    spans.append((start, end))
-        yield from (b"\n%b\n\n" % text[start:end] for start, end in _merged(spans))
+            for kind in self._new_kinds(anchor, searched):
+                start, end = _around(text, len(before) + shape.index(kind))
+                self._budgets[anchor] -= max(end - start, 256)
+                spans.append((start, end))
+        return [b"\n" + text[start:end] + b"\n\n" for start, end in _merged(spans)]
+
+    def _new_kinds(self, anchor: re.Pattern[bytes], text: bytes) -> Iterator[bytes]:
+        """Yield the matches of `anchor` that were not seen before, for as long as it has some budget left."""
+        if self._budgets[anchor] <= 0:
+            return
+        for kind in dict.fromkeys(anchor.findall(text)):
+            if kind not in self._seen and self._budgets[anchor] > 0:
+                self._seen.add(kind)
+                yield kind
+
+
+def _without_repeated_lines(text: bytes) -> bytes:
+    """Searching only the distinct lines is several times faster, unless the lines are very short."""
+    has_short_lines = text.count(b"\n") >= len(text) // 24
+    if has_short_lines:
+        return text
+    return b"\n".join(dict.fromkeys(text.split(b"\n")))
 
 
 def _around(text: bytes, position: int) -> tuple[int, int]:
-    """The line at `position`, or the whole traceback that it ends."""
-    first, last = position, position
-    if b'File "' in text[max(position - _LINE, 0) : position]:
-        earliest = max(position - _BEFORE, 0)
-        first, last = max(text.rfind(b"Traceback (", earliest, position), earliest), position + _AFTER - _LINE
+    """Return the start and end of the line at `position`, or of the whole traceback that it ends."""
+    just_above = text[max(position - _LINE, 0) : position]
+    if b'File "' not in just_above:
+        return _whole_lines(text, position, position)
+    earliest = max(position - _BEFORE, 0)
+    heading = text.rfind(b"Traceback (", earliest, position)
+    first = earliest if heading == -1 else heading
+    return _whole_lines(text, first, position + _AFTER - _LINE)
+
+
+def _whole_lines(text: bytes, first: int, last: int) -> tuple[int, int]:
+    """Widen the span from `first` to `last` to the ends of its lines."""
     earliest = max(first - _LINE, 0)
     start = text.rfind(b"\n", earliest, first)
     end = text.find(b"\n", last, last + _LINE)
@@ -103,10 +158,12 @@ def _around(text: bytes, position: int) -> tuple[int, int]:
 
 
 def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return `spans` in order, with those that overlap joined."""
     merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+            earlier_start, earlier_end = merged.pop()
+            merged.append((earlier_start, max(end, earlier_end)))
         else:
             merged.append((start, end))
     return merged
