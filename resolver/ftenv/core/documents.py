@@ -1,4 +1,4 @@
-"""Users' JSON and YAML files, within limits."""
+"""Parsing users' JSON and YAML files, within limits."""
 
 import json
 import re
@@ -22,15 +22,13 @@ _PASTED = {
 
 
 def parse_document(text: str, path: Path) -> Any:
+    """Return the values in `text`, which was read from `path`. Raises InputError with the place of a mistake."""
     if not text.strip():
         raise InputError(f"{path} is empty")
-    for what, pattern in _PASTED.items():
-        if found := pattern.search(text):
-            line = text.count("\n", 0, found.start()) + 1
-            raise InputError(f"{path}, line {line} has {what}, left over from pasting")
+    _refuse_pasting_marks(text, path)
     is_json = path.suffix.lower() == ".json" or text.lstrip().startswith("{")
     try:
-        return json.loads(text) if is_json else _yaml(text, path)
+        return json.loads(text) if is_json else _parse_yaml(text, path)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno} is not valid JSON: {_json_mistake(error)}") from None
     except yaml.MarkedYAMLError as error:
@@ -42,25 +40,38 @@ def parse_document(text: str, path: Path) -> Any:
         raise InputError(f"{path} holds a value that cannot be read: {excerpt(str(error), 100)}") from None
 
 
+def _refuse_pasting_marks(text: str, path: Path) -> None:
+    for what, pattern in _PASTED.items():
+        if found := pattern.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(f"{path}, line {line} has {what}, left over from pasting")
+
+
 def too_deep(path: Path) -> InputError:
     return InputError(f"{path} is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
 def _json_mistake(error: json.JSONDecodeError) -> str:
-    """accelerate reads a DeepSpeed config as strict JSON, so these are not passed over."""
+    """Name the mistake. accelerate reads a DeepSpeed config as strict JSON, so none can be passed over."""
     if error.doc.startswith(("//", "/*", "#"), error.pos):
         return "JSON has no comments"
-    if error.doc.startswith(("}", "]"), error.pos) and error.doc[: error.pos].rstrip().endswith(","):
+    text_before = error.doc[: error.pos].rstrip()
+    if text_before.endswith(",") and error.doc.startswith(("}", "]"), error.pos):
         return "remove the trailing comma before the closing bracket"
     return error.msg
 
 
-def _yaml(text: str, path: Path) -> Any:
-    """The events are counted first: building the values is what a bomb of aliases makes slow."""
-    depth = aliases = 0
+def _parse_yaml(text: str, path: Path) -> Any:
+    # The events are counted first: building the values is what a bomb of aliases makes slow.
+    depth = 0
+    aliases = 0
     for event in yaml.parse(text, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        aliases += isinstance(event, yaml.AliasEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            aliases += 1
         if depth > MAX_DEPTH:
             raise too_deep(path)
         if aliases > MAX_ALIASES:

@@ -36,17 +36,21 @@ class UnreachableError(FtenvError):
 
 
 class InterruptError(FtenvError):
-    """Ctrl-C."""
+    """The user pressed Ctrl-C."""
 
     exit_status = 130
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence offering the names closest to `word`, with a leading space; empty if none is close."""
+    """Return a sentence that offers the names closest to `word`, with a leading space. It is empty if none is close."""
     import difflib
 
-    names = {name.lower(): name for name in known}
-    close = [name for name in names if word and word.lower() in name][:4]
-    close += difflib.get_close_matches(word.lower(), names, n=4, cutoff=0.5)
-    shown = [names[name] for name in dict.fromkeys(close)][:5]
-    return f" Did you mean {', '.join(shown)}?" if shown else ""
+    word = word.lower()
+    spellings = {name.lower(): name for name in known}
+    containing = [name for name in spellings if word and word in name]
+    similar = difflib.get_close_matches(word, spellings, n=4, cutoff=0.5)
+    closest = list(dict.fromkeys(containing[:4] + similar))
+    if not closest:
+        return ""
+    shown = [spellings[name] for name in closest[:5]]
+    return f" Did you mean {', '.join(shown)}?"

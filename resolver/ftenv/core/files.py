@@ -30,10 +30,12 @@ T = TypeVar("T")
 
 
 def read_text(path: Path) -> str:
-    return _decoded(read_bytes(path), str(path))
+    """Return the file's text, from UTF-8, UTF-16 or UTF-32. Raises InputError if it is binary or too large."""
+    return _decode(read_bytes(path), str(path))
 
 
 def read_limited(path: Path, kb: int) -> str:
+    """Return the file's text, which may be at most `kb` kilobytes long."""
     text = read_text(path)
     if len(text) > kb * 1024:
         raise InputError(f"{path} is larger than the limit of {kb} KB")
@@ -43,7 +45,7 @@ def read_limited(path: Path, kb: int) -> str:
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            return _bounded(stream, str(path))
+            return _read_within_limit(stream, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
@@ -53,10 +55,11 @@ def read_stdin() -> str:
 
 
 def read_stream(stream: BinaryIO, name: str) -> str:
-    return _decoded(_bounded(stream, name), name)
+    """Return the stream's text, as `read_text` does. An error calls the stream `name`."""
+    return _decode(_read_within_limit(stream, name), name)
 
 
-def _bounded(stream: BinaryIO, name: str) -> bytes:
+def _read_within_limit(stream: BinaryIO, name: str) -> bytes:
     data = stream.read(_FIRST_READ)  # a full-size buffer for each of the database's files would be slow
     if len(data) == _FIRST_READ:
         data += stream.read(MAX_BYTES + 1 - _FIRST_READ)
@@ -65,7 +68,7 @@ def _bounded(stream: BinaryIO, name: str) -> bytes:
     return data
 
 
-def _decoded(data: bytes, name: str) -> str:
+def _decode(data: bytes, name: str) -> str:
     text = data.decode(json.detect_encoding(data), errors="replace")
     if "\0" in text:
         raise InputError(f"{name} is not a text file")
@@ -81,15 +84,23 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        # Escaped, the line shows what pasting brought along: curly quotes, no-break spaces, a code fence.
-        number = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(number[1]) - 1] if number else ""
-        shown = f": {excerpt(line, 60)!a}" if line and "://" not in line else ""
-        raise InputError(f"{name} is not valid TOML: {error}{shown}") from None
+        raise InputError(f"{name} is not valid TOML: {error}{_quote_line_of(error, text)}") from None
+
+
+def _quote_line_of(error: Exception, text: str) -> str:
+    """Return the line that tomllib's error names, as the end of a message. A line with a URL is not shown."""
+    number = re.search(r"at line (\d+)", str(error))
+    if number is None:
+        return ""
+    line = text.split("\n")[int(number[1]) - 1]
+    if not line or "://" in line:
+        return ""
+    # Escaped, the line shows what pasting brought along: curly quotes, no-break spaces, a code fence.
+    return f": {excerpt(line, 60)!a}"
 
 
 def _refuse_many_keys(text: str, name: str) -> None:
-    """tomllib's memory grows with the square of a dotted key's length, and by a kilobyte for each table."""
+    # tomllib's memory grows with the square of a dotted key's length, and by a kilobyte for each table.
     keys = re.sub(_TOML_STRING_OR_COMMENT, "", text)
     if re.search(rf"(?:\.[^.=,\n]*+){{{MAX_KEY_PARTS}}}", keys):
         raise InputError(f"{name} has a dotted key of more than the limit of {MAX_KEY_PARTS} parts")
@@ -98,6 +109,7 @@ def _refuse_many_keys(text: str, name: str) -> None:
 
 
 def read_versioned_toml(path: Path, newest: int) -> dict[str, Any]:
+    """Return the file's values, unless its `format` is above `newest`."""
     data = read_toml(path)
     version = data.get("format")
     if isinstance(version, int) and version > newest:
@@ -106,8 +118,9 @@ def read_versioned_toml(path: Path, newest: int) -> dict[str, Any]:
 
 
 def validate(data: object, schema: type[T], path: Path) -> T:
-    """`data`, read from `path`, as a `schema`."""
+    """Return `data`, which was read from `path`, as a `schema`."""
     try:
         return from_data(data, schema)
     except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from None
+        message = str(error).replace("`$.", "`")  # msgspec starts each key's path with $.
+        raise InputError(f"{path}: {message}") from None

@@ -13,6 +13,8 @@ Category = Literal["version", "hardware", "container", "config", "code"]
 
 
 class Evidence(Record, frozen=True):
+    """How a fact is known."""
+
     kind: Literal["reproduced", "derived", "reported"]
     source: Annotated[str, Meta(min_length=1)]
     note: str | None = None
@@ -41,6 +43,8 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem or remark, with its cause and its fix."""
+
     id: str
     severity: Severity
     category: Category
@@ -68,12 +72,13 @@ class Report:
 
     @classmethod
     def of(cls, *results: Finding | NotChecked) -> "Report":
-        """The gravest findings first; otherwise in the order given."""
-        findings = dict.fromkeys(result for result in results if isinstance(result, Finding))
-        return cls(
-            tuple(sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))),
-            tuple(dict.fromkeys(result for result in results if isinstance(result, NotChecked))),
-        )
+        """Return a report with each result once: the gravest findings first, and otherwise in the order given."""
+        distinct = dict.fromkeys(results)
+        findings = [result for result in distinct if isinstance(result, Finding)]
+        not_checked = [result for result in distinct if isinstance(result, NotChecked)]
+        gravest_first = get_args(Severity)
+        findings.sort(key=lambda finding: gravest_first.index(finding.severity))
+        return cls(tuple(findings), tuple(not_checked))
 
     @property
     def errors(self) -> tuple[Finding, ...]:

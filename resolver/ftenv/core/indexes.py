@@ -25,18 +25,23 @@ class Indexes(Record, frozen=True):
     cert: str | None = None
 
     def __or__(self, other: Self) -> Self:
-        """Both sets of options; `other` wins where only one can."""
+        """Return both sets of options. Where only one value is possible, that of `other` wins."""
         merged = asdict(self)
         for name, value in asdict(other).items():
-            old = merged[name]
-            merged[name] = tuple(dict.fromkeys(old + value)) if isinstance(value, tuple) else value or old
+            if isinstance(value, tuple):
+                merged[name] = tuple(dict.fromkeys(merged[name] + value))
+            elif value:
+                merged[name] = value
         return type(self)(**merged)
 
     def under(self, stated: Self) -> Self:
-        """These settings with a file's options over them. As in pip, its --index-url replaces all of their indexes."""
+        """Return these settings with a file's options over them.
+
+        As in pip, the file's --index-url replaces all of their indexes.
+        """
         settings = replace(self, extra_index_urls=()) if stated.index_url else self
         # pip passes over a missing folder, where uv would stop.
-        links = tuple(link for link in stated.find_links if not link.startswith("file:") or local_path(link).exists())
+        links = tuple(link for link in stated.find_links if not _is_missing_folder(link))
         return settings | replace(stated, find_links=links)
 
     @property
@@ -44,7 +49,7 @@ class Indexes(Record, frozen=True):
         return bool(self.index_url or self.extra_index_urls or self.no_index)
 
     def mapped(self, change: Callable[[str], str]) -> Self:
-        """With `change` applied to every URL."""
+        """Return these options with `change` applied to every URL."""
         return replace(
             self,
             index_url=self.index_url and change(self.index_url),
@@ -53,21 +58,34 @@ class Indexes(Record, frozen=True):
         )
 
     def with_credentials(self, url: str) -> str:
-        """`url` as these settings have it, if they differ from it only by credentials."""
-        own = (self.index_url or "", *self.extra_index_urls, *self.find_links)
-        return next((each for each in own if without_login(each).rstrip("/") == url.rstrip("/")), url)
+        """Return `url` as these settings have it, if they differ from it only by credentials."""
+        for own_url in (self.index_url or "", *self.extra_index_urls, *self.find_links):
+            if without_login(own_url).rstrip("/") == url.rstrip("/"):
+                return own_url
+        return url
 
     def lines(self) -> list[str]:
-        """For a requirements file, which keeps credentials off the command line."""
-        return [
-            *(["--no-index"] if self.no_index else []),
-            *([f"--index-url {self.index_url}"] if self.index_url else []),
-            *(f"--extra-index-url {url}" for url in self.extra_index_urls),
-            *(f"--find-links {url if '://' in url else shlex.quote(url)}" for url in self.find_links),
-            *(f"--no-binary {name}" for name in self.no_binary),
-            *(f"--only-binary {name}" for name in self.only_binary),
-        ]
+        """Return the options as lines of a requirements file, which keeps credentials off the command line."""
+        lines = []
+        if self.no_index:
+            lines.append("--no-index")
+        if self.index_url:
+            lines.append(f"--index-url {self.index_url}")
+        lines += [f"--extra-index-url {url}" for url in self.extra_index_urls]
+        for link in self.find_links:
+            quoted = link if "://" in link else shlex.quote(link)
+            lines.append(f"--find-links {quoted}")
+        lines += [f"--no-binary {name}" for name in self.no_binary]
+        lines += [f"--only-binary {name}" for name in self.only_binary]
+        return lines
 
     def trust_flags(self) -> list[str]:
-        """uv accepts these only on its command line."""
-        return [*(f"--trusted-host={host}" for host in self.trusted_hosts), *[f"--cert={self.cert}"] * bool(self.cert)]
+        """Return the options that uv accepts only on its command line."""
+        flags = [f"--trusted-host={host}" for host in self.trusted_hosts]
+        if self.cert:
+            flags.append(f"--cert={self.cert}")
+        return flags
+
+
+def _is_missing_folder(link: str) -> bool:
+    return link.startswith("file:") and not local_path(link).exists()

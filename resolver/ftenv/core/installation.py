@@ -1,4 +1,4 @@
-"""What only an environment's files can tell."""
+"""The facts that only an environment's files can tell: what is installed twice, damaged or hidden."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from packaging.version import Version
 
 
 class Copy(Struct, frozen=True):
+    """One of several installed copies of a package."""
+
     version: str
     folder: str
 

@@ -18,23 +18,37 @@ class JunitCase:
 
 
 def junit(suite_name: str, group: str, cases: Sequence[JunitCase]) -> str:
+    """Return an XML document with one suite. `group` is the class name of each case."""
     root = Element("testsuites")
-    failures, skipped = sum(bool(each.failure) for each in cases), sum(bool(each.skipped) for each in cases)
-    totals = {"tests": len(cases), "failures": failures, "skipped": skipped, "errors": 0}
-    suite = SubElement(root, "testsuite", {name: str(count) for name, count in totals.items()}, name=suite_name)
+    suite = SubElement(
+        root,
+        "testsuite",
+        tests=str(len(cases)),
+        failures=str(sum(1 for case in cases if case.failure)),
+        skipped=str(sum(1 for case in cases if case.skipped)),
+        errors="0",
+        name=suite_name,
+    )
     for case in cases:
-        element = SubElement(suite, "testcase", classname=group, name=case.name, time=f"{case.seconds:.1f}")
-        if case.failure:
-            text = printable(case.failure)
-            SubElement(element, "failure", message=text.partition("\n")[0]).text = text
-        elif case.skipped:
-            SubElement(element, "skipped", message=printable(case.skipped))
-        if case.output:
-            SubElement(element, "system-out").text = printable(case.output)
+        suite.append(_element_for(case, group))
     indent(root)
-    return f"{tostring(root, encoding='unicode')}\n"
+    return tostring(root, encoding="unicode") + "\n"
+
+
+def _element_for(case: JunitCase, group: str) -> Element:
+    element = Element("testcase", classname=group, name=case.name, time=f"{case.seconds:.1f}")
+    if case.failure:
+        text = printable(case.failure)
+        failure = SubElement(element, "failure", message=text.partition("\n")[0])
+        failure.text = text
+    elif case.skipped:
+        SubElement(element, "skipped", message=printable(case.skipped))
+    if case.output:
+        output = SubElement(element, "system-out")
+        output.text = printable(case.output)
+    return element
 
 
 def printable(text: str) -> str:
-    """Without secrets. XML cannot hold a control character at all."""
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in scrub(text))
+    """Return `text` without secrets, and with ? for each control character, which XML cannot hold at all."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in scrub(text))

@@ -21,11 +21,12 @@ class PythonLimit:
 
     @classmethod
     def of(cls, alternatives: Sequence[str], origin: str) -> "PythonLimit":
-        """From specifiers of which one must hold."""
+        """Return the limit that one of the `alternatives` must hold. `origin` says where they are stated."""
         spelled = excerpt(" or ".join(alternatives), 80)
         try:
-            specifiers = [SpecifierSet(each) for each in alternatives]
-            minors = {minor for minor in _MINORS for each in specifiers if _reaches(each, minor)}
+            minors: set[int] = set()
+            for alternative in alternatives:
+                minors |= _minors_in(SpecifierSet(alternative))
         except ValueError:
             raise InputError(f"{origin}: {spelled!a} is not a range of Python versions") from None
         return cls(frozenset(minors), f"{origin} asks for Python {spelled}")
@@ -34,14 +35,21 @@ class PythonLimit:
         return _minor(python) in self.minors
 
 
-def _reaches(specifier: SpecifierSet, minor: int) -> bool:
-    # `>=3.10a1` and `<3.11` must not let in the series beside them by way of its pre-releases.
-    return not (specifier & f">=3.{minor}.0,<=3.{minor}.99").is_unsatisfiable()
+def _minors_in(specifier: SpecifierSet) -> set[int]:
+    minors = set()
+    for minor in _MINORS:
+        # `>=3.10a1` and `<3.11` must not let in the series beside them by way of its pre-releases.
+        within_series = specifier & f">=3.{minor}.0,<=3.{minor}.99"
+        if not within_series.is_unsatisfiable():
+            minors.add(minor)
+    return minors
 
 
 def allowed_pythons(limits: Sequence[PythonLimit]) -> list[str]:
-    """Those that all of `limits` allow, as X.Y, from the oldest."""
-    minors = set(_MINORS).intersection(*(limit.minors for limit in limits))
+    """Return the versions that all of `limits` allow, as X.Y, from the oldest."""
+    minors = set(_MINORS)
+    for limit in limits:
+        minors &= limit.minors
     if not minors:
         stated = ", and ".join(limit.text for limit in limits)
         raise InputError(f"no Python 3 fits this project: {stated}. Change that, or say --python-version.")
@@ -49,12 +57,14 @@ def allowed_pythons(limits: Sequence[PythonLimit]) -> list[str]:
 
 
 def nearest_python(python: str, limits: Sequence[PythonLimit]) -> str:
-    """`python` if the limits allow it, else the closest that they do."""
+    """Return `python` if the limits allow it, or else the closest that they do. The newer wins a tie."""
     if all(limit.allows(python) for limit in limits):
         return python
-    return min(reversed(allowed_pythons(limits)), key=lambda other: abs(_minor(other) - _minor(python)))
+    newest_first = reversed(allowed_pythons(limits))
+    return min(newest_first, key=lambda other: abs(_minor(other) - _minor(python)))
 
 
 def _minor(python: str) -> int:
+    """Return 11 for 3.11.7, and -1 for anything that is not Python 3."""
     found = re.match(r"\s*3\.([0-9]{1,2})", python)
     return int(found[1]) if found else -1

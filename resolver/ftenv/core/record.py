@@ -11,15 +11,16 @@ T = TypeVar("T")
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Immutable, and its annotations are its schema."""
+    """A record is immutable, and its annotations are its schema."""
 
 
 def from_data(data: object, schema: type[T]) -> T:
+    """Return `data` as a `schema`. Raises msgspec.ValidationError if it does not fit."""
     return msgspec.convert(data, schema, dec_hook=_from_text)
 
 
 def to_data(value: object) -> Any:
-    """`value` as dicts, sequences and scalars, fit for JSON or TOML."""
+    """Return `value` as dicts, sequences and scalars, fit for JSON or TOML."""
     return msgspec.to_builtins(value, enc_hook=str)
 
 

@@ -1,16 +1,17 @@
 """What users' files ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
-from typing import Self
+from itertools import chain
+from typing import Self, TypeVar
 
 from packaging.requirements import Requirement
 
 from ftenv.core.finding import NotChecked
 from ftenv.core.indexes import Indexes
 from ftenv.core.python_limit import PythonLimit
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Source:
 
 @dataclass(frozen=True)
 class ConfigSetting:
+    """A KEY=VALUE for one package's build backend."""
+
     package: str
     """Its normalized name, or the URL of its source."""
     assignment: str
@@ -52,13 +55,21 @@ class Requirements:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return all that `parts` ask for, in order and without repeats."""
+        indexes = Indexes()
+        for part in parts:
+            indexes |= part.indexes
         return cls(
-            tuple(dict.fromkeys(item for part in parts for item in part.requirements)),
-            tuple(dict.fromkeys(item for part in parts for item in part.sources)),
-            tuple(dict.fromkeys(item for part in parts for item in part.constraints)),
-            reduce(or_, (part.indexes for part in parts), Indexes()),
-            tuple(dict.fromkeys(item for part in parts for item in part.python)),
-            tuple(dict.fromkeys(item for part in parts for item in part.unread)),
-            tuple(dict.fromkeys(item for part in parts for item in part.config_settings)),
-            frozenset(item for part in parts for item in part.fixed),
+            requirements=_each_once(part.requirements for part in parts),
+            sources=_each_once(part.sources for part in parts),
+            constraints=_each_once(part.constraints for part in parts),
+            indexes=indexes,
+            python=_each_once(part.python for part in parts),
+            unread=_each_once(part.unread for part in parts),
+            config_settings=_each_once(part.config_settings for part in parts),
+            fixed=frozenset(_each_once(part.fixed for part in parts)),
         )
+
+
+def _each_once(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(groups)))

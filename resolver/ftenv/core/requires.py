@@ -1,5 +1,6 @@
 """Following packages' Requires-Dist lines."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from packaging.requirements import Requirement
@@ -9,22 +10,25 @@ from packaging.utils import canonicalize_name
 def reached(
     roots: Iterable[tuple[str, str]], lines: Mapping[str, Sequence[str]], markers: Mapping[str, str]
 ) -> Iterator[tuple[str, Requirement]]:
-    """Each requirement that is reached from the (package, extra or "") pairs, with the package that has it."""
-    pending = list(dict.fromkeys(roots))
+    """Yield each requirement that is reached from `roots`, with the package that has it.
+
+    A root is a package and one of its extras, or "" for none. `lines` has each package's Requires-Dist lines.
+    """
+    pending = deque(dict.fromkeys(roots))
     seen = set(pending)
-    for name, extra in pending:
+    while pending:
+        name, extra = pending.popleft()
         for requirement in _declared(lines.get(name, ()), extra, markers):
-            asked = {(requirement.name, each) for each in ("", *requirement.extras)}
-            pending += sorted(asked - seen)
+            asked = {(requirement.name, asked_extra) for asked_extra in ("", *requirement.extras)}
+            pending.extend(sorted(asked - seen))
             seen |= asked
             yield name, requirement
 
 
 def _declared(lines: Iterable[str], extra: str, markers: Mapping[str, str]) -> Iterator[Requirement]:
+    """Yield the requirements that `extra` adds on this platform, or with no extra, the package's own."""
     for line in lines:
-        # Most lines are other extras', and parsing is slow.
-        marker = line.partition(";")[2]
-        if ("extra" in marker) != bool(extra) or (extra and canonicalize_name(extra) not in canonicalize_name(marker)):
+        if not _may_belong_to(extra, line):
             continue
         try:
             requirement = Requirement(line)
@@ -34,3 +38,11 @@ def _declared(lines: Iterable[str], extra: str, markers: Mapping[str, str]) -> I
         if applies:
             requirement.name = canonicalize_name(requirement.name)
             yield requirement
+
+
+def _may_belong_to(extra: str, line: str) -> bool:
+    """Judge by the text alone, since most lines are other extras' and parsing is slow."""
+    marker = line.partition(";")[2]
+    if not extra:
+        return "extra" not in marker
+    return "extra" in marker and canonicalize_name(extra) in canonicalize_name(marker)

@@ -21,7 +21,7 @@ class Gpu(Record, frozen=True):
 
 
 class Target(Record, frozen=True):
-    """None means unknown. An empty `gpus` means known to have none."""
+    """In each field, None means unknown. An empty `gpus` means known to have none."""
 
     gpus: tuple[Gpu, ...] | None = None
     driver: Driver | None = None
@@ -33,12 +33,16 @@ class Target(Record, frozen=True):
 
     @property
     def models(self) -> dict[Version, str]:
-        """Each distinct known capability, with the name of a GPU that has it."""
-        return {gpu.capability: gpu.name for gpu in reversed(self.gpus or ()) if gpu.capability}
+        """Each distinct known capability, with the name of the first GPU that has it."""
+        models = {}
+        for gpu in reversed(self.gpus or ()):
+            if gpu.capability:
+                models[gpu.capability] = gpu.name
+        return models
 
     @property
     def markers(self) -> dict[str, str]:
-        """What a requirement's marker sees there."""
+        """The values that a requirement's marker sees on this machine."""
         python = self.python or ""
         return {
             "implementation_name": "cpython",
@@ -52,11 +56,19 @@ class Target(Record, frozen=True):
         }
 
     def describe(self) -> str:
-        counts = Counter(gpu.name for gpu in self.gpus or ())
-        parts = [f"{count} x {name}" for name, count in counts.items()]
-        if self.gpus:
-            parts.append(f"driver {self.driver or 'unknown'}")
+        """Return one line, such as `2 x A100, driver 550.54.14, x86_64, Python 3.11`."""
+        if self.gpus is None:
+            parts = ["GPU unknown"]
+        elif not self.gpus:
+            parts = ["no GPU"]
         else:
-            parts.append("GPU unknown" if self.gpus is None else "no GPU")
-        known = {"": self.arch, "glibc ": self.glibc, "Python ": self.python}
-        return ", ".join([*parts, *(f"{label}{value}" for label, value in known.items() if value)])
+            counts = Counter(gpu.name for gpu in self.gpus)
+            parts = [f"{count} x {name}" for name, count in counts.items()]
+            parts.append(f"driver {self.driver or 'unknown'}")
+        if self.arch:
+            parts.append(self.arch)
+        if self.glibc:
+            parts.append(f"glibc {self.glibc}")
+        if self.python:
+            parts.append(f"Python {self.python}")
+        return ", ".join(parts)

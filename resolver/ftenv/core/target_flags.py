@@ -18,7 +18,9 @@ class TargetFlags(Record, frozen=True, rename="kebab"):
 
     @property
     def names_a_gpu(self) -> bool:
-        return self.instance is not None or (self.gpu is not None and not self.detects)
+        if self.instance is not None:
+            return True
+        return self.gpu is not None and not self.detects
 
     @property
     def detects(self) -> bool:
@@ -26,14 +28,15 @@ class TargetFlags(Record, frozen=True, rename="kebab"):
         return (self.gpu or "").lower() == "auto"
 
     def over(self, weaker: Self) -> Self:
-        """These flags, completed from `weaker`. `gpu` and `instance` replace each other."""
+        """Return these flags, completed from `weaker`. `gpu` and `instance` replace each other."""
         if self.detects:  # nothing said of another machine applies
             weaker = type(self)(python_version=weaker.python_version)
         if self.names_a_gpu:
             weaker = replace(weaker, gpu=None, instance=None)
         if self.instance or (self.gpu or "").lower() == "cpu":
             weaker = replace(weaker, gpus=None)
-        return replace(weaker, **{name: value for name, value in asdict(self).items() if value is not None})
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return replace(weaker, **given)
 
 
 NAME_A_TARGET = "To work for another machine, name it: --gpu A100 --driver 550.54.14, or --instance g5.xlarge."

@@ -10,14 +10,14 @@ from ftenv.core.secrets.variables import expand
 
 
 def location(link: str, base: Path) -> str:
-    """A URL, or a path from `base` as a URL."""
+    """Return `link` as a URL. If it is a path, it starts from `base`."""
     if "://" in link or link.startswith("${"):
         return link
     return _absolute(link, base).as_uri()
 
 
 def local_path(url: str) -> Path:
-    """Of a file: URL, on any system."""
+    """Return the path of a file: URL, on any system."""
     path = urlsplit(url).path
     if os.name == "nt":
         from urllib.request import url2pathname
@@ -27,23 +27,32 @@ def local_path(url: str) -> Path:
 
 
 def comparable(url: str) -> str:
-    """The place that `url` names, whatever its login, fragment and quoting. Never shown: its variables are expanded."""
-    return unquote(without_login(expand(url)).partition("#")[0]).rstrip("/")
+    """Return the place that `url` names, whatever its login, fragment and quoting.
+
+    Never show the result: its variables are expanded.
+    """
+    place = without_login(expand(url)).partition("#")[0]
+    return unquote(place).rstrip("/")
 
 
 def portable(url: str, base: Path, fixed: Collection[str] = ()) -> str:
-    """`url` as it may be stored in `base`: without a login, and a path if it is local. `location` reverses it.
+    """Return `url` as it may be stored in `base`: without a login, and as a path if it is local.
 
-    `fixed` are the URLs that were written as absolute paths.
+    `location` reverses it. `fixed` are the URLs that were written as absolute paths.
     """
     if not url.startswith("file://"):
         return without_login(url)
     path = stored_path(local_path(url), base, is_fixed=url in fixed)
-    return path if path in (".", "..") or path.startswith(("./", "../", "/")) else f"./{path}"
+    if path in (".", "..") or path.startswith(("./", "../", "/")):
+        return path
+    return f"./{path}"
 
 
 def stored_path(path: Path, base: Path, *, is_fixed: bool) -> str:
-    """Relative to `base`, so that it moves with a clone. A fixed path outside the project does not move with it."""
+    """Return `path` relative to `base`, so that it moves with a clone.
+
+    A fixed path outside the project does not move with it, and stays absolute.
+    """
     path = _absolute(str(path), Path())
     base = base.resolve()
     if is_fixed and not _is_in_project(path, base):
@@ -52,10 +61,17 @@ def stored_path(path: Path, base: Path, *, is_fixed: bool) -> str:
 
 
 def _is_in_project(path: Path, base: Path) -> bool:
-    clone = next((folder for folder in base.parents if (folder / ".git").exists()), base)
-    return path.is_relative_to(clone) or path.is_relative_to(Path.cwd())
+    return path.is_relative_to(_clone_around(base)) or path.is_relative_to(Path.cwd())
+
+
+def _clone_around(folder: Path) -> Path:
+    """Return the nearest git repository above `folder`, or else `folder` itself."""
+    for parent in folder.parents:
+        if (parent / ".git").exists():
+            return parent
+    return folder
 
 
 def _absolute(path: str, base: Path) -> Path:
-    """A link in `path` is not followed: in another clone it may lead elsewhere."""
+    """Join `path` to `base`. A link in `path` is not followed: in another clone it may lead elsewhere."""
     return Path(os.path.normpath(base.resolve() / path))

@@ -25,7 +25,7 @@ def mirror(tmp_path, monkeypatch):
         yield server
 
 
-def engine():
+def new_solver():
     return Uv(target(gpu="cpu", arch="x86_64", python_version="3.11"), Indexes(), load_database().packages)
 
 
@@ -34,11 +34,14 @@ def lines(pins):
 
 
 def test_adding_a_preferred_release_asks_the_index_nothing(mirror):
-    both, uv = Problem(("left", "right"), preferred=PREFERRED), engine()
-    expected = engine().solve(both)
+    both = Problem(("left", "right"), preferred=PREFERRED)
+    uv = new_solver()
+    expected = new_solver().solve(both)
     uv.solve(Problem(("left",), preferred=PREFERRED))
     mirror.requests.clear()
-    assert (uv.solve(both), lines(expected), mirror.requests) == (expected, ["left==2.0", "right==1.0"], [])
+    assert uv.solve(both) == expected
+    assert lines(expected) == ["left==2.0", "right==1.0"]
+    assert mirror.requests == []
 
 
 @pytest.mark.parametrize(
@@ -52,7 +55,7 @@ def test_adding_a_preferred_release_asks_the_index_nothing(mirror):
     ids=["not cached", "another release is cached", "nothing is preferred", "a limit is lifted"],
 )
 def test_what_happens_to_be_cached_changes_no_answer(mirror, cached, limits, preferred, expected):
-    engine().solve(Problem((cached,)))
-    uv = engine()
+    new_solver().solve(Problem((cached,)))
+    uv = new_solver()
     uv.solve(Problem(("left",), limits, preferred))
     assert lines(uv.solve(Problem(("left", "right"), (), preferred))) == ["left==2.0", expected]

@@ -14,18 +14,22 @@ A100 = ("--gpu", "A100", "--driver", "580.65.06")
 def test_makes_and_then_updates_the_environment(ftenv, lock):
     pins = lock("left", "torch==2.5.1", *A100)
     ran = ftenv("sync", "--json")
-    assert (ran.status, installed(), ran.json["packages"]) == (0, pins, pins)
+    assert ran.status == 0
+    assert installed() == pins
+    assert ran.json["packages"] == pins
     assert "+ torch==2.5.1" in ran.err
     assert "none is visible here" in ran.json["findings"][0]["title"]
     pins = lock("right", "torch==2.8.0", *A100)
-    assert (ftenv("sync").status, installed()) == (0, pins)
+    assert ftenv("sync").status == 0
+    assert installed() == pins
 
 
 def test_a_changed_file_is_not_installed(ftenv, lock):
     lock("left", *A100)
     Path("ftenv.lock").write_text(re.sub(r"sha256:\w{8}", "sha256:00000000", Path("ftenv.lock").read_text()))
     ran = ftenv("sync")
-    assert (ran.status, installed()) == (1, {})
+    assert ran.status == 1
+    assert installed() == {}
     assert "Hash mismatch" in ran.err
 
 
@@ -37,21 +41,26 @@ def test_refuses_what_this_machine_cannot_run_unless_forced(ftenv, lock, gpus, c
     pins = lock("torch", *A100)
     gpus(card, driver=driver, cuda=cuda)
     ran = ftenv("sync", "--json")
-    assert (ran.status, ran.ids, Path(".venv").exists()) == (1, [finding], False)
-    assert (ftenv("sync", "--force").status, installed()) == (0, pins)
+    assert ran.status == 1
+    assert ran.ids == [finding]
+    assert not Path(".venv").exists()
+    assert ftenv("sync", "--force").status == 0
+    assert installed() == pins
 
 
 def test_another_gpu_that_runs_the_same_wheels_is_only_noted(ftenv, lock, gpus):
     lock("torch", *A100)
     gpus(H100, driver="595.45.04", cuda=13020)
     ran = ftenv("sync", "--json")
-    assert (ran.status, ran.ids) == (0, ["lock-for-another-machine"])
+    assert ran.status == 0
+    assert ran.ids == ["lock-for-another-machine"]
 
 
 def test_refuses_another_architecture(ftenv, lock):
     lock("torch", "--gpu", "GH200", "--driver", "580")
     ran = ftenv("sync")
-    assert (ran.status, "for Linux on aarch64" in ran.err) == (1, True)
+    assert ran.status == 1
+    assert "for Linux on aarch64" in ran.err
 
 
 def test_never_empties_a_folder_or_its_own_environment(ftenv, lock):
@@ -67,13 +76,16 @@ def test_a_broken_environment_is_replaced_only_when_asked(ftenv, lock, venv):
     pins = lock("torch", *A100)
     venv(folder=".venv").unlink()
     ran = ftenv("sync")
-    assert (ran.status, "found: no interpreter" in ran.err) == (2, True)
-    assert (ftenv("sync", "--recreate").status, installed()) == (0, pins)
+    assert ran.status == 2
+    assert "found: no interpreter" in ran.err
+    assert ftenv("sync", "--recreate").status == 0
+    assert installed() == pins
 
 
 def test_without_a_lock(ftenv):
     ran = ftenv("sync")
-    assert (ran.status, "run `ftenv lock` first" in ran.err) == (2, True)
+    assert ran.status == 2
+    assert "run `ftenv lock` first" in ran.err
 
 
 @pytest.mark.lengthy
@@ -92,5 +104,6 @@ def test_flash_attn_is_built_against_the_locked_torch_and_again_when_that_change
     )
     for torch in ("2.8.0", "2.8.0", "2.10.0"):
         lock("./flash-attn", f"torch=={torch}", *A100)
-        assert (ftenv("sync").status, installed()["flash-attn"]) == (0, "2.8.3")
+        assert ftenv("sync").status == 0
+        assert installed()["flash-attn"] == "2.8.3"
     assert Path("builds").read_text().split() == ["2.8.0", "2.10.0"]

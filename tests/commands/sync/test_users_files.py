@@ -48,9 +48,11 @@ def test_a_project_that_is_its_own_environment_keeps_its_files(ftenv, lock, venv
     pins = lock("left", *A100)
     venv(folder=".")
     write_own(".")
-    if cause != "--recreate":
+    if cause == "--recreate":
+        ran = ftenv("sync", "--venv", ".", "--recreate")
+    else:
         Path(".ftenv-unfinished").touch()
-    ran = ftenv("sync", "--venv", ".", *(["--recreate"] if cause == "--recreate" else []))
+        ran = ftenv("sync", "--venv", ".")
     assert ran.status == 0, ran.err
     assert "Created" in ran.err
     assert {name: Path(name).read_text() for name in OWN} == OWN

@@ -21,45 +21,64 @@ _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[a-z_]+(?:\.[a-z_]+)+|(?:None|True|F
 
 
 def without_named(text: str) -> str:
-    pieces, done = [], 0
+    """Return `text` without the values that follow a name such as `token` or `password`."""
     # Searching in lower case is many times faster than ignoring case. This form of it moves no character.
     lower = text.encode("ascii", "replace").lower().decode()
+    pieces = []
+    copied_until = 0
     for word in _NAME.finditer(lower):
-        if word.start() >= done and (span := _secret_after(text, lower, word.end())):
-            pieces += [text[done : span[0]], REMOVED]
-            done = span[1]
-    return "".join([*pieces, text[done:]])
+        if word.start() < copied_until:
+            continue
+        if span := _secret_after(text, lower, word.end()):
+            start, end = span
+            pieces += [text[copied_until:start], REMOVED]
+            copied_until = end
+    pieces.append(text[copied_until:])
+    return "".join(pieces)
 
 
-def _secret_after(text: str, lower: str, end: int) -> tuple[int, int] | None:
-    """Where the secret is, for a word such as `token` that ends at `end`."""
-    rest = _REST_OF_NAME.findall(lower[end : end + 30])[0]
-    link = _ASSIGNED.match(text, end + len(rest)) or _FOLLOWING.match(text, end + len(rest))
-    found = link and _VALUE.match(text, link.end())
-    if not (link and found):
+def _secret_after(text: str, lower: str, word_end: int) -> tuple[int, int] | None:
+    """Return the start and end of the secret that follows a word such as `token`, if one does."""
+    rest_of_name = _REST_OF_NAME.findall(lower[word_end : word_end + 30])[0]
+    name_end = word_end + len(rest_of_name)
+    assignment = _ASSIGNED.match(text, name_end)
+    separator = assignment or _FOLLOWING.match(text, name_end)
+    if not separator:
         return None
-    name = _START_OF_NAME.findall(lower, max(0, end - 60), end)[0]
-    if link.re is _FOLLOWING and not name.startswith("--"):
+    found = _VALUE.match(text, separator.end())
+    if not found:
+        return None
+
+    name = _START_OF_NAME.findall(lower, max(0, word_end - 60), word_end)[0]
+    if not assignment and not name.startswith("--"):
         return None
     group = "quoted" if found["quote"] else "bare"
     value = found[group]
     if len(value) < 4 or _PLACEHOLDER.match(value):
         return None
-    if rest or _OF_A_MODEL.search(name):  # token_type_ids and eos_token, but also HF_TOKEN_WRITE
-        is_secret = re.fullmatch(r"[\w+=-]+", value) is not None and looks_random(value)
+
+    if rest_of_name or _OF_A_MODEL.search(name):  # token_type_ids and eos_token, but also HF_TOKEN_WRITE
+        is_one_word = re.fullmatch(r"[\w+=-]+", value) is not None
+        is_secret = is_one_word and looks_random(value)
     else:
-        is_secret = group == "quoted" or _may_be_a_secret(value, name, link[0])
+        is_secret = group == "quoted" or _is_bare_secret(value, name, separator[0])
     return found.span(group) if is_secret else None
 
 
-def _may_be_a_secret(bare: str, name: str, link: str) -> bool:
-    """Tracebacks are full of `token=token`, and messages of `invalid token: expected a name`."""
-    if len(bare) < 6 and not re.search("[0-9]", bare):
+def _is_bare_secret(value: str, name: str, separator: str) -> bool:
+    """Return whether a value without quotes may be a secret.
+
+    Tracebacks are full of `token=token`, and messages of `invalid token: expected a name`.
+    """
+    if len(value) < 6 and not re.search("[0-9]", value):
         return False
     if name.startswith("--"):
-        return "," not in link  # in an argument list, a value has quotes
-    is_identifier = re.fullmatch(r"[A-Za-z_]+[.:;]?", bare) is not None
-    if _CODE.fullmatch(bare) or (is_identifier and bare.islower() and _NAME.search(bare)):
+        return "," not in separator  # in an argument list, a value has quotes
+    if _CODE.fullmatch(value):
         return False
-    is_prose = name == "token" and " " in link and is_identifier and len(bare) < 16
-    return not is_prose
+    is_identifier = re.fullmatch(r"[A-Za-z_]+[.:;]?", value) is not None
+    if not is_identifier:
+        return True
+    is_variable = value.islower() and _NAME.search(value) is not None
+    is_prose = name == "token" and " " in separator and len(value) < 16
+    return not (is_variable or is_prose)

@@ -11,7 +11,7 @@ NAME = (
 """How the name of a secret ends."""
 
 QUOTE = r"\\{0,3}['\"]"
-"""Perhaps escaped, inside a repr or JSON."""
+"""A quotation mark, perhaps escaped inside a repr or JSON."""
 _NEW_LINE = r"(?:\n|\\{1,4}n)"
 NEXT_ARGUMENT = rf"(?: +\\{{1,4}}{_NEW_LINE} {{0,40}}| +|{QUOTE},\s{{0,40}}|{_NEW_LINE} {{0,40}}- )"
 """What stands between a flag and its value: in a shell, in Python's or JSON's list, and in YAML's."""
@@ -22,10 +22,11 @@ _LONGEST_SHORT_COMMIT = 19
 
 
 def looks_random(word: str) -> bool:
-    """Whether it has a long run of letters and digits that does not fall into words."""
+    """Return whether `word` has a long run of letters and digits that does not fall into words."""
     if _UUID.fullmatch(word):
         return False
-    return any(map(_is_random_run, re.findall(r"[A-Za-z0-9]{12,}", word)))
+    long_runs = re.findall(r"[A-Za-z0-9]{12,}", word)
+    return any(_is_random_run(run) for run in long_runs)
 
 
 def _is_random_run(run: str) -> bool:
@@ -34,4 +35,5 @@ def _is_random_run(run: str) -> bool:
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", run)
     # Names such as Qwen2ForCausalLM have longer pieces, and the longer a run, the less often chance gives it those.
     longest_random_piece = 3.2 if len(run) < 20 else 4.5
-    return len(run) / len(pieces) < longest_random_piece
+    mean_piece = len(run) / len(pieces)
+    return mean_piece < longest_random_piece

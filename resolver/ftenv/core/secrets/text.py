@@ -39,13 +39,14 @@ _ANNOUNCED = (
 
 
 def scrub(text: str) -> str:
-    """`text` without its secrets. What is known to be a variable's value is shown as the variable."""
+    """Return `text` without its secrets. What is known to be a variable's value is shown as the variable."""
     return _scrubbed(text, secret_values())
 
 
 def _scrubbed(text: str, values: list[SecretValue]) -> str:
     text = _AS_A_PATH.sub(r"\1://", text)
-    text = without_values(without_login(text), values)
+    text = without_login(text)
+    text = without_values(text, values)
     text = URL.sub(lambda url: without_tokens(with_variables(url[0], values)), text)
     text = _ISSUED.sub(REMOVED, text)
     lower = text.lower()
@@ -56,14 +57,17 @@ def _scrubbed(text: str, values: list[SecretValue]) -> str:
 
 
 def excerpt(text: str, length: int) -> str:
-    """The start of a text that is too long to show whole."""
+    """Return the scrubbed start of a text that is too long to show whole."""
     return scrub(text)[:length]
 
 
 def scrub_data(data: Any) -> Any:
-    """JSON data with each of its texts scrubbed."""
+    """Return JSON data with each of its texts scrubbed."""
     values = secret_values()
-    scrub_text = cache(lambda text: _scrubbed(text, values))
+
+    @cache
+    def scrub_text(text: str) -> str:
+        return _scrubbed(text, values)
 
     def scrubbed(item: Any) -> Any:
         if isinstance(item, str):
@@ -71,14 +75,20 @@ def scrub_data(data: Any) -> Any:
         if isinstance(item, dict):
             return {key: scrubbed(value) for key, value in item.items()}
         if isinstance(item, list | tuple):
-            return list(map(scrubbed, item))
+            return [scrubbed(element) for element in item]
         return item
 
     return scrubbed(data)
 
 
 def holds_secret(text: str) -> bool:
-    """Whether a URL in `text` spells out a secret, so that it may not be stored."""
+    """Return whether a URL in `text` spells out a secret, so that it may not be stored."""
     if without_login(text) != text:
         return True
-    return any(without_tokens(url) != url or _ISSUED.search(url) or spells_a_value(url) for url in URL.findall(text))
+    return any(_has_token(url) for url in URL.findall(text))
+
+
+def _has_token(url: str) -> bool:
+    if without_tokens(url) != url or _ISSUED.search(url):
+        return True
+    return spells_a_value(url)

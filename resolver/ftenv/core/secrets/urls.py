@@ -27,18 +27,18 @@ _FORGES = ("://github.com/", "://gist.github.com/", "://raw.githubusercontent.co
 
 
 def without_login(text: str) -> str:
-    """`text` without the logins of its URLs, which an installer can get elsewhere. A login of variables stays."""
+    """Return `text` without the logins of its URLs, which an installer can get elsewhere.
 
-    def kept(login: re.Match[str]) -> str:
-        is_ssh = login.string.endswith("ssh://", 0, login.start())
-        return _harmless(login[1], is_ssh=is_ssh)
-
-    return _LOGIN.sub(kept, text)
+    A login made of variables stays.
+    """
+    return _LOGIN.sub(_harmless_part, text)
 
 
-def _harmless(login: str, *, is_ssh: bool) -> str:
-    """What may stay of a login, with its @."""
+def _harmless_part(found: re.Match[str]) -> str:
+    """Return what may stay of a login, with its @."""
+    login = found[1]
     user, _, password = login.partition(":")
+    is_ssh = found.string.endswith("ssh://", 0, found.start())
     if is_ssh:
         return f"{user}@"
     if VARIABLE.fullmatch(password) and not looks_random(user):
@@ -49,45 +49,46 @@ def _harmless(login: str, *, is_ssh: bool) -> str:
 
 
 def without_tokens(url: str) -> str:
-    """A match of URL, without the secrets in its path, query and fragment."""
+    """Return a match of `URL` without the secrets in its path, query and fragment."""
     url, hash_sign, fragment = url.partition("#")
     place, question_mark, query = url.partition("?")
-    query = _PARAMETER.sub(_in_query, query)
-    fragment = _PARAMETER.sub(_in_fragment, fragment)
-    return f"{_path(place)}{question_mark}{query}{hash_sign}{fragment}"
+    query = _PARAMETER.sub(_scrub_query_parameter, query)
+    fragment = _PARAMETER.sub(_scrub_fragment_parameter, fragment)
+    return f"{_without_path_tokens(place)}{question_mark}{query}{hash_sign}{fragment}"
 
 
-def _in_query(parameter: re.Match[str]) -> str:
-    """Every service has its own name for a token, so a value stays only if it is known to be plain."""
-    name, value = parameter[1] or "", parameter[2]
-    if _is_settled(value):
+def _scrub_query_parameter(parameter: re.Match[str]) -> str:
+    # Every service has its own name for a token, so a value stays only if it is known to be plain.
+    name, value = parameter.groups(default="")
+    if _is_safe_already(value):
         return parameter[0]
-    is_plain = _PLAIN_PARAMETERS.fullmatch(name) or len(value.rstrip(".,:")) <= _LONGEST_PLAIN_VALUE
+    is_short = len(value.rstrip(".,:")) <= _LONGEST_PLAIN_VALUE
+    is_plain = is_short or _PLAIN_PARAMETERS.fullmatch(name)
     if is_plain and not _SECRET_NAME.search(name):
         return parameter[0]
     return parameter[0].removesuffix(value) + REMOVED
 
 
-def _in_fragment(parameter: re.Match[str]) -> str:
-    name, value = parameter[1] or "", parameter[2]
-    if _SECRET_NAME.search(name) and not _is_settled(value):
+def _scrub_fragment_parameter(parameter: re.Match[str]) -> str:
+    name, value = parameter.groups(default="")
+    if _SECRET_NAME.search(name) and not _is_safe_already(value):
         return f"{name}={REMOVED}"
     return parameter[0]
 
 
-def _is_settled(value: str) -> bool:
-    """Whether it is a variable, perhaps before a git revision or a sentence's end, or is gone already."""
+def _is_safe_already(value: str) -> bool:
+    """Return whether it is a variable or is gone already. A git revision or a sentence's end may follow."""
     return re.fullmatch(r"(?:\$\{\w+\}|\[removed\])(?:@[\w./-]+)?[.,:]?", value) is not None
 
 
-def _path(place: str) -> str:
+def _without_path_tokens(place: str) -> str:
     if place.startswith((*_FORGES, ":///")) or _FORUM_THREAD.search(place):
         return place
     segments = _SLACK_HOOK.sub(rf"\1{REMOVED}", place).split("/")
-    first = 3 if place.startswith("://") else 1
-    for at in range(first, len(segments)):
-        if _is_token(segments[at], segments[at - 1]):
-            segments[at] = REMOVED
+    first = 3 if place.startswith("://") else 1  # the one after the host, if there is a host
+    for index in range(first, len(segments)):
+        if _is_token(segments[index], before=segments[index - 1]):
+            segments[index] = REMOVED
     return "/".join(segments)
 
 
@@ -95,6 +96,9 @@ def _is_token(segment: str, before: str) -> bool:
     literal = VARIABLE.sub("", segment).rstrip(".,:")
     if "." in literal or literal == REMOVED:  # a file's name
         return False
-    if before in _BEFORE_A_TOKEN and len(literal) >= 8 and not re.fullmatch(r"[a-z_-]{1,19}", literal):
-        return True
-    return looks_random(literal.partition("@")[0])
+    if before in _BEFORE_A_TOKEN and len(literal) >= 8:
+        is_plain_words = re.fullmatch(r"[a-z_-]{1,19}", literal)
+        if not is_plain_words:
+            return True
+    without_revision = literal.partition("@")[0]
+    return looks_random(without_revision)

@@ -23,6 +23,11 @@ class SecretValue(NamedTuple):
     variable: str
 
     @property
+    def reference(self) -> str:
+        """The variable as a requirements file spells it: ${NAME}."""
+        return "${" + self.variable + "}"
+
+    @property
     def is_distinctive(self) -> bool:
         """Whether it would not turn up in a text by chance, as an everyday word, a path, a host or a version may."""
         if len(self.text) < 8 or self.text.startswith("/"):
@@ -34,12 +39,12 @@ class SecretValue(NamedTuple):
 
 
 def expand(text: str) -> str:
-    """As pip does it: a variable that is unset or empty stays as it is written."""
+    """Return `text` with its variables expanded. As in pip, one that is unset or empty stays as it is written."""
     return VARIABLE.sub(lambda found: os.environ.get(found[1]) or found[0], text)
 
 
 def watch(text: str) -> None:
-    """Takes each variable in `text` for a secret from now on, since installers print URLs expanded.
+    """Take each variable in `text` for a secret from now on, since installers print URLs expanded.
 
     That holds in the current context. Each command runs in one of its own, and hands a copy to its threads.
     """
@@ -47,9 +52,13 @@ def watch(text: str) -> None:
 
 
 def secret_values() -> list[SecretValue]:
-    """Those of the watched variables and of any named like a secret, also as a URL spells them. The longest first."""
+    """Return the values of the watched variables and of any that is named like a secret, the longest first.
+
+    Each is also listed as a URL spells it.
+    """
+    named_like_secrets = [name for name in os.environ if _is_secret_name(name)]
     found = set()
-    for name in (*_watched.get(), *filter(_is_secret_name, os.environ)):
+    for name in _watched.get().union(named_like_secrets):
         value = os.environ.get(name, "")
         if len(value) >= _SHORTEST:
             found.add(SecretValue(value, name))
@@ -58,26 +67,29 @@ def secret_values() -> list[SecretValue]:
 
 
 def with_variables(url: str, values: list[SecretValue] | None = None) -> str:
-    """`url` with each secret variable in place of its value."""
-    for value in secret_values() if values is None else values:
+    """Return `url` with each secret variable in place of its value."""
+    if values is None:
+        values = secret_values()
+    for value in values:
         if value.text not in url:
             continue
-        whole = re.escape(value.text)
-        if not value.is_distinctive:
-            whole = rf"(?<![\w.{{-]){whole}(?![\w.-])"
-        url = re.sub(whole, f"${{{value.variable}}}", url)
+        pattern = re.escape(value.text)
+        if not value.is_distinctive:  # then it counts only as a whole word
+            pattern = rf"(?<![\w.{{-]){pattern}(?![\w.-])"
+        url = re.sub(pattern, value.reference, url)
     return url
 
 
 def without_values(text: str, values: list[SecretValue]) -> str:
+    """Return `text` with each secret variable in place of its value, if that value is distinctive."""
     for value in values:
         if value.text in text and value.is_distinctive:
-            text = text.replace(value.text, f"${{{value.variable}}}")
+            text = text.replace(value.text, value.reference)
     return text
 
 
 def spells_a_value(url: str) -> bool:
-    """Whether it spells out the value of a variable that is named like a secret."""
+    """Return whether `url` spells out the value of a variable that is named like a secret."""
     named = [value for value in secret_values() if _is_secret_name(value.variable)]
     return without_values(url, named) != url
 
