@@ -12,8 +12,9 @@ import ftenv
 
 # Linux's own modules and functions are taken away once the standard library has chosen its implementations.
 ELSEWHERE = """
-import ctypes.util, os, platform, signal, subprocess, sys, tempfile
-import click, filelock, rich.console, pip._internal.configuration
+import ctypes.util, os, platform, signal, subprocess, sys, sysconfig, tempfile
+import typer, filelock, platformdirs, rich.console
+sysconfig.get_config_vars()
 sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "resource", "termios"]))
 del os.killpg, os.fork, os.sysconf, signal.SIGBUS, signal.SIGUSR1
 from ftenv.cli.app import main

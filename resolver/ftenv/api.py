@@ -1,16 +1,29 @@
-"""ftenv for Python programs. Each function runs the command of its name, and returns its JSON as typed records.
+"""ftenv for Python programs. Each function runs the command of its name, in this process.
 
-The command has a process of its own, so calls are safe from any thread, and print nothing.
+Calls print nothing, and are safe from any thread. No result or error holds a secret.
 """
 
-import json
+import contextvars
+import functools
+import io
 import os
-import subprocess
-import sys
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ParamSpec, TypeAlias, TypeVar, cast
 
-import msgspec
+from ftenv.commands.failures import as_ftenv_errors
+from ftenv.commands.options import split_names
+from ftenv.core.errors import FtenvError
+from ftenv.core.finding import Evidence, Finding, NotChecked
+from ftenv.core.finding import Report as Diagnosis
+from ftenv.core.folders import stand_in_for_home
+from ftenv.core.lock import Verification
+from ftenv.core.record import from_data, to_data
+from ftenv.core.reporter import Reporter
+from ftenv.core.secrets.text import scrub, scrub_data
+from ftenv.core.target_flags import TargetFlags as Target
+from ftenv.system.smoke.result import Scenario
 
 __all__ = [
     "Diagnosis",
@@ -34,62 +47,14 @@ __all__ = [
 ]
 
 _Path: TypeAlias = str | os.PathLike[str]
-_T = TypeVar("_T")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_Value = TypeVar("_Value")
+_HERE = Target()
 
 
-class _Record(msgspec.Struct, frozen=True, kw_only=True):
-    pass
-
-
-class Target(_Record, frozen=True, kw_only=True):
-    """The flags that name a machine. What is left out is detected."""
-
-    gpu: str | None = None
-    gpus: int | None = None
-    instance: str | None = None
-    driver: str | None = None
-    arch: str | None = None
-    python_version: str | None = None
-    glibc: str | None = None
-
-
-class Evidence(_Record, frozen=True):
-    kind: Literal["reproduced", "derived", "reported"]
-    source: str
-
-
-class Finding(_Record, frozen=True):
-    id: str
-    severity: Literal["error", "warning", "info"]
-    category: str
-    title: str
-    cause: str
-    fix: str
-    packages: tuple[str, ...]
-    evidence: tuple[Evidence, ...]
-
-
-class NotChecked(_Record, frozen=True):
-    subject: str
-    reason: str
-
-
-class Diagnosis(_Record, frozen=True):
-    findings: tuple[Finding, ...]
-    """The likeliest cause first."""
-    not_checked: tuple[NotChecked, ...] = ()
-
-    @property
-    def errors(self) -> tuple[Finding, ...]:
-        return tuple(finding for finding in self.findings if finding.severity == "error")
-
-
-class Verification(_Record, frozen=True):
-    level: Literal["trained", "known-good", "checked", "unknown"]
-    trained_on: tuple[str, ...] = ()
-
-
-class Lock(_Record, frozen=True):
+@dataclass(frozen=True)
+class Lock:
     packages: dict[str, str | None]
     verification: Verification
     findings: tuple[Finding, ...]
@@ -99,19 +64,14 @@ class Lock(_Record, frozen=True):
     stale: tuple[str, ...] = ()
 
 
-class Synced(_Record, frozen=True):
+@dataclass(frozen=True)
+class Synced:
     python: str
     packages: dict[str, str | None]
 
 
-class Scenario(_Record, frozen=True):
-    name: str
-    outcome: Literal["passed", "failed", "skipped"]
-    detail: str
-    proofs: tuple[str, ...]
-
-
-class Smoke(_Record, frozen=True):
+@dataclass(frozen=True)
+class Smoke:
     ok: bool
     where: str
     error: str | None
@@ -119,7 +79,8 @@ class Smoke(_Record, frozen=True):
     findings: tuple[Finding, ...]
 
 
-class Image(_Record, frozen=True):
+@dataclass(frozen=True)
+class Image:
     tags: tuple[str, ...]
     """Empty unless it passed validation."""
     error: str | None
@@ -131,17 +92,55 @@ class Error(Exception):
 
     def __init__(self, message: str, status: int = 1, findings: Sequence[Finding] = ()) -> None:
         super().__init__(message)
-        self.status, self.findings = status, tuple(findings)
+        self.status = status
+        self.findings = tuple(findings)
 
 
-class _Failure(_Record, frozen=True):
-    error: str
-    findings: tuple[Finding, ...]
+def _command(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Does for a call what the command line does around a command: it turns failures into one, and removes secrets."""
+
+    def guarded(call: Callable[[], _Result]) -> _Result:
+        try:
+            with as_ftenv_errors():
+                stand_in_for_home()
+                return _without_secrets(call())
+        except FtenvError as error:
+            findings = _without_secrets(Diagnosis(error.findings)).findings
+            failure = Error(scrub(str(error)), error.exit_status, findings)
+        # Raised outside the handler, it does not carry the first error, whose message may hold a secret.
+        raise failure
+
+    @functools.wraps(function)
+    def in_own_context(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        # A context holds the variables that the call has come to take for secrets.
+        return contextvars.copy_context().run(guarded, functools.partial(function, *arguments, **keywords))
+
+    return in_own_context
 
 
-_HERE = Target()
+def _without_secrets(result: _Result) -> _Result:
+    return from_data(scrub_data(to_data(result)), type(result))
 
 
+def _optional_path(path: _Path | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _listed(values: Sequence[_Value]) -> Sequence[_Value]:
+    """A string is a sequence too, so `features="qlora"` passes a type checker. It means one value."""
+    if isinstance(values, str | os.PathLike):
+        return [cast("_Value", values)]
+    return values
+
+
+def _stream(text: str) -> io.BytesIO:
+    return io.BytesIO(text.encode(errors="replace"))
+
+
+# Each function imports its own command, so that a program pays only for those that it calls.
+
+
+@_command
 def doctor(
     python: _Path | None = None,
     *,
@@ -151,18 +150,38 @@ def doctor(
     configs: Sequence[_Path] = (),
     script: _Path | None = None,
 ) -> Diagnosis:
-    """Judges an interpreter's environment, or the text of a `report` such as pip freeze's."""
-    options = {"python": python, "report": None if report is None else "-", "config": configs, "script": script}
-    return _run(Diagnosis, "doctor", [], {**options, "with": features}, target, report or "")
+    """Judge an interpreter's environment, or the text of a `report` such as pip freeze's."""
+    from ftenv.commands.doctor import command
+    from ftenv.commands.doctor.request import DoctorReporter, DoctorRequest
+
+    request = DoctorRequest(
+        python=_optional_path(python),
+        report_stream=None if report is None else _stream(report),
+        features=split_names(_listed(features)),
+        flags=target,
+        configs=[Path(config) for config in _listed(configs)],
+        script=_optional_path(script),
+    )
+    return command.doctor(request, DoctorReporter()).examination.report
 
 
+@_command
 def explain(
     log: str, *, python: _Path | None = None, features: Sequence[str] = (), target: Target = _HERE
 ) -> Diagnosis:
-    """Names the cause of a failed run from the text of its log."""
-    return _run(Diagnosis, "explain", ["-"], {"python": python, "with": features}, target, log)
+    """Name the cause of a failed run from the text of its log."""
+    from ftenv.commands import explain as command
+
+    request = command.ExplainRequest(
+        log=_stream(log),
+        python=_optional_path(python),
+        features=split_names(_listed(features)) or (),
+        flags=target,
+    )
+    return Diagnosis(command.explain(request, Reporter()).causes)
 
 
+@_command
 def lock(
     *specs: str,
     files: Sequence[_Path] = (),
@@ -172,50 +191,72 @@ def lock(
     upgrade: bool = False,
     check: bool = False,
 ) -> Lock:
-    """Writes the lock in `folder`; or with `check`, only judges the one that is there."""
-    options = {"requirement": files, "with": features, "output": folder, "upgrade": upgrade, "check": check}
-    return _run(Lock, "lock", specs, options, target)
+    """Write the lock in `folder`; or with `check`, only judge the one that is there."""
+    from ftenv.commands.lock import command
+    from ftenv.commands.lock.request import LockRequest
+
+    request = LockRequest(
+        specs=specs,
+        files=[Path(file) for file in _listed(files)],
+        features=split_names(_listed(features)),
+        flags=target,
+        folder=Path(folder),
+        upgrade_all=upgrade,
+        check=check,
+    )
+    result = command.lock(request, Reporter())
+    return Lock(
+        packages={pin.name: to_data(pin.version) for pin in result.lock.packages},
+        verification=result.lock.verification,
+        findings=result.report.findings,
+        not_checked=result.report.not_checked,
+        ok=result.ok or not check,
+        stale=result.stale,
+    )
 
 
+@_command
 def sync(folder: _Path = ".", *, venv: _Path | None = None, yes: bool = False, force: bool = False) -> Synced:
     """`yes` lets it remove packages from an environment that it did not make, and `force` install a stale lock."""
-    return _run(Synced, "sync", [folder], {"venv": venv, "yes": yes, "force": force})
+    from ftenv.commands import sync as command
+
+    request = command.SyncRequest(place=Path(folder), venv=_optional_path(venv), yes=yes, force=force)
+    result = command.sync(request, command.SyncReporter())
+    return Synced(str(result.python), {pin.name: to_data(pin.version) for pin in result.lock.packages})
 
 
+@_command
 def smoke(
     folder: _Path | None = None, *, python: _Path | None = None, scenarios: Sequence[str] = (), timeout: float = 600
 ) -> Smoke:
     """Wrong training is a result, not an `Error`: see `ok`."""
-    options = {"python": python, "scenario": scenarios, "timeout": timeout}
-    return _run(Smoke, "smoke", [folder] if folder else [], options)
+    from ftenv.commands.smoke import command
+    from ftenv.commands.smoke.request import SmokeReporter, SmokeRequest
 
-
-def build(folder: _Path = ".", *, tags: Sequence[str] = (), base: str | None = None, push: bool = False) -> Image:
-    return _run(Image, "build", [folder], {"tag": tags, "base": base, "push": push})
-
-
-def _run(
-    result: type[_T],
-    command: str,
-    arguments: Sequence[_Path],
-    options: Mapping[str, object],
-    target: Target = _HERE,
-    stdin: str = "",
-) -> _T:
-    words = [sys.executable, "-P", "-m", "ftenv", command, "--json"]
-    for name, given in {**options, **msgspec.structs.asdict(target)}.items():
-        flag = f"--{name.replace('_', '-')}"
-        values = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-        words += [
-            flag if each is True else f"{flag}={each}" for each in values if each is not None and each is not False
-        ]
-    done = subprocess.run(
-        [*words, "--", *arguments], input=stdin.encode(errors="replace"), capture_output=True, check=False
+    request = SmokeRequest(
+        folder=_optional_path(folder or None),
+        python=_optional_path(python),
+        scenarios=_listed(scenarios),
+        timeout=timeout,
     )
-    if not done.stdout:
-        raise Error(done.stderr.decode(errors="replace").strip() or "ftenv was killed", done.returncode)
-    document = json.loads(done.stdout)  # msgspec refuses a path that is not UTF-8
-    if document.keys() == set(_Failure.__struct_fields__):
-        failure = msgspec.convert(document, _Failure)
-        raise Error(failure.error, done.returncode, failure.findings)
-    return msgspec.convert(document, result)
+    outcome = command.smoke(request, SmokeReporter())
+    assert outcome.training  # only an image can fail before it trains
+    return Smoke(
+        ok=not outcome.error,
+        where=outcome.training.plan.where,
+        error=outcome.error,
+        scenarios=outcome.training.scenarios,
+        findings=outcome.report.findings,
+    )
+
+
+@_command
+def build(folder: _Path = ".", *, tags: Sequence[str] = (), base: str | None = None, push: bool = False) -> Image:
+    """Build the lock's image. One that fails validation is a result, with no tags."""
+    from ftenv.commands.build_image.builder import Settings
+    from ftenv.commands.build_image.command import BuildRequest, build_image
+    from ftenv.commands.build_image.recipe import Choices
+
+    request = BuildRequest(Path(folder), _listed(tags), Choices(base=base), Settings(push=push))
+    built = build_image(request, Reporter()).built
+    return Image(built.tags, built.validation.error, built.validation.report.findings)

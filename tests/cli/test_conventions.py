@@ -5,22 +5,20 @@ import sys
 import tomllib
 from pathlib import Path
 
-import click
 import pytest
 import yaml
+from typer.core import TyperGroup
 
 from ftenv import __version__
-from ftenv.cli.app import app
-from ftenv.commands.lock.reading import gather
-from ftenv.commands.lock.request import LockRequest
-from support.commands import parse
+from support.commands import ROOT_COMMAND, parse
 from support.nvml import A100, V100
 from support.paths import ROOT
+from support.wheels import build_project
 
 
-def commands(group=app, path=()):
+def commands(group=ROOT_COMMAND, path=()):
     yield path
-    if isinstance(group, click.Group):
+    if isinstance(group, TyperGroup):
         for name in group.list_commands(None):
             yield from commands(group.get_command(None, name), (*path, name))
 
@@ -50,16 +48,20 @@ def test_no_color(ftenv, monkeypatch):
 
 
 def test_bash_completes(ftenv):
-    asked = ["ftenv doc", "ftenv lock --with lora,zero", "ftenv lock --gpu h10"]
+    asked = ["ftenv doc", "ftenv lock --with lora,zero", "ftenv lock --gpu H10", "ftenv lock --gpu h10"]
     script = [ftenv("completion", "bash").out]
     for line in asked:
         script += [f"COMP_WORDS=({line}) COMP_CWORD={line.count(' ')} COMPREPLY=()", "_ftenv_completion ftenv"]
         script += ['echo "${COMPREPLY[@]}"']
     variables = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    first, second, third = subprocess.check_output(
+    commands, features, upper, lower = subprocess.check_output(
         ["bash", "-c", "\n".join(script)], env=variables, text=True
     ).splitlines()
-    assert (first, second, "H100" in third.split()) == ("doctor", "lora,zero2 lora,zero3", True)
+    assert commands == "doctor"
+    assert features == "lora,zero2 lora,zero3"
+    assert "H100" in upper.split()
+    assert "h100" in lower.split()
+    assert ftenv("matrix", "show", "--gpu", "h100").status == 0
 
 
 def test_init_writes_down_this_machine_and_the_projects_list(ftenv, lock, gpus, monkeypatch):
@@ -101,4 +103,7 @@ def test_a_project_with_only_a_setup_py(ftenv, lock):
     assert "(for this project's own: ftenv lock .)" in lock.last.out
     assert "name its folder: ftenv lock ." in ftenv("lock", "-r", "setup.py").err
     assert ftenv("init", "--json").json["config"]["requirements"] == ["-e ."]
-    assert gather(LockRequest(), None).request.specs == ("-e .",)
+    Path("setup.py").unlink()
+    build_project(Path(), "ours")
+    assert "ours" in lock("--gpu", "cpu")
+    assert tomllib.loads(Path("ftenv.lock").read_text())["request"]["specs"] == ["-e ."]

@@ -2,109 +2,145 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-import click
-
-from ftenv.cli import options as opt
-from ftenv.cli.output import Output
+from ftenv.cli.options import (
+    AsJson,
+    Matrices,
+    RequireGpus,
+    Timeout,
+    Verbose,
+    argument,
+    new_app,
+    option,
+)
+from ftenv.commands.options import refuse_options, refuse_short_timeout
 from ftenv.core.errors import InputError
 from ftenv.core.secrets.text import excerpt
-from ftenv.database.database import load_database
-from ftenv.readers.lockfile import lock_path
+
+app = new_app()
 
 
-@click.command()
-@click.argument("place", type=opt.PATH, required=False, metavar="[DIR]", help="The lock, or its folder.")
-@click.option("--tag", "-t", "tags", multiple=True, metavar="NAME", help="Default: ftenv:<the lock's digest>.")
-@click.option("--push", is_flag=True, help="Push each tag, after validation.")
-@click.option("--base", metavar="IMAGE", help="Default: slim Python.")
-@click.option("--pull", is_flag=True, help="Pull the base even if the engine has it.")
-@click.option("--nvcc/--no-nvcc", default=None, help="Default: only for DeepSpeed, or to compile flash-attn.")
-@click.option("--nvcc-from", metavar="IMAGE", help="Take nvcc from this image's /usr/local/cuda.")
-@click.option("--label", "labels", multiple=True, metavar="KEY=VALUE", help="Add a label.")
-@click.option("--offline", is_flag=True, help="Fetch the wheels here, and build with no network.")
-@click.option("--ca-bundle", type=opt.PATH, metavar="FILE", help="Certificates to trust. Default: pip's.")
-@click.option("--network", metavar="NAME", help="The build's network, such as host.")
-@click.option("--no-cache", is_flag=True, help="Reuse none of Docker's layers.")
-@opt.require_gpus
-@opt.timeout
-@click.option("--dockerfile-only", is_flag=True, help="Write the context, and build nothing.")
-@click.option(
-    "--output",
-    "-o",
-    "folder",
-    type=opt.PATH,
-    metavar="DIR",
-    help="For the context (default: DIR/image), or a matrix's locks and reports.",
-)
-@click.option("--matrix", type=opt.PATH, metavar="FILE", help="Lock and build every image of this matrix.")
-@click.option("--only", multiple=True, metavar="NAME", help="Only this image of the matrix.")
-@click.option("--repository", metavar="NAME", help="Replaces the matrix's repository.")
-@click.option("--force", is_flag=True, help="Build a matrix's unchanged images too.")
-@click.option("--list", "as_list", is_flag=True, help="Name the matrix's images, and build nothing.")
-@opt.as_json
-@opt.matrices
-def build(
-    place: Path | None,
-    tags: Sequence[str],
-    push: bool,
-    base: str | None,
-    pull: bool,
-    nvcc: bool | None,
-    nvcc_from: str | None,
-    labels: Sequence[str],
-    offline: bool,
-    ca_bundle: Path | None,
-    network: str | None,
-    no_cache: bool,
-    require_gpus: int,
-    timeout: float,
-    dockerfile_only: bool,
-    folder: Path | None,
-    matrix: Path | None,
-    only: Sequence[str],
-    repository: str | None,
-    force: bool,
-    as_list: bool,
-    as_json: bool,
-    matrices: Path | None,
+@app.command("build")
+def build_command(
+    *,
+    place: Annotated[Path | None, argument(metavar="DIR", help="The lock, or its folder.")] = None,
+    tags: Annotated[
+        list[str] | None, option("--tag", "-t", metavar="NAME", help="Default: ftenv:<the lock's digest>.")
+    ] = None,
+    push: Annotated[bool, option("--push", help="Push each tag, after validation.")] = False,
+    base: Annotated[str | None, option(metavar="IMAGE", help="Default: slim Python.")] = None,
+    pull: Annotated[bool, option("--pull", help="Pull the base even if the engine has it.")] = False,
+    nvcc: Annotated[
+        bool | None, option("--nvcc/--no-nvcc", help="Default: only for DeepSpeed, or to compile flash-attn.")
+    ] = None,
+    nvcc_from: Annotated[
+        str | None, option(metavar="IMAGE", help="Take nvcc from this image's /usr/local/cuda.")
+    ] = None,
+    labels: Annotated[list[str] | None, option("--label", metavar="KEY=VALUE", help="Add a label.")] = None,
+    offline: Annotated[bool, option("--offline", help="Fetch the wheels here, and build with no network.")] = False,
+    ca_bundle: Annotated[Path | None, option(metavar="FILE", help="Certificates to trust. Default: pip's.")] = None,
+    network: Annotated[str | None, option(metavar="NAME", help="The build's network, such as host.")] = None,
+    no_cache: Annotated[bool, option("--no-cache", help="Reuse none of Docker's layers.")] = False,
+    require_gpus: RequireGpus = 0,
+    timeout: Timeout = 600,
+    dockerfile_only: Annotated[bool, option("--dockerfile-only", help="Write the context, and build nothing.")] = False,
+    folder: Annotated[
+        Path | None,
+        option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="For the context (default: DIR/image), or a matrix's locks and reports.",
+        ),
+    ] = None,
+    matrix: Annotated[Path | None, option(metavar="FILE", help="Lock and build every image of this matrix.")] = None,
+    only: Annotated[list[str] | None, option(metavar="NAME", help="Only this image of the matrix.")] = None,
+    repository: Annotated[str | None, option(metavar="NAME", help="Replaces the matrix's repository.")] = None,
+    force: Annotated[bool, option("--force", help="Build a matrix's unchanged images too.")] = False,
+    as_list: Annotated[bool, option("--list", help="Name the matrix's images, and build nothing.")] = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
 ) -> int:
     """Make a Docker image of the lock, and tag it once it has been seen to train.
 
     \b
     Example: ftenv build -t registry.example.com/ml/train:h100 --push
     """
-    # Docker's client takes longer to import than most commands take to run.
-    from ftenv.cli import images as _images
+    # Docker's client takes longer to import than most commands take to run, and `ftenv --help` loads this module.
+    from ftenv.cli.render.build import BuildOutput
     from ftenv.commands.build_image.builder import Settings
-    from ftenv.commands.build_image.matrix import read_matrix
+    from ftenv.commands.build_image.command import BuildRequest, ContextRequest, build_context, build_image
+    from ftenv.commands.build_image.matrix_command import MatrixRequest, build_matrix, list_images
     from ftenv.commands.build_image.recipe import Choices
 
+    refuse_short_timeout(timeout)
     if matrix:
-        opt.refuse("does not go with --matrix", {"DIR": place, "--tag": tags, "--dockerfile-only": dockerfile_only})
+        refuse_options({"DIR": place, "--tag": tags, "--dockerfile-only": dockerfile_only}, "does not go with --matrix")
     else:
-        opt.refuse("needs --matrix", {"--only": only, "--repository": repository, "--force": force, "--list": as_list})
-        opt.refuse("needs --dockerfile-only or --matrix", {"--output": folder and not dockerfile_only})
+        refuse_options(
+            {"--only": only, "--repository": repository, "--force": force, "--list": as_list}, "needs --matrix"
+        )
+    if not matrix and not dockerfile_only:
+        refuse_options({"--output": folder}, "needs --dockerfile-only or --matrix")
     if dockerfile_only:
-        building = {"--tag": tags, "--push": push, "--pull": pull, "--network": network, "--no-cache": no_cache}
-        opt.refuse(
-            "does not go with --dockerfile-only, which builds nothing", {**building, "--require-gpus": require_gpus}
-        )
+        building_options = {
+            "--tag": tags,
+            "--push": push,
+            "--pull": pull,
+            "--network": network,
+            "--no-cache": no_cache,
+            "--require-gpus": require_gpus,
+        }
+        refuse_options(building_options, "does not go with --dockerfile-only, which builds nothing")
     if offline:
-        opt.refuse("does not go with --offline", {"--network": network})
+        refuse_options({"--network": network}, "does not go with --offline")
     if nvcc is False:
-        opt.refuse("does not go with --no-nvcc", {"--nvcc-from": nvcc_from})
-    if unpaired := [label for label in labels if "=" not in label]:
-        raise InputError(f"--label takes KEY=VALUE, not {excerpt(unpaired[0], 80)!a}")
+        refuse_options({"--nvcc-from": nvcc_from}, "does not go with --no-nvcc")
 
-    output, database = Output(as_json=as_json), load_database(matrices)
-    choices = Choices(base, offline, nvcc, nvcc_from, ca_bundle, dict(each.split("=", 1) for each in labels))
-    settings = Settings(push, pull, no_cache, network, require_gpus, timeout)
-    command = _images.Command(output, database, choices, settings)
+    choices = Choices(
+        base=base,
+        offline=offline,
+        nvcc=nvcc,
+        nvcc_from=nvcc_from,
+        ca_bundle=ca_bundle,
+        labels=_read_labels(labels or ()),
+    )
+    settings = Settings(
+        push=push, pull=pull, no_cache=no_cache, network=network, require_gpus=require_gpus, timeout=timeout
+    )
+    output = BuildOutput(as_json=as_json, verbose=verbose)
     if matrix:
-        cells = read_matrix(matrix, database, repository, list(only))
-        return (
-            command.list_cells(cells) if as_list else command.build_cells(cells, folder or Path("ftenv-images"), force)
+        request = MatrixRequest(
+            file=matrix,
+            folder=folder or Path("ftenv-images"),
+            only=only or (),
+            repository=repository,
+            force=force,
+            choices=choices,
+            settings=settings,
+            matrices=matrices,
         )
-    path = lock_path(place or Path())
-    return command.write(path, folder or path.parent / "image") if dockerfile_only else command.build(path, tags)
+        if as_list:
+            output.render_list(list_images(request, output))
+            return 0
+        matrix_result = build_matrix(request, output)
+        output.render_matrix(matrix_result, request.folder)
+        return 0 if matrix_result.ok else 1
+    if dockerfile_only:
+        output.render_context(build_context(ContextRequest(place or Path(), folder, choices, matrices), output))
+        return 0
+    result = build_image(BuildRequest(place or Path(), tags or (), choices, settings, matrices), output)
+    output.render_image(result)
+    return 0 if result.built.tags else 1
+
+
+def _read_labels(words: Sequence[str]) -> dict[str, str]:
+    labels = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise InputError(f"--label takes KEY=VALUE, not {excerpt(word, 80)!a}")
+        labels[key] = value
+    return labels

@@ -1,26 +1,28 @@
 """ftenv completion"""
 
-import click
-from click.shell_completion import BashComplete, FishComplete, ZshComplete
+from typing import Annotated, Literal
 
-from ftenv.cli import options as opt
+from typer.completion import get_completion_script
+
+from ftenv.cli.options import AsJson, argument, new_app
 from ftenv.cli.output import Output
 
-_SHELLS = {kind.name: kind for kind in (BashComplete, ZshComplete, FishComplete)}
+app = new_app()
 
 
-@click.command()
-@click.argument("shell", type=click.Choice(_SHELLS))
-@opt.as_json
-def completion(shell: str, as_json: bool) -> int:
+@app.command()
+def completion(
+    shell: Annotated[Literal["bash", "zsh", "fish"], argument(help="The shell.")], as_json: AsJson = False
+) -> int:
     """Print the script that makes a shell complete commands, flags, GPUs and features.
 
     \b
     Example: ftenv completion bash >> ~/.bashrc
     """
-    root = click.get_current_context().find_root().command
-    script = _SHELLS[shell](root, {}, "ftenv", "_FTENV_COMPLETE").source()
-    if not as_json:
-        Output.result(script)
-    Output(as_json=as_json).document({"script": script})
+    output = Output(as_json=as_json)
+    script = get_completion_script(prog_name="ftenv", complete_var="_FTENV_COMPLETE", shell=shell)
+    if as_json:
+        output.document({"script": script})
+    else:
+        output.whole(script)
     return 0

@@ -1,65 +1,83 @@
 """ftenv doctor"""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-import click
+from ftenv.cli.options import (
+    AsJson,
+    Features,
+    Format,
+    Matrices,
+    Verbose,
+    chosen_style,
+    new_app,
+    option,
+    with_target,
+)
+from ftenv.cli.render.doctor import DoctorOutput
+from ftenv.commands.doctor.command import doctor
+from ftenv.commands.doctor.request import DoctorRequest
+from ftenv.commands.options import split_names
+from ftenv.core.target_flags import TargetFlags
 
-from ftenv.cli import options as opt
-from ftenv.core.errors import InputError
-from ftenv.system.interpreters.find import active_python
-from ftenv.system.interpreters.probe import Probe
+app = new_app()
 
 
-@click.command()
-@click.option(
-    "--python", type=opt.PATH, metavar="EXE", help="The interpreter or venv to judge. Default: the active one."
-)
-@click.option(
-    "--report",
-    "reports",
-    multiple=True,
-    metavar="FILE",
-    help="Judge pasted text instead, such as pip freeze or collect_env; - reads stdin. Repeatable.",
-)
-@opt.with_features
-@opt.target_options
-@opt.as_json
-@opt.matrices
-@click.option(
-    "--config",
-    "configs",
-    multiple=True,
-    type=opt.PATH,
-    metavar="FILE",
-    help="The run's accelerate YAML or DeepSpeed JSON.",
-)
-@click.option("--script", type=opt.PATH, metavar="FILE", help="The training script. It is read, never run.")
-@click.option("--dataset-rows", type=click.IntRange(0), metavar="N", help="The rows in the training set.")
-@click.option("--deep", is_flag=True, help="Also import the stack, in a subprocess.")
-@click.option(
-    "--timeout", type=click.IntRange(1, 86400), default=300, metavar="SECONDS", help="How long --deep may take."
-)
-@click.option("--fix", is_flag=True, help="Show the smallest change of versions, and offer to make it.")
-@click.option("--yes", is_flag=True, help="With --fix, make the change without asking.")
-@opt.form
-def doctor(python: Path | None, reports: Sequence[str], deep: bool, fix: bool, yes: bool, **given: Any) -> int:
+@app.command("doctor")
+@with_target
+def doctor_command(
+    *,
+    python: Annotated[
+        Path | None, option(metavar="EXE", help="The interpreter or venv to judge. Default: the active one.")
+    ] = None,
+    reports: Annotated[
+        list[str] | None,
+        option(
+            "--report",
+            metavar="FILE",
+            help="Judge pasted text instead, such as pip freeze or collect_env; - reads stdin. Repeatable.",
+        ),
+    ] = None,
+    features: Features = None,
+    flags: TargetFlags,
+    configs: Annotated[
+        list[Path] | None, option("--config", metavar="FILE", help="The run's accelerate YAML or DeepSpeed JSON.")
+    ] = None,
+    script: Annotated[Path | None, option(metavar="FILE", help="The training script. It is read, never run.")] = None,
+    dataset_rows: Annotated[int | None, option(min=0, metavar="N", help="The rows in the training set.")] = None,
+    deep: Annotated[bool, option("--deep", help="Also import the stack, in a subprocess.")] = False,
+    timeout: Annotated[int, option(min=1, max=86400, metavar="SECONDS", help="How long --deep may take.")] = 300,
+    fix: Annotated[bool, option("--fix", help="Show the smallest change of versions, and offer to make it.")] = False,
+    yes: Annotated[bool, option("--yes", help="With --fix, make the change without asking.")] = False,
+    style: Format = "text",
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
+) -> int:
     """Say whether an environment will train, and how to fix it.
 
     \b
     Example: pip freeze | ftenv doctor --report - --gpu A100 --driver 550.54.14
     """
-    if python and reports:
-        raise InputError("--python and --report both name the environment; give one of them")
-    if deep and reports:
-        raise InputError("--deep imports a live environment, so it cannot go with --report")
-    if yes and not fix:
-        raise InputError("--yes only confirms --fix; give both")
-    # The interpreter answers while the rest of ftenv and its database load.
-    with nullcontext(reports) if reports else Probe(python or active_python()) as source:
-        from ftenv.cli.consultation import consult
-
-        flags = opt.take_flags(given)
-        return consult(source, flags, deep=deep, fix=fix, yes=yes, **given)
+    style = chosen_style(style, as_json)
+    reports = reports or []
+    request = DoctorRequest(
+        python=python,
+        report_files=[Path(name) for name in reports if name != "-"],
+        report_stream=sys.stdin.buffer if "-" in reports else None,
+        features=split_names(features),
+        flags=flags,
+        configs=configs or (),
+        script=script,
+        dataset_rows=dataset_rows,
+        deep=deep,
+        timeout=timeout,
+        fix=fix,
+        yes=yes,
+        matrices=matrices,
+    )
+    output = DoctorOutput(as_json=style == "json", as_markdown=style == "markdown", verbose=verbose)
+    result = doctor(request, output)
+    output.render(result)
+    return 1 if result.examination.report.errors else 0

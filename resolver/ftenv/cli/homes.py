@@ -18,8 +18,10 @@ _HOMES = (
 def anonymous(text: str) -> str:
     text = re.sub(r"(?<=ssh://)[^/\s@]+@", "", text)
     home = home_folder() or Path()
-    own = [rf"{_PATH_START}{re.escape(str(home))}(?![\w-])"] if home.name else []
-    text = re.sub("|".join([*own, *_HOMES]), "~", text)
+    patterns = list(_HOMES)
+    if home.name:
+        patterns.insert(0, rf"{_PATH_START}{re.escape(str(home))}(?![\w-])")
+    text = re.sub("|".join(patterns), "~", text)
     if home.name in ("", "root"):
         return text
     # Scratch and cache folders are named after their owner too.

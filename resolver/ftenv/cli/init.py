@@ -1,43 +1,52 @@
 """ftenv init"""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-import click
-
-from ftenv.cli import options as opt
+from ftenv.cli.options import (
+    AsJson,
+    Features,
+    Matrices,
+    Verbose,
+    argument,
+    new_app,
+    with_target,
+)
 from ftenv.cli.output import Output
-from ftenv.commands.init import starter, starter_text
-from ftenv.core.errors import InputError
+from ftenv.commands.init import InitRequest, init
+from ftenv.commands.options import split_names
 from ftenv.core.record import to_data
 from ftenv.core.target_flags import TargetFlags
-from ftenv.core.writing import write_together
-from ftenv.database.database import load_database
-from ftenv.readers.config import CONFIG_NAME
+
+app = new_app()
 
 
-@click.command()
-@click.argument("folder", type=opt.PATH, default=Path(), metavar="[DIR]", help="The project. Default: this folder.")
-@opt.with_features
-@opt.target
-@opt.as_json
-@opt.matrices
-def init(folder: Path, features: Sequence[str], flags: TargetFlags, as_json: bool, matrices: Path | None) -> int:
+@app.command("init")
+@with_target
+def init_command(
+    *,
+    folder: Annotated[Path, argument(metavar="DIR", help="The project. Default: this folder.")] = Path(),
+    features: Features = None,
+    flags: TargetFlags,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
+) -> int:
     """Write an ftenv.toml for the project's requirements and this machine's GPU, or the one named.
 
     \b
     Example: ftenv init --with qlora --gpu A100 --driver 550
     """
-    output, path = Output(as_json=as_json), folder / CONFIG_NAME
-    if path.exists():
-        raise InputError(f"{path} already exists; edit it, or delete it first")
-    config = starter(folder, opt.features(features) or (), flags, load_database(matrices))
-    write_together({path: starter_text(config)})
-    output.say(f"Wrote {path}, for: {', '.join(config.files or config.requirements)}", "bold")
+    output = Output(as_json=as_json, verbose=verbose)
+    result = init(InitRequest(folder, split_names(features) or (), flags, matrices), output)
+
+    config = result.config
+    output.say(f"Wrote {result.path}, for: {', '.join(config.files or config.requirements)}", "bold")
     if config.target.names_a_gpu:
-        output.say(f"Target: {', '.join(f'{name} {value}' for name, value in to_data(config.target).items())}")
+        stated = [f"{name} {value}" for name, value in to_data(config.target).items()]
+        output.say(f"Target: {', '.join(stated)}")
     else:
         output.say("No GPU is visible here: name the one that you train on, under [target].", "yellow")
     output.say("Next: ftenv lock, ftenv sync, ftenv smoke")
-    output.document({"files": [str(path)], "config": to_data(config)})
+    output.document({"files": [str(result.path)], "config": to_data(config)})
     return 0

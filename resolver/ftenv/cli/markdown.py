@@ -8,9 +8,14 @@ from ftenv.cli.homes import anonymous
 from ftenv.cli.printable import printable
 from ftenv.core.finding import Finding, Report
 
+_IN_BACKTICKS = re.compile(r"(`[^`]+`)")
+# An underscore inside a word is no markup.
+_MARKUP = re.compile(r"[\\`*\[\]<~&$]|(?<![^\W_])_|_(?![^\W_])")
+_MENTION = re.compile(r"(?<!\S)[@#]\w+")
+
 
 def markdown(title: str, facts: Mapping[str, str], report: Report) -> str:
-    """Without secrets and home folders."""
+    """Return the report, without secrets and home folders."""
     return "\n".join(_lines(title, facts, report))
 
 
@@ -42,17 +47,24 @@ def _clean(text: str) -> str:
 
 
 def _value(text: str) -> str:
-    """Several lines, such as a traceback, keep their shape."""
+    """Several lines, such as a traceback, keep their shape as an indented block."""
     if "\n" not in text.strip():
         return _prose(text)
-    return "\n" + "".join(f"\n      {line}" for line in _clean(text).strip("\n").split("\n")) + "\n"
+    lines = _clean(text).strip("\n").split("\n")
+    block = "\n".join(f"      {line}" for line in lines)
+    return f"\n\n{block}\n"
 
 
 def _prose(text: str) -> str:
     """Users' text is never markup, and mentions nobody. Code in backticks stays code."""
-    parts = re.split(r"(`[^`]+`)", " ".join(_clean(text).split()))
-    parts[::2] = [re.sub(r"[\\`*\[\]<~&$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", part) for part in parts[::2]]
-    parts[::2] = [re.sub(r"(?<!\S)[@#]\w+", r"`\g<0>`", part) for part in parts[::2]]
+    one_line = " ".join(_clean(text).split())
+    parts = []
+    for position, part in enumerate(_IN_BACKTICKS.split(one_line)):
+        is_code = position % 2 == 1
+        if not is_code:
+            part = _MARKUP.sub(r"\\\g<0>", part)
+            part = _MENTION.sub(r"`\g<0>`", part)
+        parts.append(part)
     return "".join(parts)
 
 

@@ -1,26 +1,37 @@
 """ftenv matrix"""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-import click
-
-from ftenv.cli import options as opt
+from ftenv.cli.options import (
+    AsJson,
+    Features,
+    Matrices,
+    Verbose,
+    argument,
+    new_app,
+    option,
+    with_target,
+)
 from ftenv.cli.output import Output
-from ftenv.cli.overview import html, show
-from ftenv.core.errors import InputError, suggest
-from ftenv.core.folders import cache_folder
+from ftenv.cli.render.overview import render_contracts, render_show
+from ftenv.commands.matrix.contracts import ContractsRequest, find_contracts
+from ftenv.commands.matrix.html import PageRequest, write_page
+from ftenv.commands.matrix.show import ShowRequest, show
+from ftenv.commands.options import split_names
 from ftenv.core.record import to_data
-from ftenv.core.versions import spelled
-from ftenv.database.database import load_database
-from ftenv.database.frames.lint import lint_frames
-from ftenv.database.lint import lint_database
-from ftenv.maintain.reproduce.rules import lint_reproductions
-from ftenv.maintain.reproduce.verify import record_reproduction, verify_boundaries
-from ftenv.system.settings.tools import pip_settings, uv_settings
+from ftenv.core.target_flags import TargetFlags
+from ftenv.database.reproductions import Reproduction
+from ftenv.maintain.check import CheckRequest, check_database
+from ftenv.maintain.refresh.command import RefreshRequest, refresh
+from ftenv.maintain.reproduce.command import ReproduceReporter, ReproduceRequest, reproduce
+
+app = new_app("matrix")
+
+_OUTCOME_STYLES = {"held": "green", "refuted": "red"}
 
 
-@click.group(commands=[show, html], no_args_is_help=False)
+@app.callback()
 def matrix() -> None:
     """Look into, check, regenerate and verify the database.
 
@@ -29,134 +40,144 @@ def matrix() -> None:
     """
 
 
-@matrix.command()
-@click.argument("folder", type=opt.PATH, required=False, metavar="[DIR]", help="Default: the bundled database.")
-@opt.as_json
-def check(folder: Path | None, as_json: bool) -> int:
-    """Check every file against its schema, and the files against one another.
+@app.command("show")
+@with_target
+def show_command(
+    *,
+    words: Annotated[
+        list[str] | None, argument(metavar="PACKAGE[==VERSION]...", help="Default: what works on the target.")
+    ] = None,
+    features: Features = None,
+    flags: TargetFlags,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
+) -> int:
+    """Say what works on a GPU, or why a version does not.
 
     \b
-    Example: ftenv matrix check our-rules
+    Examples:
+      ftenv matrix show --gpu V100 --driver 535
+      ftenv matrix show transformers==4.46.2 --with fsdp
+      ftenv matrix show peft transformers==4.36.2
     """
-    output, counts = Output(as_json=as_json), {}
-    if folder and not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
-    try:
-        database = load_database(folder)
-    except InputError as error:
-        problems = [str(error)]
-    else:
-        problems = [*lint_database(database), *lint_frames(database), *lint_reproductions(database)]
-        counts = {
-            "gpus": len(database.hardware.gpus),
-            "instances": len(database.hardware.instances),
-            "torch_builds": len(database.torch),
-            "rules": len(database.rules),
-            "contracts": len(database.contracts),
-            "stacks": len(database.stacks),
-        }
-    for problem in problems:
-        output.say(problem, "red")
-    summary = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
-    output.say(f"{len(problems)} problem(s)" if problems else f"The database is sound: {summary}", "bold")
-    output.document({"ok": not problems, "problems": problems, "counts": counts})
-    return 1 if problems else 0
-
-
-@matrix.command()
-@click.argument(
-    "packages", nargs=-1, metavar="[TABLE]...", help="A package, contracts, frames or releases. Default: all."
-)
-@click.option("--output", "-o", "folder", type=opt.PATH, default=Path("matrices"), metavar="DIR", help="The database.")
-@opt.as_json
-def refresh(packages: Sequence[str], folder: Path, as_json: bool) -> int:
-    """Regenerate the builds, contracts, frames and releases in DIR from the package index.
-
-    \b
-    Example: ftenv matrix refresh torch triton -o newer
-    """
-    try:
-        from ftenv.maintain.refresh.contracts import refresh_contracts
-        from ftenv.maintain.refresh.frames import refresh_frames
-        from ftenv.maintain.refresh.releases import refresh_releases
-        from ftenv.maintain.refresh.tables import PACKAGES, refresh_table
-    except ModuleNotFoundError as error:
-        raise InputError(f"this needs {error.name}: install ftenv with its `refresh` extra") from None
-    mined = {
-        "contracts": refresh_contracts,
-        "frames": refresh_frames,
-        "releases": refresh_releases,
-    }
-    parts = (*PACKAGES, *mined)
-    for name in packages:
-        if name not in parts:
-            raise InputError(f"there is no table for {name!r}.{suggest(name, parts)}")
-    output, index = Output(as_json=as_json), (pip_settings() | uv_settings()).index_url
-    cache = cache_folder()
-    written: list[str] = []
-    for name in packages or parts:
-        if name in mined:
-            written += map(str, mined[name](folder, cache / "contracts", index, output.progress))
-        else:
-            written.append(str(refresh_table(name, folder, cache / "wheels", index, output.progress)))
-    output.say(f"Wrote {len(written)} file(s) in {folder}")
-    output.document({"files": written})
+    output = Output(as_json=as_json, verbose=verbose)
+    render_show(show(ShowRequest(words or (), split_names(features) or (), flags, matrices), output), output)
     return 0
 
 
-@matrix.command()
-@click.argument("text", metavar="TEXT", help="Part of a name, or a package.")
-@opt.as_json
-@opt.matrices
-def contracts(text: str, as_json: bool, matrices: Path | None) -> int:
+@app.command("html")
+def html_command(
+    path: Annotated[Path, option("--output", "-o", metavar="FILE", help="The page.")] = Path("ftenv-matrix.html"),
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
+) -> int:
+    """Write the database as one page, which needs no server and no network.
+
+    \b
+    Example: ftenv matrix html -o site/matrix.html
+    """
+    output = Output(as_json=as_json, verbose=verbose)
+    written = write_page(PageRequest(path, matrices), output)
+    output.say(f"Wrote {written}")
+    output.document({"files": [str(written)]})
+    return 0
+
+
+@app.command("contracts")
+def contracts_command(
+    text: Annotated[str, argument(metavar="TEXT", help="Part of a name, or a package.")],
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
+) -> int:
     """Look a name up: who needs it, and which releases lack it.
 
     \b
     Example: ftenv matrix contracts clear_device_cache
     """
-    output, database = Output(as_json=as_json), load_database(matrices)
-    every = [*((each, True) for each in database.contracts), *((each, False) for each in database.other_contracts)]
-    found = [(each, blocks) for each, blocks in every if text in each.name or text in (each.user, each.needs)]
-    for contract, blocks in found:
-        ranges = (
-            f"{name} {' or '.join(spelled(span) or 'any' for span in spans)}" for name, spans in contract.when.items()
-        )
-        output.say(f"{contract.at} {contract.describe()}", "bold")
-        output.say(f"  {'breaks training' if blocks else 'breaks only code that gets there'}: {' with '.join(ranges)}")
-    if not found:
-        output.say(f"No contract names {text!r}: no covered release is known to lack it where another needs it.")
-    output.document({"contracts": [{"id": each.id, **to_data(each), "blocks": blocks} for each, blocks in found]})
+    output = Output(as_json=as_json, verbose=verbose)
+    render_contracts(text, find_contracts(ContractsRequest(text, matrices), output), output)
     return 0
 
 
-@matrix.command()
-@click.argument("ids", nargs=-1, metavar="[RULE]...", help="Default: every rule with a reproduction.")
-@click.option(
-    "--contracts", "sample", type=click.IntRange(0), default=0, metavar="N", help="Verify N random contracts instead."
-)
-@click.option("--seed", type=int, default=0, help="For the random choice.")
-@click.option("--output", "-o", "folder", type=opt.PATH, metavar="DIR", help="Record the results in this database.")
-@opt.as_json
-@opt.matrices
-def verify(
-    ids: Sequence[str], sample: int, seed: int, folder: Path | None, as_json: bool, matrices: Path | None
+@app.command("check")
+def check_command(
+    folder: Annotated[Path | None, argument(metavar="DIR", help="Default: the bundled database.")] = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> int:
+    """Check every file against its schema, and the files against one another.
+
+    \b
+    Example: ftenv matrix check our-rules
+    """
+    output = Output(as_json=as_json, verbose=verbose)
+    result = check_database(CheckRequest(folder), output)
+
+    for problem in result.problems:
+        output.say(problem, "red")
+    if result.problems:
+        output.say(f"{len(result.problems)} problem(s)", "bold")
+    else:
+        counts = [f"{count} {name.replace('_', ' ')}" for name, count in result.counts.items()]
+        output.say(f"The database is sound: {', '.join(counts)}", "bold")
+    output.document({"ok": not result.problems, "problems": result.problems, "counts": result.counts})
+    return 1 if result.problems else 0
+
+
+@app.command("refresh")
+def refresh_command(
+    tables: Annotated[
+        list[str] | None, argument(metavar="TABLE...", help="A package, contracts, frames or releases. Default: all.")
+    ] = None,
+    folder: Annotated[Path, option("--output", "-o", metavar="DIR", help="The database.")] = Path("matrices"),
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> int:
+    """Regenerate the builds, contracts, frames and releases in DIR from the package index.
+
+    \b
+    Example: ftenv matrix refresh torch triton -o newer
+    """
+    output = Output(as_json=as_json, verbose=verbose)
+    written = refresh(RefreshRequest(folder, tables or ()), output)
+    output.say(f"Wrote {len(written)} file(s) in {folder}")
+    output.document({"files": [str(path) for path in written]})
+    return 0
+
+
+class _ReproduceOutput(Output, ReproduceReporter):
+    def reproduced(self, run: Reproduction) -> None:
+        label = f"{run.id} ({run.name})" if run.name else run.id
+        self.say(f"{run.outcome}: {label}: {run.seen}", _OUTCOME_STYLES.get(run.outcome, "yellow"))
+
+
+@app.command("verify")
+def verify_command(
+    ids: Annotated[
+        list[str] | None, argument(metavar="RULE...", help="Default: every rule with a reproduction.")
+    ] = None,
+    sample: Annotated[int, option("--contracts", min=0, metavar="N", help="Verify N random contracts instead.")] = 0,
+    seed: Annotated[int, option(help="For the random choice.")] = 0,
+    folder: Annotated[
+        Path | None, option("--output", "-o", metavar="DIR", help="Record the results in this database.")
+    ] = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
 ) -> int:
     """Install the bad and the good side of a boundary, and run the reproduction on each.
 
     \b
     Example: ftenv matrix verify transformers-ddp-no-sync-inverted -o matrices
     """
-    output, database = Output(as_json=as_json), load_database(matrices)
-    runs = []
-    for run in verify_boundaries(database, ids, sample, seed, output.progress):
-        runs.append(run)
-        label = f"{run.id} ({run.name})" if run.name else run.id
-        output.say(
-            f"{run.outcome}: {label}: {run.seen}", {"held": "green", "refuted": "red"}.get(run.outcome, "yellow")
-        )
-        if folder:
-            record_reproduction(folder, run)
-    held = sum(run.outcome == "held" for run in runs)
-    output.say(f"{held} of {len(runs)} held", "bold")
-    output.document({"ok": held == len(runs), "runs": to_data(runs)})
-    return 0 if held == len(runs) else 1
+    output = _ReproduceOutput(as_json=as_json, verbose=verbose)
+    runs = reproduce(ReproduceRequest(ids or (), sample, seed, folder, matrices), output)
+
+    held = [run for run in runs if run.outcome == "held"]
+    all_held = len(held) == len(runs)
+    output.say(f"{len(held)} of {len(runs)} held", "bold")
+    output.document({"ok": all_held, "runs": to_data(runs)})
+    return 0 if all_held else 1

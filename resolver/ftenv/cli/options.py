@@ -1,139 +1,121 @@
-"""Options that several commands share."""
+"""The options that several commands share."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
+import functools
+import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from click import Choice, Context, IntRange, Parameter, option
-from click import Path as PathType
+import typer
 
 from ftenv.core.errors import InputError
+from ftenv.core.target_flags import TargetFlags
 
 if TYPE_CHECKING:
-    from ftenv.core.target_flags import TargetFlags
     from ftenv.database.database import Database
 
 Style = Literal["text", "json", "markdown"]
-PATH = PathType(path_type=Path, readable=False)  # whoever reads it says what is wrong with it
+
+# A help text states its own default, and whoever reads a path says what is wrong with it.
+option = functools.partial(typer.Option, show_default=False, readable=False)
+argument = functools.partial(typer.Argument, show_default=False, readable=False)
 
 
-def _offering(names: Callable[[Database], Iterable[str]]) -> Callable[[Context, Parameter, str], list[str]]:
-    """For the shell's completion, of the last in a list with commas."""
+def new_app(name: str | None = None) -> typer.Typer:
+    """Help is plain text: importing rich would take a sixth of doctor's time."""
+    return typer.Typer(name=name, add_completion=False, rich_markup_mode=None)
 
-    def complete(_context: Context, _option: Parameter, typed: str) -> list[str]:
+
+def _completing(names_in: Callable[["Database"], Iterable[str]]) -> Callable[[str], list[str]]:
+    """Return what completes, in a shell, the last item of a list with commas."""
+
+    def complete(incomplete: str) -> list[str]:
         from ftenv.database.database import load_database
 
-        before, comma, last = typed.rpartition(",")
-        return [
-            before + comma + name.replace(" ", "-")
-            for name in names(load_database())
-            if name.lower().startswith(last.lower())
-        ]
+        last = incomplete.rpartition(",")[2]
+        names = [name.replace(" ", "-") for name in names_in(load_database())]
+        # typer drops a completion that does not start with what was typed, and these names ignore case.
+        return [incomplete + name[len(last) :] for name in names if name.lower().startswith(last.lower())]
 
     return complete
 
 
-form = option(
-    "--format", "form", type=Choice(get_args(Style)), default="text", help="markdown is fit to paste in an issue."
-)
-as_json = option("--json", "as_json", is_flag=True, help="Print one JSON document; all else goes to stderr.")
-matrices = option(
-    "--matrices",
-    type=PATH,
-    metavar="DIR",
-    envvar="FTENV_MATRICES",
-    help="A newer database, or files to add to this one.",
-)
-container = option(
-    "--python", type=PATH, metavar="EXE", help="The interpreter whose torch is kept. Default: the active one."
-)
-with_features = option(
-    "--with",
-    "features",
-    multiple=True,
-    metavar="FEATURES",
-    shell_complete=_offering(lambda known: known.features.features),
-    help="Features in use, such as qlora,zero3,fsdp,flash-attn.",
-)
-timeout = option(
-    "--timeout",
-    type=float,
-    default=600,
-    callback=lambda _context, _option, seconds: _timeout(seconds),
-    metavar="SECONDS",
-    help="Stop the training after this long. Default: 600.",
-)
-require_gpus = option(
-    "--require-gpus", type=IntRange(0), default=0, metavar="N", help="Fail unless it trains on N GPUs or more."
-)
-gpu = option(
-    "--gpu",
-    metavar="NAME",
-    shell_complete=_offering(lambda known: (each.name for each in known.hardware.gpus)),
-    help="A100, an NVML name, sm_90, cpu, or auto.",
-)
-driver = option("--driver", metavar="VERSION", help="The NVIDIA driver: 550.54.14 or 550.")
-_TARGET = (
-    gpu,
-    option("--gpus", type=int, metavar="N", help="How many GPUs."),
+AsJson = Annotated[bool, option("--json", help="Print one JSON document; all else goes to stderr.")]
+Verbose = Annotated[bool, option("--verbose", "-v", help="Tell each step, on stderr.")]
+Format = Annotated[Style, option("--format", help="markdown is fit to paste in an issue.")]
+Matrices = Annotated[
+    Path | None, option("--matrices", metavar="DIR", help="A newer database, or files to add to this one.")
+]
+KeptPython = Annotated[
+    Path | None, option("--python", metavar="EXE", help="The interpreter whose torch is kept. Default: the active one.")
+]
+Features = Annotated[
+    list[str] | None,
     option(
-        "--instance",
-        metavar="TYPE",
-        shell_complete=_offering(lambda known: (each.name for each in known.hardware.instances)),
-        help="An AWS, GCP or Azure instance type.",
+        "--with",
+        metavar="FEATURES",
+        autocompletion=_completing(lambda database: database.features.features),
+        help="Features in use, such as qlora,zero3,fsdp,flash-attn.",
     ),
-    driver,
-    option("--arch", metavar="ARCH", help="x86_64 or aarch64."),
-    option("--python-version", metavar="X.Y", help="The target's Python."),
-    option("--glibc", metavar="X.Y", help="The target's glibc."),
-)
+]
+Timeout = Annotated[
+    float, option("--timeout", metavar="SECONDS", help="Stop the training after this long. Default: 600.")
+]
+RequireGpus = Annotated[
+    int, option("--require-gpus", min=0, metavar="N", help="Fail unless it trains on N GPUs or more.")
+]
+Gpu = Annotated[
+    str | None,
+    option(
+        "--gpu",
+        metavar="NAME",
+        autocompletion=_completing(lambda database: [gpu.name for gpu in database.hardware.gpus]),
+        help="A100, an NVML name, sm_90, cpu, or auto.",
+    ),
+]
+Driver = Annotated[str | None, option("--driver", metavar="VERSION", help="The NVIDIA driver: 550.54.14 or 550.")]
+
+_TARGET_OPTIONS = {
+    "gpu": Gpu,
+    "gpus": Annotated[int | None, option("--gpus", metavar="N", help="How many GPUs.")],
+    "instance": Annotated[
+        str | None,
+        option(
+            "--instance",
+            metavar="TYPE",
+            autocompletion=_completing(lambda database: [each.name for each in database.hardware.instances]),
+            help="An AWS, GCP or Azure instance type.",
+        ),
+    ],
+    "driver": Driver,
+    "arch": Annotated[str | None, option("--arch", metavar="ARCH", help="x86_64 or aarch64.")],
+    "python_version": Annotated[str | None, option("--python-version", metavar="X.Y", help="The target's Python.")],
+    "glibc": Annotated[str | None, option("--glibc", metavar="X.Y", help="The target's glibc.")],
+}
 
 
-def target_options(command: Callable[..., int]) -> Callable[..., int]:
-    for add in reversed(_TARGET):
-        command = add(command)
-    return command
+def with_target(command: Callable[..., int]) -> Callable[..., int]:
+    """Put the options that name a target in place of a command's `flags`, which then gets them together."""
 
-
-def take_flags(given: dict[str, Any]) -> TargetFlags:
-    from ftenv.core.target_flags import TargetFlags
-
-    return TargetFlags(**{name: given.pop(name) for name in TargetFlags.__struct_fields__})
-
-
-def target(command: Callable[..., int]) -> Callable[..., int]:
-    """The options that name a target, which the command gets together as `flags`."""
-
-    @wraps(command)
+    @functools.wraps(command)
     def with_flags(**given: Any) -> int:
-        flags = take_flags(given)
+        flags = TargetFlags(**{name: given.pop(name) for name in _TARGET_OPTIONS})
         return command(flags=flags, **given)
 
-    return target_options(with_flags)
+    parameters = []
+    for parameter in inspect.signature(command).parameters.values():
+        if parameter.name != "flags":
+            parameters.append(parameter)
+            continue
+        for name, annotation in _TARGET_OPTIONS.items():
+            parameters.append(parameter.replace(name=name, annotation=annotation, default=None))
+    # typer reads a command's options from these two.
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags
 
 
-def _timeout(seconds: float) -> float:
-    if not seconds >= 1:  # click's own range lets NaN through
-        raise InputError("--timeout takes 1 second or more")
-    return seconds
-
-
-def features(values: Sequence[str]) -> list[str] | None:
-    """`--with`, `--allow` and the like may be repeated and comma-separated. None if not given."""
-    if not values:
-        return None
-    return [name for value in values for name in value.lower().replace("_", "-").replace(",", " ").split()]
-
-
-def style(form: Style, as_json: bool) -> Style:
-    if as_json and form == "markdown":
+def chosen_style(style: Style, as_json: bool) -> Style:
+    if as_json and style == "markdown":
         raise InputError("--json and --format markdown both name the format; give one of them")
-    return "json" if as_json else form
-
-
-def refuse(why: str, options: dict[str, object]) -> None:
-    if given := [name for name, value in options.items() if value]:
-        raise InputError(f"{given[0]} {why}")
+    return "json" if as_json else style

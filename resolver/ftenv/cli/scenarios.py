@@ -1,8 +1,7 @@
-"""Printing a smoke train: its scenarios as they end, its JSON and its JUnit."""
+"""A smoke train's scenarios: as they run, and as JUnit."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from rich.console import Console
 from rich.live import Live
@@ -13,78 +12,76 @@ from ftenv.cli.output import Output
 from ftenv.cli.printable import printable
 from ftenv.core.finding import Finding
 from ftenv.core.junit import JunitCase, junit
-from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.result import Scenario, SmokeResult
 from ftenv.system.smoke.run import Watcher
 
 _STYLES = {"waiting": "dim", "running": "cyan", "passed": "green", "failed": "bold red", "skipped": "yellow"}
-_FIELDS = ("name", "outcome", "detail", "proofs", "notes", "losses", "seconds", "rank")
 
 
 @contextmanager
 def watching(output: Output) -> Iterator[Watcher]:
-    """A live table on a terminal; elsewhere a line for each scenario that ends."""
+    """Show a live table on a terminal; elsewhere, a line for each scenario that ends."""
     if output.people.is_terminal:
         with Live(console=Console(file=output.people.file), auto_refresh=False) as live:
-            yield lambda states: live.update(_table(states), refresh=True)
+            yield lambda scenarios: live.update(_table(scenarios), refresh=True)
         return
     told = set()
 
-    def tell(states: Sequence[Scenario]) -> None:
-        for each in states:
-            if each.outcome not in ("waiting", "running") and (each.name, each.outcome) not in told:
-                told.add((each.name, each.outcome))
-                output.say(f"{each.outcome:8}{each.name:13}{_seconds(each):>7}  {each.summary}", _STYLES[each.outcome])
+    def tell(scenarios: Sequence[Scenario]) -> None:
+        for scenario in scenarios:
+            state = (scenario.name, scenario.outcome)
+            if _has_ended(scenario) and state not in told:
+                told.add(state)
+                line = f"{scenario.outcome:8}{scenario.name:13}{_seconds(scenario):>7}  {scenario.summary}"
+                output.say(line, _STYLES[scenario.outcome])
 
     yield tell
 
 
-def _table(states: Sequence[Scenario]) -> Table:
-    """While it moves, a line a scenario, so that it fits the screen."""
-    moving = any(each.outcome in ("waiting", "running") for each in states)
-    last = Column(ratio=1, no_wrap=moving, overflow="ellipsis" if moving else "fold")
-    table = Table.grid(Column(), Column(), Column(justify="right"), last, padding=(0, 2), expand=True)
-    for each in states:
-        summary = Text(printable(" ".join(each.summary.split())), "" if each.detail else "dim")
-        table.add_row(Text(each.outcome, _STYLES[each.outcome]), each.name, _seconds(each), summary)
+def _has_ended(scenario: Scenario) -> bool:
+    return scenario.outcome not in ("waiting", "running")
+
+
+def _table(scenarios: Sequence[Scenario]) -> Table:
+    """Until all have ended, each scenario keeps to one line, so that the table fits the screen."""
+    if all(_has_ended(scenario) for scenario in scenarios):
+        summaries = Column(ratio=1, overflow="fold")
+    else:
+        summaries = Column(ratio=1, no_wrap=True, overflow="ellipsis")
+    table = Table.grid(Column(), Column(), Column(justify="right"), summaries, padding=(0, 2), expand=True)
+    for scenario in scenarios:
+        outcome = Text(scenario.outcome, _STYLES[scenario.outcome])
+        one_line = " ".join(scenario.summary.split())
+        summary = Text(printable(one_line), "" if scenario.detail else "dim")
+        table.add_row(outcome, scenario.name, _seconds(scenario), summary)
     return table
 
 
 def _seconds(scenario: Scenario) -> str:
-    return f"{scenario.seconds:.1f} s" if scenario.seconds and scenario.outcome != "skipped" else ""
-
-
-def smoke_data(interpreter: Interpreter, result: SmokeResult) -> dict[str, Any]:
-    return {
-        "ok": not result.error,
-        "python": str(interpreter.executable),
-        "where": result.plan.where,
-        "device": result.plan.device,
-        "ranks": result.plan.world,
-        "nodes": result.plan.nodes.count,
-        "passed": result.passed,
-        "skipped": result.skipped,
-        "losses": result.losses,
-        "seconds": round(result.seconds, 1),
-        "error": result.error,
-        "log": result.log and str(result.log),
-        "scenarios": [{name: getattr(each, name) for name in _FIELDS} for each in result.scenarios],
-    }
+    if not scenario.seconds or scenario.outcome == "skipped":
+        return ""
+    return f"{scenario.seconds:.1f} s"
 
 
 def smoke_junit(result: SmokeResult | None, error: str | None, causes: Sequence[Finding]) -> str:
     """A failure that is no scenario's is a test of its own, or the report would look like a pass."""
-    advice = [f"{each.title}\n{each.cause}\n{each.fix}" for each in causes]
-    cases = [
-        JunitCase(
-            each.name,
-            each.seconds,
-            "\n\n".join(filter(None, [each.detail, each.traceback, *advice])) if each.outcome == "failed" else None,
-            each.detail if each.outcome == "skipped" else None,
-            "\n".join((*each.proofs, *each.notes)),
-        )
-        for each in (result.scenarios if result else ())
-    ]
-    if error and not (result and result.failed):
-        cases.append(JunitCase("run", 0, "\n\n".join([error, *advice])))
+    advice = [f"{cause.title}\n{cause.cause}\n{cause.fix}" for cause in causes]
+    scenarios = result.scenarios if result else ()
+    cases = [_junit_case(scenario, advice) for scenario in scenarios]
+    if error and not any(scenario.outcome == "failed" for scenario in scenarios):
+        cases.append(JunitCase("run", seconds=0, failure="\n\n".join([error, *advice])))
     return junit("ftenv smoke", result.plan.where if result else "smoke", cases)
+
+
+def _junit_case(scenario: Scenario, advice: Sequence[str]) -> JunitCase:
+    failure = None
+    if scenario.outcome == "failed":
+        parts = [scenario.detail, scenario.traceback, *advice]
+        failure = "\n\n".join(part for part in parts if part)
+    return JunitCase(
+        scenario.name,
+        scenario.seconds,
+        failure=failure,
+        skipped=scenario.detail if scenario.outcome == "skipped" else None,
+        output="\n".join([*scenario.proofs, *scenario.notes]),
+    )

@@ -1,39 +1,81 @@
-"""A project's first ftenv.toml."""
+"""The `init` command: a project's first ftenv.toml."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import tomlkit
 from msgspec.structs import replace
 
-from ftenv.commands.lock.project import DEFAULT_PACKAGES, projects_own
+from ftenv.commands.database import open_database
+from ftenv.commands.lock.project import projects_own
 from ftenv.commands.lock.reading import is_file_name
+from ftenv.core.errors import InputError
 from ftenv.core.record import to_data
+from ftenv.core.reporter import Reporter
 from ftenv.core.target_flags import TargetFlags
-from ftenv.database.database import Database
+from ftenv.core.writing import write_together
+from ftenv.database.hardware import Hardware
 from ftenv.judge.target import resolve_target
-from ftenv.readers.config import Config
+from ftenv.readers.config import CONFIG_NAME, Config
 from ftenv.system.machine.detect import detect_machine
 
 
-def starter(folder: Path, features: Collection[str], flags: TargetFlags, database: Database) -> Config:
+@dataclass(frozen=True)
+class InitRequest:
+    folder: Path = Path()
+    features: Sequence[str] = ()
+    flags: TargetFlags = field(default_factory=TargetFlags)
+    matrices: Path | None = None
+
+
+@dataclass(frozen=True)
+class InitResult:
+    path: Path
+    config: Config
+
+
+def init(request: InitRequest, reporter: Reporter) -> InitResult:
+    path = request.folder / CONFIG_NAME
+    if path.exists():
+        raise InputError(f"{path} already exists; edit it, or delete it first")
+    database = open_database(request.matrices)
+    database.features.expand(request.features)  # which refuses an unknown one
+    config = Config(features=tuple(request.features), target=_with_detected_gpus(request.flags, database.hardware))
+
+    own = projects_own(request.folder)
+    reporter.detail(f"The project's own requirements: {own or 'none were found'}")
+    if own is None:
+        config = replace(config, requirements=database.packages.default)
+    elif is_file_name(own):
+        config = replace(config, files=(own,))
+    else:
+        config = replace(config, requirements=(own,))
+    write_together({path: _text(config)})
+    return InitResult(path, config)
+
+
+def _with_detected_gpus(flags: TargetFlags, hardware: Hardware) -> TargetFlags:
     """A detected GPU is written down, so that the project locks alike on a machine without it."""
-    database.features.expand(features)
-    target = resolve_target(flags, detect_machine(database.hardware).target, database.hardware)
-    if target.gpus and not flags.names_a_gpu:
-        models = ((database.hardware.gpu(gpu.name), gpu.capability) for gpu in target.gpus)
-        names = dict.fromkeys(model.name if model else str(capability) for model, capability in models)
-        flags = replace(flags, gpu=",".join(names), gpus=len(target.gpus), driver=target.driver, arch=target.arch)
-    config, own = Config(features=tuple(features), target=flags), projects_own(folder)
-    if own and is_file_name(own):
-        return replace(config, files=(own,))
-    return replace(config, requirements=(own,) if own else DEFAULT_PACKAGES)
+    target = resolve_target(flags, detect_machine(hardware).target, hardware)
+    if flags.names_a_gpu or not target.gpus:
+        return flags
+    names = []
+    for gpu in target.gpus:
+        model = hardware.gpu(gpu.name)
+        names.append(model.name if model else str(gpu.capability))
+    distinct = ",".join(dict.fromkeys(names))
+    return replace(flags, gpu=distinct, gpus=len(target.gpus), driver=target.driver, arch=target.arch)
 
 
-def starter_text(config: Config) -> str:
+def _text(config: Config) -> str:
+    """Where no GPU is named, the file has lines to fill in."""
     data = {"format": config.format, **to_data(config)}
     lines = ["# What `ftenv lock` pins. A flag overrides its key.", tomlkit.dumps(data).rstrip()]
     if not config.target.names_a_gpu:
-        lines += [] if "target" in data else ["", "[target]"]
-        lines += ['# gpu = "A100"  # or "cpu"', *['# driver = "550"'] * (not config.target.driver)]
-    return "\n".join([*lines, ""])
+        if "target" not in data:
+            lines += ["", "[target]"]
+        lines.append('# gpu = "A100"  # or "cpu"')
+        if not config.target.driver:
+            lines.append('# driver = "550"')
+    return "\n".join(lines) + "\n"

@@ -16,14 +16,9 @@ from msgspec import Struct
 from ftenv.commands.doctor.examine import Examination
 from ftenv.core.finding import Finding, NotChecked, Report, derived
 from ftenv.core.secrets.text import scrub
-from ftenv.database.builds import COMPANIONS
 from ftenv.database.database import Database
+from ftenv.judge.diagnosis.verdict import explain_text
 
-# Each comes after those that it imports, so that a failure is laid at the right door.
-_ORDER = (
-    *("torch", *COMPANIONS, "flash-attn", "bitsandbytes", "deepspeed"),
-    *("accelerate", "datasets", "transformers", "peft", "trl", "liger-kernel"),
-)
 _NO_GPU = re.compile(r"0 active drivers|no NVIDIA driver|libcuda\.so")
 _KEPT_BYTES = 2**18
 _SHOWN_LINES = 6
@@ -50,47 +45,51 @@ class _Failure(Struct, frozen=True):
     output: str
 
 
-def with_imports(diagnosis: Examination, python: Path, database: Database, timeout: float) -> Examination:
-    """What is seen to fail takes the place of its prediction."""
-    seen = Report.of(*_results(diagnosis, python, database, timeout))
-    ids, report = {finding.id for finding in seen.findings}, diagnosis.report
-    predicted = (finding for finding in report.findings if finding.id not in ids)
-    return replace(diagnosis, report=Report.of(*seen.findings, *predicted, *report.not_checked, *seen.not_checked))
+def with_imports(examination: Examination, python: Path, database: Database, timeout: float) -> Examination:
+    """Add what importing the stack shows. What is seen to fail takes the place of its prediction."""
+    seen = Report.of(*_import_all(examination, python, database, timeout))
+    seen_ids = {finding.id for finding in seen.findings}
+    predicted = [finding for finding in examination.report.findings if finding.id not in seen_ids]
+    report = Report.of(*seen.findings, *predicted, *examination.report.not_checked, *seen.not_checked)
+    return replace(examination, report=report)
 
 
-def _results(
-    diagnosis: Examination, python: Path, database: Database, timeout: float
+def _import_all(
+    examination: Examination, python: Path, database: Database, timeout: float
 ) -> Iterator[Finding | NotChecked]:
-    pending = [name for name in _ORDER if name in diagnosis.environment.packages]
-    deadline, told = time.monotonic() + timeout, set()
-    has_gpu = diagnosis.environment.host and diagnosis.target.gpus
-    while pending and (failure := _run(python, pending, database, deadline - time.monotonic())):
-        package, pending = failure.package, pending[pending.index(failure.package) + 1 :]
+    """After a package fails, a new process goes on with those after it."""
+    pending = [name for name in database.packages.import_order if name in examination.environment.packages]
+    deadline = time.monotonic() + timeout
+    has_gpu = bool(examination.environment.host and examination.target.gpus)
+    told: set[tuple[str, str]] = set()
+    while pending:
+        failure = _first_failure(python, pending, database, deadline - time.monotonic())
+        if failure is None:
+            return
+        pending = pending[pending.index(failure.package) + 1 :]
         if failure.status is None:
             yield _hung(failure, timeout)
         elif not has_gpu and _NO_GPU.search(failure.output):
-            yield NotChecked(f"importing {package}", "it needs a GPU")
+            yield NotChecked(f"importing {failure.package}", "it needs a GPU")
         else:
-            # A package that imports a broken one fails in the same way.
-            for finding in _explained(failure, diagnosis, database):
-                if (key := (finding.id, finding.cause)) not in told:
-                    told.add(key)
+            for finding in _explained(failure, examination, database):
+                # A package that imports a broken one fails in the same way.
+                if (finding.id, finding.cause) not in told:
+                    told.add((finding.id, finding.cause))
                     yield finding
-        if pending and (failure.status is None or package == "torch"):
-            yield NotChecked(f"importing {', '.join(pending)}", f"{package} did not import")
+        if pending and (failure.status is None or failure.package == "torch"):
+            yield NotChecked(f"importing {', '.join(pending)}", f"{failure.package} did not import")
             return
 
 
-def _run(python: Path, packages: Sequence[str], database: Database, timeout: float) -> _Failure | None:
-    """Stops at the first failure, with only that package's output."""
-    covered = database.coverage.packages
-    entries = [
-        f"{name}:{entry}"
-        for name in packages
-        for entry in (name in covered and covered[name].imports) or [name.replace("-", "_")]
-    ]
-    variables = os.environ | {"HF_HUB_OFFLINE": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
-    variables["PATH"] = f"{python.parent}{os.pathsep}{os.environ.get('PATH', '')}"
+def _first_failure(python: Path, packages: Sequence[str], database: Database, timeout: float) -> _Failure | None:
+    """Import `packages` in one process. A failure has only the output of its own package."""
+    entries = [f"{name}:{entry}" for name in packages for entry in _entry_points(name, database)]
+    variables = os.environ | {
+        "HF_HUB_OFFLINE": "1",
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        "PATH": f"{python.parent}{os.pathsep}{os.environ.get('PATH', '')}",
+    }
     with TemporaryDirectory(prefix="ftenv-") as scratch, Path(scratch, "output").open("a+b") as log:
         process = subprocess.Popen(
             [python, "-u", "-c", _SCRIPT, *entries],
@@ -105,13 +104,23 @@ def _run(python: Path, packages: Sequence[str], database: Database, timeout: flo
         step = Path(scratch, "step")
         if status == 0 and not step.exists():
             return None
-        log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
+        size = log.seek(0, os.SEEK_END)
+        log.seek(max(0, size - _KEPT_BYTES))
+        output = scrub(log.read().decode(errors="replace"))
         package = step.read_text() if step.exists() else ""
-        return _Failure(package or packages[0], status, scrub(log.read().decode(errors="replace")))
+        return _Failure(package or packages[0], status, output)
+
+
+def _entry_points(package: str, database: Database) -> Sequence[str]:
+    """Return the modules and names that training imports from `package`; else its one obvious module."""
+    covered = database.coverage.packages.get(package)
+    if covered and covered.imports:
+        return covered.imports
+    return [package.replace("-", "_")]
 
 
 def _finish(process: subprocess.Popen[bytes], timeout: float) -> int | None:
-    """Leaves nothing running, not even a compiler that an import started."""
+    """Return its status, or None after `timeout`. Nothing is left running, not even a compiler that it started."""
     try:
         return process.wait(timeout)
     except subprocess.TimeoutExpired:
@@ -125,33 +134,45 @@ def _finish(process: subprocess.Popen[bytes], timeout: float) -> int | None:
         process.wait()
 
 
-def _explained(failure: _Failure, diagnosis: Examination, database: Database) -> Iterator[Finding]:
-    lines, status = failure.output.strip().splitlines(), failure.status or 0
-    # The status is left out: a signal's usual causes are those of a training run.
-    from ftenv.judge.diagnosis.verdict import explain_text
+def _explained(failure: _Failure, examination: Examination, database: Database) -> Iterator[Finding]:
+    # The exit status is left out: a signal's usual causes are those of a training run.
+    causes = explain_text(failure.output, examination.environment, examination.target, database)
+    if not causes.errors:
+        yield _unexplained(failure)
+    for cause in causes.findings:
+        yield replace(cause, title=f"importing {failure.package} fails: {cause.title}")
 
-    causes = explain_text(failure.output, diagnosis.environment, diagnosis.target, database)
-    if not causes.errors and status < 0:
+
+def _unexplained(failure: _Failure) -> Finding:
+    lines = failure.output.strip().splitlines()
+    status = failure.status or 0
+    if status < 0:
         how = f"ends Python with signal {-status} ({signal.strsignal(-status)})"
-        yield _finding(failure, how, lines[:_SHOWN_LINES], "Reinstall it, in a build for this torch and this CPU.")
-    elif not causes.errors:
-        last = lines[-1:] or [f"It exits with status {status}, and prints nothing."]
-        yield _finding(failure, "fails", last, "Run the import in that Python to see the whole traceback.")
-    yield from (replace(each, title=f"importing {failure.package} fails: {each.title}") for each in causes.findings)
+        return _finding(failure, how, lines[:_SHOWN_LINES], "Reinstall it, in a build for this torch and this CPU.")
+    last = lines[-1] if lines else f"It exits with status {status}, and prints nothing."
+    return _finding(failure, "fails", [last], "Run the import in that Python to see the whole traceback.")
 
 
 def _hung(failure: _Failure, timeout: float) -> Finding:
-    stack = [line for line in failure.output.rpartition("Stack (most")[2].splitlines()[1:] if "<frozen" not in line]
+    _, _, last_stack = failure.output.rpartition("Stack (most")
+    frames = [line for line in last_stack.splitlines()[1:] if "<frozen" not in line]
     return _finding(
         failure,
         f"was still running after {timeout:g} s",
-        ["It was stopped at:", *stack[:_SHOWN_LINES]],
+        ["It was stopped at:", *frames[:_SHOWN_LINES]],
         "On a slow file system, allow longer with --timeout. If it waits for a build's lock, delete the stale "
         "folder in ~/.cache/torch_extensions.",
     )
 
 
 def _finding(failure: _Failure, how: str, lines: Sequence[str], fix: str) -> Finding:
-    cause, package = "\n".join(line[:300] for line in lines) or "It printed nothing.", failure.package
-    evidence = (derived("the import, in a subprocess"),)
-    return Finding("import-failed", "error", "version", f"importing {package} {how}", cause, fix, (package,), evidence)
+    return Finding(
+        id="import-failed",
+        severity="error",
+        category="version",
+        title=f"importing {failure.package} {how}",
+        cause="\n".join(line[:300] for line in lines) or "It printed nothing.",
+        fix=fix,
+        packages=(failure.package,),
+        evidence=(derived("the import, in a subprocess"),),
+    )

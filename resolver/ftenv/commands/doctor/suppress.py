@@ -18,21 +18,30 @@ class Applied(Struct, frozen=True):
     """Those that have its id. They are out of the report only while it is active."""
 
     def __str__(self) -> str:
-        name, reason, last = self.suppression.id, self.suppression.reason, self.suppression.expires
-        if self.state == "active":
-            titles = "; ".join(finding.title for finding in self.findings)
-            return f"suppressed{f' through {last}' if last else ''}: {titles}  [{name}]: {reason}"
-        state = f"expired after {last}" if self.state == "expired" else "matches no finding"
-        return f"the suppression of {name} {state}: {reason}"
+        name = self.suppression.id
+        reason = self.suppression.reason
+        last_day = self.suppression.expires
+        if self.state == "expired":
+            return f"the suppression of {name} expired after {last_day}: {reason}"
+        if self.state == "unused":
+            return f"the suppression of {name} matches no finding: {reason}"
+        label = f"suppressed through {last_day}" if last_day else "suppressed"
+        titles = "; ".join(finding.title for finding in self.findings)
+        return f"{label}: {titles}  [{name}]: {reason}"
 
 
 def suppress(
     report: Report, suppressions: Iterable[Suppression], today: datetime.date
 ) -> tuple[Report, tuple[Applied, ...]]:
-    applied = []
-    for each in suppressions:
-        findings = tuple(finding for finding in report.findings if finding.id == each.id)
-        has_expired = each.expires is not None and each.expires < today
-        applied.append(Applied(each, "expired" if has_expired else "active" if findings else "unused", findings))
+    """Return the report without what is suppressed, and what became of each suppression."""
+    applied = tuple(_apply(suppression, report, today) for suppression in suppressions)
     hidden = {each.suppression.id for each in applied if each.state == "active"}
-    return replace(report, findings=tuple(each for each in report.findings if each.id not in hidden)), tuple(applied)
+    shown = tuple(finding for finding in report.findings if finding.id not in hidden)
+    return replace(report, findings=shown), applied
+
+
+def _apply(suppression: Suppression, report: Report, today: datetime.date) -> Applied:
+    findings = tuple(finding for finding in report.findings if finding.id == suppression.id)
+    if suppression.expires is not None and suppression.expires < today:
+        return Applied(suppression, "expired", findings)
+    return Applied(suppression, "active" if findings else "unused", findings)

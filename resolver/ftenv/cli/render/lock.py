@@ -1,0 +1,86 @@
+"""What `ftenv lock` prints."""
+
+from typing import Any
+
+from ftenv.cli.output import Output
+from ftenv.cli.render.facts import say_if_old
+from ftenv.commands.lock.request import LockResult
+from ftenv.core.finding_data import report_data
+from ftenv.core.lock import Lock, Verification
+from ftenv.core.record import to_data
+
+
+def render_lock(result: LockResult, output: Output) -> None:
+    lock = result.lock
+    versions = _versions(lock)
+    stack = [f"{name} {versions[name]}" for name in result.database.packages.core if name in versions]
+    files = [str(path) for path in result.written]
+
+    output.say(f"Target: {lock.target.describe()}")
+    output.say(f"From:   {result.origin}")
+    output.say(f"Stack:  {', '.join(stack)}\n")
+    for decision in lock.decisions:
+        output.say(f"  {decision}")
+    if result.previous:
+        output.say(f"\nSince the last lock: {_changes(result.previous, lock)}.")
+    output.findings(result.report)
+    output.say(f"\n{_how_far_verified(lock.verification)}")
+    output.say(f"Locked {len(lock.packages)} packages in {', '.join(files)}", "bold")
+    say_if_old(result.database.date, output)
+    output.document({**_result_data(result), "files": files})
+
+
+def render_check(result: LockResult, output: Output) -> None:
+    for reason in result.stale:
+        output.say(f"stale: {reason}")
+    output.findings(result.report)
+    problems = []
+    if result.stale:
+        problems.append("stale")
+    if result.report.errors:
+        problems.append("known-bad")
+    if problems:
+        output.say(f"The lock is {' and '.join(problems)}; run `ftenv lock`.", "bold")
+    else:
+        output.say("The lock is up to date, and no rule forbids it.", "bold")
+    output.document({**_result_data(result), "ok": result.ok, "stale": result.stale})
+
+
+def _versions(lock: Lock) -> dict[str, object]:
+    """A source whose version is not known is shown by its URL."""
+    return {pin.name: pin.version or pin.url for pin in lock.everything}
+
+
+def _changes(previous: Lock, lock: Lock) -> str:
+    before = _versions(previous)
+    after = _versions(lock)
+    added = after.keys() - before.keys()
+    removed = before.keys() - after.keys()
+    moved = []
+    for name, version in after.items():
+        if name in before and before[name] != version:
+            moved.append(f"{name} {before[name]} -> {version}")
+    return f"{len(added)} added, {len(removed)} removed, {', '.join(moved) or 'none'} changed"
+
+
+def _how_far_verified(verification: Verification) -> str:
+    runs = "; ".join(verification.trained_on)
+    if verification.level == "trained":
+        return f"Trained: this lock passed the smoke train ({runs})."
+    if verification.stack:
+        return f"Known-good: stack {verification.stack} passed the smoke train ({runs})."
+    advice = "run `ftenv sync` and `ftenv smoke`, or lock with --verify"
+    if verification.level == "checked":
+        return f"Checked against the database, but not seen to train: {advice}."
+    return f"Unknown to the database, and not seen to train: {advice}."
+
+
+def _result_data(result: LockResult) -> dict[str, Any]:
+    lock = result.lock
+    return {
+        "target": to_data(lock.target),
+        "packages": {pin.name: to_data(pin.version) for pin in lock.packages},
+        "decisions": to_data(lock.decisions),
+        "verification": to_data(lock.verification),
+        **report_data(result.report),
+    }

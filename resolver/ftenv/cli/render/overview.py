@@ -1,0 +1,123 @@
+"""What `ftenv matrix show` and `ftenv matrix contracts` print."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from packaging.version import Version
+
+from ftenv.cli.output import Output
+from ftenv.cli.render.facts import say_if_old
+from ftenv.commands.matrix.contracts import FoundContract
+from ftenv.commands.matrix.show import EachRelease, ShowResult, WhatWorks
+from ftenv.core.finding_data import report_data
+from ftenv.core.record import to_data
+from ftenv.core.versions import spelled
+from ftenv.judge.overview.releases import Verdict
+from ftenv.judge.overview.target import BuildRange, StackVerdict
+
+_STYLES = {"good": "green", "bad": "red", "unknown": ""}
+
+
+def render_show(result: ShowResult, output: Output) -> None:
+    answer = result.answer
+    output.say(f"Target: {result.target.describe()}")
+    if isinstance(answer, WhatWorks):
+        _show_torch(answer.torch, output)
+        _show_stacks(answer.stacks, result.database.packages.core, output)
+        data = {"torch": to_data(answer.torch), "stacks": [_stack_data(verdict) for verdict in answer.stacks]}
+    elif isinstance(answer, EachRelease):
+        _show_releases(answer, output)
+        data = {"releases": [_verdict_data(verdict) for verdict in answer.verdicts]}
+    else:
+        _show_verdict(answer, output)
+        data = _verdict_data(answer)
+    output.document({"target": to_data(result.target), **data})
+    say_if_old(result.database.date, output)
+
+
+def _span(first: Version, last: Version) -> str:
+    return str(first) if first == last else f"{first} to {last}"
+
+
+def _show_torch(ranges: Sequence[BuildRange], output: Output) -> None:
+    for is_default, group in groupby(ranges, lambda each: each.is_default):
+        output.say("\ntorch's default wheels" if is_default else "\nBuilds on PyTorch's index that run", "bold")
+        for each in group:
+            runs = "no" if each.reasons else "yes"
+            line = f"  {runs:5}{_span(each.first, each.last):18}{each.variant:7}{'; '.join(each.reasons)}"
+            output.say(line.rstrip(), "dim" if each.reasons else "green")
+
+
+def _show_stacks(verdicts: Sequence[StackVerdict], packages: Sequence[str], output: Output) -> None:
+    def say_row(cells: Sequence[str], where: str) -> None:
+        padded = [cell.ljust(max(len(name), 6) + 2) for cell, name in zip(cells, packages, strict=True)]
+        output.say(f"  {''.join(padded)}{where:8}")
+
+    fitting = [verdict.stack for verdict in verdicts if not verdict.errors]
+    output.say(f"\nKnown-good stacks that fit: {len(fitting)} of {len(verdicts)}", "bold")
+    if fitting:
+        say_row(packages, "trained on")
+    for stack in fitting:
+        say_row([str(stack.packages.get(name, "-")) for name in packages], stack.runs[-1].where)
+
+
+def _show_verdict(verdict: Verdict, output: Output) -> None:
+    output.findings(verdict.report)
+    if verdict.clashes:
+        output.say(f"\nIt also fails with some releases of {', '.join(verdict.clashes)}. Name one to see which.")
+    summaries = {
+        "bad": "Known-bad.",
+        "good": f"Known-good: it trained in {', '.join(verdict.stacks)}.",
+        "unknown": "Unknown: nothing forbids it as asked, and no known-good stack has it.",
+    }
+    output.say(f"\n{summaries[verdict.state]}", f"bold {_STYLES[verdict.state]}")
+
+
+def _show_releases(answer: EachRelease, output: Output) -> None:
+    """Neighbouring releases with the same verdict share a line."""
+    output.say(f"\n{answer.package}", "bold")
+    for (state, why), group in groupby(answer.verdicts, _state_and_reason):
+        newest_first = [verdict.pins[answer.package] for verdict in group]
+        line = f"  {state:9}{_span(newest_first[-1], newest_first[0]):22}{why}"
+        output.say(line.rstrip(), _STYLES[state])
+    output.say(f"\nFor the reasons, name one: ftenv matrix show {answer.package}==VERSION")
+
+
+def _state_and_reason(verdict: Verdict) -> tuple[str, str]:
+    report = verdict.report
+    if report.errors:
+        return verdict.state, ", ".join(dict.fromkeys(finding.id for finding in report.errors))
+    if report.warnings:
+        return verdict.state, f"{len(report.warnings)} warning(s)"
+    return verdict.state, ""
+
+
+def _stack_data(verdict: StackVerdict) -> dict[str, Any]:
+    return {"id": verdict.stack.id, "fits": not verdict.errors, "errors": [error.id for error in verdict.errors]}
+
+
+def _verdict_data(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "packages": to_data(verdict.pins),
+        "state": verdict.state,
+        "stacks": verdict.stacks,
+        "clashes": verdict.clashes,
+        **report_data(verdict.report),
+    }
+
+
+def render_contracts(text: str, found: Sequence[FoundContract], output: Output) -> None:
+    for each in found:
+        contract = each.contract
+        ranges = []
+        for package, spans in contract.when.items():
+            alternatives = [spelled(span) or "any" for span in spans]
+            ranges.append(f"{package} {' or '.join(alternatives)}")
+        effect = "breaks training" if each.blocks else "breaks only code that gets there"
+        output.say(f"{contract.at} {contract.describe()}", "bold")
+        output.say(f"  {effect}: {' with '.join(ranges)}")
+    if not found:
+        output.say(f"No contract names {text!r}: no covered release is known to lack it where another needs it.")
+    data = [{"id": each.contract.id, **to_data(each.contract), "blocks": each.blocks} for each in found]
+    output.document({"contracts": data})

@@ -1,0 +1,58 @@
+"""What `doctor` is asked, and what it answers."""
+
+# The command imports this before it starts the probe, so it imports little itself.
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from ftenv.core.reporter import Reporter
+from ftenv.core.target_flags import TargetFlags
+
+if TYPE_CHECKING:
+    from ftenv.commands.doctor.examine import Examination
+    from ftenv.commands.doctor.fix import Fix
+    from ftenv.database.database import Database
+
+
+@dataclass(frozen=True)
+class DoctorRequest:
+    python: Path | None = None
+    """The interpreter or venv to judge. With neither this nor a report, the active one."""
+    report_files: Sequence[Path] = ()
+    report_stream: BinaryIO | None = None
+    features: Sequence[str] | None = None
+    """None leaves them to ftenv.toml."""
+    flags: TargetFlags = field(default_factory=TargetFlags)
+    configs: Sequence[Path] = ()
+    script: Path | None = None
+    dataset_rows: int | None = None
+    deep: bool = False
+    timeout: float = 300
+    fix: bool = False
+    yes: bool = False
+    matrices: Path | None = None
+
+    @property
+    def is_pasted(self) -> bool:
+        return bool(self.report_files or self.report_stream)
+
+
+@dataclass(frozen=True)
+class DoctorResult:
+    examination: Examination
+    """If a fix was applied, that of the environment after it."""
+    database: Database
+    fix: Fix | None = None
+
+
+class DoctorReporter(Reporter):
+    """With `fix`, the user sees the findings and the change before being asked to confirm it."""
+
+    def before_fix(self, result: DoctorResult) -> None:
+        """The environment has been judged, and a fix is about to be looked for."""
+
+    def fix_found(self, fix: Fix) -> None:
+        """Nothing has been changed yet."""

@@ -1,0 +1,1 @@
+"""The `matrix` commands that look into the database. Those that make it are in `maintain`."""
