@@ -19,6 +19,15 @@ signatures = ["ZeroDivisionError"]
 when = { packages = { tool = [">=2,<3"] } }
 evidence = [{ kind = "derived", source = "the wheels" }]
 """
+SCRIPT = """\
+# /// script
+# requires-python = "=={python}.*"
+# [tool.ftenv]
+# bad = ["tool=={bad}"]
+# good = ["tool=={good}"]
+# ///
+import tool
+"""
 SOURCES = {
     "1.0": "import absent",
     "2.0": "1 / 0",
@@ -36,9 +45,7 @@ def private(tmp_path, monkeypatch):
     (tmp_path / "private/rules").mkdir(parents=True)
 
     def write(bad, good, rule=RULE):
-        header = [f'requires-python = "==3.{sys.version_info.minor}.*"', "[tool.ftenv]"]
-        header += [f'bad = ["tool=={bad}"]', f'good = ["tool=={good}"]']
-        script = "".join(f"# {line}\n" for line in ["/// script", *header, "///"]) + "import tool\n"
+        script = SCRIPT.format(python=f"3.{sys.version_info.minor}", bad=bad, good=good)
         Path("private/rules/tool-divides-by-zero.toml").write_text(rule)
         Path("private/rules/tool-divides-by-zero.py").write_text(script)
         return tmp_path / "private"
@@ -62,7 +69,9 @@ def test_only_both_sides_earn_the_label(ftenv, private, bad, good, outcome, seen
     folder = private(bad, good)
     ran = ftenv("matrix", "verify", "tool-divides-by-zero", "--matrices", folder, "-o", folder, "--json")
     (run,) = ran.json["runs"]
-    assert (ran.status, run["outcome"], seen in run["seen"]) == (int(outcome != "held"), outcome, True)
+    assert ran.status == (0 if outcome == "held" else 1)
+    assert run["outcome"] == outcome
+    assert seen in run["seen"]
     assert outcome in (folder / "reproductions.toml").read_text()
     if outcome in ("held", "refuted"):
         rule = next(rule for rule in load_database.__wrapped__(folder).rules if rule.id == run["id"])
@@ -77,7 +86,8 @@ def test_the_label_cannot_be_typed_in(ftenv, private):
 @pytest.mark.parametrize(("name", "said"), [("torch-numpy2", "Did you mean"), ("flash-attn-needs-ampere", "no reprod")])
 def test_what_cannot_be_verified(ftenv, name, said):
     ran = ftenv("matrix", "verify", name)
-    assert (ran.status, said in ran.err) == (2, True)
+    assert ran.status == 2
+    assert said in ran.err
 
 
 @pytest.mark.slow

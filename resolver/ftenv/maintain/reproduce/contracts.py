@@ -1,17 +1,22 @@
-"""A contract's reproduction: a lock that should train, and the same with the provider moved over the boundary."""
+"""A contract's reproduction: a lock that should train, and the same with the provider moved over the boundary.
+
+The user is the package that has the contract. The provider is the package that it needs something of.
+"""
 
 import datetime
 import shutil
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import NamedTuple
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.commands.lock.locker import Locker
 from ftenv.commands.lock.request import LockRequest
+from ftenv.commands.trial import Trial
 from ftenv.core.errors import FtenvError, UnreachableError
 from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
@@ -20,15 +25,13 @@ from ftenv.core.target_flags import TargetFlags
 from ftenv.database.contracts import Contract
 from ftenv.database.database import Database
 from ftenv.database.reproductions import Reproduction
-from ftenv.maintain.reproduce import side
-from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
+from ftenv.maintain.reproduce.judgement import Judgement
+from ftenv.maintain.reproduce.messages import first_error, shorten
 from ftenv.system.smoke.plan import plan_for
-from ftenv.system.smoke.run import run_smoke
-from ftenv.system.solvers.uv import run_uv
-from ftenv.system.venvs.install import install_lock
 
 _PYTHON = "3.11"  # has wheels for nearly all the covered releases, old and new
-_TRIES = 3
+_USER_RELEASES_TO_TRY = 3
+# It passes if the name is there, and ends with the word "absent" if it is not.
 _PROBE = """
 import importlib, inspect
 def find(name):
@@ -49,104 +52,165 @@ except (TypeError, ModuleNotFoundError) as error:
 """
 
 
-def verify_contract(contract: Contract, database: Database) -> Reproduction:
-    """It holds if the name is really absent on the bad side, training fails there, and passes on the good side."""
-    bad: tuple[str, ...] = ()
-    good: tuple[str, ...] = ()
+class _Boundary(NamedTuple):
+    """Two neighbouring releases of the provider."""
 
-    def result(outcome: Literal["held", "refuted", "untested"], seen: str) -> Reproduction:
-        where = f"cpu, Python {_PYTHON}"
-        return Reproduction(contract.id, datetime.date.today(), outcome, bad, good, where, seen, contract.name)
+    bad: Version
+    good: Version
 
-    needs, edge = contract.needs, _edge(contract, database)
+
+def verify_contract(contract: Contract, database: Database, reporter: Reporter) -> Reproduction:
+    """Run both sides. The contract holds if only the bad side fails to train, and it really lacks the name."""
+    boundary = _newest_boundary(contract, database)
     with TemporaryDirectory(prefix="ftenv-verify-") as scratch:
-        lock = next(_good_locks(contract, edge, database, Path(scratch)), None)
+        folder = Path(scratch)
+        lock = _lock_good_side(contract, boundary, database, folder)
         if lock is None:
-            return result("untested", "no lock was found for the good side")
+            return _reproduction(contract, Judgement("untested", "no lock was found for the good side"))
+
         pins = {pin.name: pin.requirement for pin in lock.packages}
-        others = tuple(pins[name] for name in contract.when if name != needs)
-        good, bad = (*others, pins[needs]), (*others, f"{needs}=={edge[0]}" if edge else f"no {needs}")
-        try:
-            python = install_lock(
-                lock, Path(scratch), Path(scratch, "venv"), database.packages, recreate=False, echo=lambda _: None
-            )
-            passing = _exercise(contract, database, inspect_interpreter(python))
-            if passing:
-                return result("untested", f"the good side fails: {passing}")
-            _cross(python, contract, bad, lock)
-        except UnreachableError:
-            raise
-        except FtenvError as error:
-            return result("untested", side.plain(f"a side cannot be installed: {error}"))
-        interpreter = inspect_interpreter(python)
-        failure = _exercise(contract, database, interpreter)
-        if not failure:
-            return result("refuted", "the bad side passes")
-        if contract.kind == "version":
-            is_named = needs.replace("-", "_") in failure.lower().replace("-", "_")
-            return result("held", failure) if is_named else result("untested", f"it fails in another way: {failure}")
-        probe = side.run(interpreter, _PROBE.format(name=contract.name))
-    if probe.ok:
-        return result("refuted", f"the name is there, and it fails in another way: {failure}")
-    if not probe.output.rstrip().endswith("absent"):
-        return result("untested", f"the name cannot be looked for: {probe.error}")
-    return result("held", failure)
+        others = [pins[package] for package in contract.when if package != contract.needs]
+        bad_provider = f"{contract.needs}=={boundary.bad}" if boundary else f"no {contract.needs}"
+        bad = (*others, bad_provider)
+        good = (*others, pins[contract.needs])
+        with Trial(reporter) as trial:
+            judgement = _judge(trial, contract, database, lock, folder, bad)
+    return _reproduction(contract, judgement, bad=bad, good=good)
 
 
-def _edge(contract: Contract, database: Database) -> tuple[Version, Version] | None:
-    """Neighbouring releases of the provider: the bad one and the good one."""
-    spans, mined = contract.when.get(contract.needs, ()), database.mined.get(contract.needs)
-    releases = sorted(set(mined.releases) - set(mined.yanked)) if mined else []
-    for older, newer in reversed(list(pairwise(releases))):
-        old_is_bad, new_is_bad = (any(each in span for span in spans) for each in (older, newer))
-        if old_is_bad != new_is_bad:
-            return (older, newer) if old_is_bad else (newer, older)
+def _reproduction(
+    contract: Contract, judgement: Judgement, *, bad: tuple[str, ...] = (), good: tuple[str, ...] = ()
+) -> Reproduction:
+    return Reproduction(
+        id=contract.id,
+        date=datetime.date.today(),
+        outcome=judgement.outcome,
+        bad=bad,
+        good=good,
+        where=f"cpu, Python {_PYTHON}",
+        seen=judgement.seen,
+        name=contract.name,
+    )
+
+
+def _judge(
+    trial: Trial, contract: Contract, database: Database, lock: Lock, folder: Path, bad: Sequence[str]
+) -> Judgement:
+    """Try the good side, then change the same environment into the bad side and try that."""
+    try:
+        trial.install_lock(lock, folder, database.packages)
+        failure = _import_and_train(trial, contract, database)
+        if failure:
+            return Judgement("untested", f"the good side fails: {failure}")
+        _move_to_bad_side(trial, contract, lock, bad)
+    except UnreachableError:
+        raise
+    except FtenvError as error:
+        return Judgement("untested", shorten(f"a side cannot be installed: {error}"))
+
+    failure = _import_and_train(trial, contract, database)
+    if not failure:
+        return Judgement("refuted", "the bad side passes")
+    return _judge_failure(trial, contract, failure)
+
+
+def _judge_failure(trial: Trial, contract: Contract, failure: str) -> Judgement:
+    """Decide whether the bad side failed because of this contract."""
+    if contract.kind == "version":
+        names_provider = contract.needs.replace("-", "_") in failure.lower().replace("-", "_")
+        if names_provider:
+            return Judgement("held", failure)
+        return Judgement("untested", f"it fails in another way: {failure}")
+
+    probe = trial.run_script(_PROBE.format(name=contract.name))
+    if probe.passed:
+        return Judgement("refuted", f"the name is there, and it fails in another way: {failure}")
+    if probe.timed_out or not probe.output.rstrip().endswith("absent"):
+        return Judgement("untested", f"the name cannot be looked for: {first_error(probe)}")
+    return Judgement("held", failure)
+
+
+def _import_and_train(trial: Trial, contract: Contract, database: Database) -> str:
+    """Return the error from importing the user's entry points, or else from the smoke train. It is empty if none."""
+    lines = []
+    for reference in database.coverage.packages[contract.user].imports:
+        module, _, name = reference.partition(":")
+        # An old release may lack an entry point, which is no failure.
+        lines.append(f"import {module}; getattr({module}, {name!r}, None)")
+    imports = trial.run_script("\n".join(lines))
+    if not imports.passed:
+        return first_error(imports)
+
+    result = trial.run_smoke(plan_for(Target(gpus=())))
+    if result.log:
+        shutil.rmtree(result.log.parent)
+    return shorten(result.error or "")
+
+
+def _move_to_bad_side(trial: Trial, contract: Contract, lock: Lock, bad: Sequence[str]) -> None:
+    if contract.kind == "undeclared":
+        trial.uninstall(contract.needs)
+        return
+    requested = [pin.name for pin in lock.packages if not pin.via]
+    try:
+        trial.install([*bad, *requested])
+    except FtenvError:  # the boundary lies outside what the packages declare
+        trial.install(bad, dependencies=False)
+
+
+def _newest_boundary(contract: Contract, database: Database) -> _Boundary | None:
+    """Return the newest place where the contract breaks or mends. A provider that is only absent has none."""
+    mined = database.mined.get(contract.needs)
+    if not mined:
+        return None
+    bad_ranges = contract.when.get(contract.needs, ())
+    newest_first = sorted(set(mined.releases) - set(mined.yanked), reverse=True)
+    for newer, older in pairwise(newest_first):
+        older_is_bad = _is_within(older, bad_ranges)
+        newer_is_bad = _is_within(newer, bad_ranges)
+        if older_is_bad and not newer_is_bad:
+            return _Boundary(bad=older, good=newer)
+        if newer_is_bad and not older_is_bad:
+            return _Boundary(bad=newer, good=older)
     return None
 
 
-def _good_locks(
-    contract: Contract, edge: tuple[Version, Version] | None, database: Database, folder: Path
-) -> Iterator[Lock]:
-    """With the provider at the boundary if that can be, and the other releases as close to it in time as they come."""
-    day = database.releases(contract.needs)[edge[0]] if edge else database.date or datetime.date.today()
+def _lock_good_side(contract: Contract, boundary: _Boundary | None, database: Database, folder: Path) -> Lock | None:
+    """Lock with the provider at the boundary if that can be, and the user as close to it in time as it comes."""
+    if boundary:
+        day = database.releases(contract.needs)[boundary.bad]
+        providers = [f"{contract.needs}=={boundary.good}", contract.needs]
+    else:
+        day = database.date or datetime.date.today()
+        providers = [contract.needs]
+    users = _user_releases_nearest(day, contract, database)[:_USER_RELEASES_TO_TRY]
+    third_parties = []
+    for package, ranges in contract.when.items():
+        if package not in (contract.user, contract.needs):
+            third_parties.append(f"{package}{ranges[-1]}")
 
-    def nearest(package: str) -> list[str]:
-        dates = database.releases(package)
-        within = [each for each in dates if any(each in span for span in contract.when[package])]
-        return [f"{package}=={each}" for each in sorted(within, key=lambda each: abs(dates[each] - day))]
-
-    third = [f"{name}{contract.when[name][-1]}" for name in list(contract.when)[1:] if name != contract.needs]
-    for provider in ([f"{contract.needs}=={edge[1]}"] if edge else []) + [contract.needs]:
-        for user in islice(nearest(contract.user), _TRIES):
-            flags = TargetFlags(gpu="cpu", python_version=_PYTHON)
-            options = LockRequest(
-                [user, provider, *third, "transformers"], (), ["ddp"], flags, folder=folder, relax=False
+    for provider in providers:
+        for user in users:
+            request = LockRequest(
+                specs=[f"{contract.user}=={user}", provider, *third_parties, "transformers"],
+                features=["ddp"],
+                flags=TargetFlags(gpu="cpu", python_version=_PYTHON),
+                folder=folder,
+                relax=False,
             )
             try:
-                yield Locker(options, database, Reporter(), advise=False).propose().lock
+                return Locker(request, database, Reporter(), advise=False).propose().lock
             except FtenvError:
                 continue
+    return None
 
 
-def _cross(python: Path, contract: Contract, bad: tuple[str, ...], lock: Lock) -> None:
-    if contract.kind == "undeclared":
-        run_uv(["pip", "uninstall", f"--python={python}", contract.needs])
-        return
-    try:
-        side.add(python, [*bad, *(pin.name for pin in lock.packages if not pin.via)])
-    except FtenvError:  # the boundary lies outside what the packages declare
-        side.add(python, bad, "--no-deps")
+def _user_releases_nearest(day: datetime.date, contract: Contract, database: Database) -> list[Version]:
+    """Return the user's releases that have the contract, the nearest to `day` first."""
+    dates = database.releases(contract.user)
+    affected = [version for version in dates if _is_within(version, contract.when[contract.user])]
+    return sorted(affected, key=lambda version: abs(dates[version] - day))
 
 
-def _exercise(contract: Contract, database: Database, interpreter: Interpreter) -> str:
-    """The error from importing the entry points, or else from the smoke train. Empty if there is none."""
-    entries = (reference.partition(":") for reference in database.coverage.packages[contract.user].imports)
-    # An old release may lack an entry point, which is no failure.
-    lines = (f"import {module}; getattr({module}, {name!r}, None)" for module, _, name in entries)
-    ran = side.run(interpreter, "\n".join(lines))
-    if not ran.ok:
-        return ran.error
-    result = run_smoke(interpreter, plan_for(Target(gpus=())), side.TIMEOUT)
-    if result.log:
-        shutil.rmtree(result.log.parent)
-    return side.plain(result.error or "")
+def _is_within(version: Version, ranges: Sequence[SpecifierSet]) -> bool:
+    return any(version in specifier for specifier in ranges)

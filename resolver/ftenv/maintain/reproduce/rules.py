@@ -3,19 +3,20 @@
 import datetime
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 from msgspec import Meta
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
 
+from ftenv.commands.trial import Trial, TrialOutcome
 from ftenv.core.environment import Environment
 from ftenv.core.errors import FtenvError, InputError, UnreachableError
 from ftenv.core.files import parse_toml, read_text, validate
 from ftenv.core.finding import Finding
 from ftenv.core.record import Record
+from ftenv.core.reporter import Reporter
 from ftenv.core.target import Target
 from ftenv.core.versions import minor
 from ftenv.database.database import Database
@@ -23,13 +24,16 @@ from ftenv.database.reproductions import Reproduction
 from ftenv.database.rules import Rule
 from ftenv.judge.evaluator.rules import rule_finding
 from ftenv.judge.evaluator.subject import Subject
-from ftenv.maintain.reproduce import side
-from ftenv.system.interpreters.interpreter import inspect_interpreter
+from ftenv.maintain.reproduce.judgement import Judgement
+from ftenv.maintain.reproduce.messages import exceptions_in, first_error, shorten
 
-_BLOCK = re.compile(r"^# /// script\r?\n((?:#.*\n)+?)# ///\r?$", re.MULTILINE)
+_METADATA_BLOCK = re.compile(r"^# /// script\r?\n((?:#.*\n)+?)# ///\r?$", re.MULTILINE)
+_COMMENT_MARK = re.compile(r"^# ?", re.MULTILINE)
 
 
 class _Sides(Record, frozen=True, rename="kebab"):
+    """The table `[tool.ftenv]`."""
+
     bad: tuple[str, ...]
     good: tuple[str, ...]
     date: datetime.date | None = None
@@ -43,80 +47,132 @@ class _Tools(Record, frozen=True):
     ftenv: _Sides
 
 
-class _Script(Record, frozen=True, rename="kebab"):
+class _Metadata(Record, frozen=True, rename="kebab"):
     requires_python: Annotated[str, Meta(pattern=r"\A==3\.[0-9]+\.\*\Z")]
     tool: _Tools
     dependencies: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Script:
+    source: str
+    dependencies: tuple[str, ...]
+    sides: _Sides
+    requires_python: str
+    expected_errors: list[re.Pattern[str]]
+    """The bad side must raise an exception that matches one of these."""
+
+    @property
+    def python(self) -> str:
+        return minor(self.requires_python.removeprefix("=="))
+
+
 def script_of(rule: Rule, database: Database) -> Path:
+    """Return where the rule's reproduction is, if it has one."""
     return database.folders.file(f"rules/{rule.id}.py")
 
 
 def lint_reproductions(database: Database) -> Iterator[str]:
+    """Yield a problem for each reproduction whose metadata is wrong."""
     for rule in database.rules:
-        if (path := script_of(rule, database)).exists():
-            try:
-                _read(path, rule)
-            except InputError as error:
-                yield str(error)
+        path = script_of(rule, database)
+        if not path.exists():
+            continue
+        try:
+            _read_script(path, rule)
+        except InputError as error:
+            yield str(error)
 
 
-def verify_rule(rule: Rule, database: Database) -> Reproduction:
-    path = script_of(rule, database)
-    script, patterns = _read(path, rule)
-    sides, python = script.tool.ftenv, minor(script.requires_python.removeprefix("=="))
-
-    def result(outcome: Literal["held", "refuted", "untested"], seen: str) -> Reproduction:
-        where = f"{f'cpu-gloo x{sides.ranks}' if sides.ranks else 'cpu'}, Python {python}"
-        return Reproduction(rule.id, datetime.date.today(), outcome, sides.bad, sides.good, where, side.plain(seen))
-
-    seen = ""
-    for name, pins in (("bad", sides.bad), ("good", sides.good)):
-        with TemporaryDirectory(prefix="ftenv-verify-") as scratch:
-            try:
-                executable = side.create(Path(scratch), python)
-                side.add(executable, [*script.dependencies, *pins], *_cutoff(script, pins))
-            except UnreachableError:
-                raise
-            except FtenvError as error:
-                return result("untested", f"the {name} side cannot be installed: {error}")
-            interpreter = inspect_interpreter(executable)
-            installed = Environment(interpreter.packages, True, features=database.features.expand(rule.when.features))
-            verdict = rule_finding(rule, Subject(installed, Target(gpus=(), python=python), database))
-            if isinstance(verdict, Finding) != (name == "bad"):
-                return result(
-                    "untested", f"the rule {'does not match' if name == 'bad' else 'matches'} the {name} side"
-                )
-            ran = side.run(interpreter, read_text(path), sides.ranks)
-        if name == "good":
-            return result("held", seen) if ran.ok else result("untested", f"the good side fails: {ran.error}")
-        if ran.ok:
-            break
-        seen = next((message for message in ran.raised if any(each.search(message) for each in patterns)), "")
-        if not seen:
-            return result("untested", f"the bad side fails in another way: {ran.error}")
-    return result("refuted", "the bad side passes")
+def verify_rule(rule: Rule, database: Database, reporter: Reporter) -> Reproduction:
+    """Run the rule's script on both sides. The rule holds if only the bad side fails, and in the expected way."""
+    script = _read_script(script_of(rule, database), rule)
+    judgement = _judge(rule, script, database, reporter)
+    sides = script.sides
+    device = f"cpu-gloo x{sides.ranks}" if sides.ranks else "cpu"
+    return Reproduction(
+        id=rule.id,
+        date=datetime.date.today(),
+        outcome=judgement.outcome,
+        bad=sides.bad,
+        good=sides.good,
+        where=f"{device}, Python {script.python}",
+        seen=shorten(judgement.seen),
+    )
 
 
-def _read(path: Path, rule: Rule) -> tuple[_Script, list[re.Pattern[str]]]:
-    block = _BLOCK.search(read_text(path))
+def _judge(rule: Rule, script: _Script, database: Database, reporter: Reporter) -> Judgement:
+    bad = _run_side("bad", rule, script, database, reporter)
+    if isinstance(bad, Judgement):
+        return bad
+    if bad.passed:
+        return Judgement("refuted", "the bad side passes")
+    error = _expected_error(bad, script)
+    if not error:
+        return Judgement("untested", f"the bad side fails in another way: {first_error(bad)}")
+
+    good = _run_side("good", rule, script, database, reporter)
+    if isinstance(good, Judgement):
+        return good
+    if not good.passed:
+        return Judgement("untested", f"the good side fails: {first_error(good)}")
+    return Judgement("held", error)
+
+
+def _run_side(
+    side: Literal["bad", "good"], rule: Rule, script: _Script, database: Database, reporter: Reporter
+) -> TrialOutcome | Judgement:
+    """Return how the script ended on one side, or the reason why that side cannot be tested."""
+    pins = script.sides.bad if side == "bad" else script.sides.good
+    with Trial(reporter) as trial:
+        try:
+            trial.create(script.python)
+            trial.install([*script.dependencies, *pins], as_of=script.sides.date)
+        except UnreachableError:
+            raise
+        except FtenvError as error:
+            return Judgement("untested", f"the {side} side cannot be installed: {error}")
+
+        features = database.features.expand(rule.when.features)
+        installed = Environment(trial.interpreter.packages, complete=True, features=features)
+        subject = Subject(installed, Target(gpus=(), python=script.python), database)
+        matches = isinstance(rule_finding(rule, subject), Finding)
+        if side == "bad" and not matches:
+            return Judgement("untested", "the rule does not match the bad side")
+        if side == "good" and matches:
+            return Judgement("untested", "the rule matches the good side")
+        return trial.run_script(script.source, ranks=script.sides.ranks)
+
+
+def _expected_error(outcome: TrialOutcome, script: _Script) -> str | None:
+    for message in exceptions_in(outcome):
+        if any(pattern.search(message) for pattern in script.expected_errors):
+            return message
+    return None
+
+
+def _read_script(path: Path, rule: Rule) -> _Script:
+    source = read_text(path)
+    block = _METADATA_BLOCK.search(source)
     if not block:
         raise InputError(f"{path} has no `# /// script` block")
+    table = parse_toml(_COMMENT_MARK.sub("", block[1]), str(path))
+    metadata = validate(table, _Metadata, path)
+    sides = metadata.tool.ftenv
+
+    patterns = [sides.fails_with] if sides.fails_with else rule.signatures
     try:
-        script = validate(parse_toml(re.sub(r"(?m)^# ?", "", block[1]), str(path)), _Script, path)
-        sides = script.tool.ftenv
-        for line in (*script.dependencies, *sides.bad, *sides.good):
+        for line in (*metadata.dependencies, *sides.bad, *sides.good):
             Requirement(line)
-        patterns = list(map(re.compile, [sides.fails_with] if sides.fails_with else rule.signatures))
+        expected_errors = [re.compile(pattern) for pattern in patterns]
     except (InvalidRequirement, re.error) as error:
         raise InputError(f"{path}: {error}") from None
-    if not patterns:
+    if not expected_errors:
         raise InputError(f"{path} needs fails-with, since its rule has no signatures")
-    return script, patterns
-
-
-def _cutoff(script: _Script, pins: tuple[str, ...]) -> list[str]:
-    date = script.tool.ftenv.date
-    pinned = (each.name for each in map(Requirement, (*script.dependencies, *pins)) if each.specifier != SpecifierSet())
-    return [f"--exclude-newer={date}", *(f"--exclude-newer-package={name}=false" for name in pinned)] if date else []
+    return _Script(
+        source=source,
+        dependencies=metadata.dependencies,
+        sides=sides,
+        requires_python=metadata.requires_python,
+        expected_errors=expected_errors,
+    )

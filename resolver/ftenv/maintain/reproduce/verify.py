@@ -9,6 +9,7 @@ import tomlkit
 from ftenv.core.errors import InputError, suggest
 from ftenv.core.files import read_toml, validate
 from ftenv.core.record import to_data
+from ftenv.core.reporter import Reporter
 from ftenv.core.writing import write_together
 from ftenv.database.database import Database
 from ftenv.database.reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
@@ -17,9 +18,37 @@ from ftenv.maintain.reproduce.rules import script_of, verify_rule
 
 
 def verify_boundaries(
-    database: Database, ids: Sequence[str], sample: int, seed: int, say: Callable[[str], None]
+    database: Database,
+    ids: Sequence[str],
+    sample: int,
+    seed: int,
+    say: Callable[[str], None],
+    reporter: Reporter | None = None,
 ) -> Iterator[Reproduction]:
-    """The rules or contracts with these `ids`, and a `sample` of contracts; with neither, every rule that can be."""
+    """Verify the rules and contracts with these `ids`, and a random `sample` of contracts.
+
+    With neither, verify every rule that has a reproduction.
+    """
+    _check_choice(database, ids, sample)
+    reporter = reporter or Reporter()
+
+    if ids or sample:
+        rules_by_id = {rule.id: rule for rule in database.rules}
+        rules = [rules_by_id[name] for name in ids if name in rules_by_id]
+    else:
+        rules = [rule for rule in database.rules if script_of(rule, database).exists()]
+    for rule in rules:
+        say(f"Verifying {rule.id}")
+        yield verify_rule(rule, database, reporter)
+
+    contracts = [contract for contract in database.contracts if contract.id in ids]
+    contracts += random.Random(seed).sample(database.contracts, sample)
+    for contract in contracts:
+        say(f"Verifying that {contract.at} {contract.describe()}")
+        yield verify_contract(contract, database, reporter)
+
+
+def _check_choice(database: Database, ids: Sequence[str], sample: int) -> None:
     rules = {rule.id: rule for rule in database.rules}
     known = rules.keys() | {contract.id for contract in database.contracts}
     for name in ids:
@@ -29,20 +58,23 @@ def verify_boundaries(
             raise InputError(f"{name} has no reproduction: there is no {name}.py beside it")
     if sample > len(database.contracts):
         raise InputError(f"there are only {len(database.contracts)} contracts")
-    scripted = [name for name, rule in rules.items() if script_of(rule, database).exists()]
-    for name in filter(rules.__contains__, ids if ids or sample else scripted):
-        say(f"Verifying {name}")
-        yield verify_rule(rules[name], database)
-    named = [contract for contract in database.contracts if contract.id in ids]
-    for contract in (*named, *random.Random(seed).sample(database.contracts, sample)):
-        say(f"Verifying that {contract.at} {contract.describe()}")
-        yield verify_contract(contract, database)
 
 
 def record_reproduction(folder: Path, run: Reproduction) -> None:
-    """Replaces any earlier result for the same rule or contract."""
+    """Write `run` to the database in `folder`, in place of any earlier result for the same rule or contract."""
     path = folder / REPRODUCTIONS_NAME
-    earlier = validate(read_toml(path), Reproductions, path).runs if path.exists() else ()
-    runs = {(each.id, each.name or "", each.bad if each.name else ()): each for each in (*earlier, run)}
-    data = to_data(Reproductions(tuple(runs[key] for key in sorted(runs))))
-    write_together({path: f"# Written by: ftenv matrix verify\n{tomlkit.dumps(data)}"})
+    runs = {}
+    if path.exists():
+        earlier = validate(read_toml(path), Reproductions, path)
+        runs = {_identity(each): each for each in earlier.runs}
+    runs[_identity(run)] = run
+    in_order = tuple(runs[key] for key in sorted(runs))
+    text = tomlkit.dumps(to_data(Reproductions(in_order)))
+    write_together({path: f"# Written by: ftenv matrix verify\n{text}"})
+
+
+def _identity(run: Reproduction) -> tuple[str, str, tuple[str, ...]]:
+    """Return what tells one result from another. Contracts share an id, so their name and bad side count too."""
+    if run.name:
+        return run.id, run.name, run.bad
+    return run.id, "", ()
