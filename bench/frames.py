@@ -21,7 +21,7 @@ from ftenv.database.database import load_database
 from ftenv.database.frames.schema import Lines, paths, read
 from ftenv.judge.diagnosis.inference import infer_releases
 from ftenv.maintain.mine.archive import Archive, published
-from ftenv.maintain.refresh.index import opened
+from ftenv.maintain.refresh.index import open_index
 from ftenv.system.settings.tools import pip_settings, uv_settings
 
 RELEASES, FILES, TRACEBACKS, SIZES = 12, 3, 20, (1, 2, 3, 6)
@@ -53,7 +53,7 @@ def sampled(package, files, index, cache, database, choice):
 def main() -> None:
     cache = Path(sys.argv[1]) if sys.argv[1:] else Path.home() / ".cache/ftenv/contracts"
     database, choice, rows = load_database(), random.Random(0), defaultdict(list)
-    with opened((pip_settings() | uv_settings()).index_url, "the indexed packages") as index:
+    with open_index((pip_settings() | uv_settings()).index_url, "the indexed packages") as index:
         for package, path in paths(Lines, database).items():
             file = "trainer.py" if package == "transformers" else "__init__.py"
             started = time.process_time()

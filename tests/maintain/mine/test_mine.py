@@ -107,40 +107,48 @@ ADDED += " under_unknown_guard only_sometimes after_a_return only_in_uncalled_me
 
 
 def lib(number):
-    new, old = number == 3, number < 3
-    return {
+    """The files of release `number`, which is 1, 2 or 3."""
+    is_new = number == 3
+
+    def changes(old, new):
+        return new if is_new else old
+
+    exported = ["other"] if number == 1 else ["other", "starred"]
+    files = {
         "lib/__init__.py": f"""
             from dataclasses import dataclass
             from .parts import *
-            {" = ".join(ADDED.split()) if new else "Annotation = under_else"} = 1
+            {changes("Annotation = under_else", " = ".join(ADDED.split()))} = 1
             filled_in = 1
             class Base:
-                def __init__(self, {"tokenizer" if old else "processor"}=None): ...
+                def __init__(self, {changes("tokenizer", "processor")}=None): ...
             class Engine:
-                def __init__(self, kept{", dispatch" * old}): ...
-                def unwrap(self{", keep" * new}): ...
+                def __init__({changes("self, kept, dispatch", "self, kept")}): ...
+                def unwrap({changes("self", "self, keep")}): ...
             @dataclass
             class Options:
                 early: int
-                {"late: int" * new}
+                {changes("", "late: int")}
             def rename(*names): ...
-            {'@rename("old")' * new}
-            def renamed({"old" if old else "new"}): ...
-            def open_ended({"anything" if old else "**options"}): ...
+            {changes("", '@rename("old")')}
+            def renamed({changes("old", "new")}): ...
+            def open_ended({changes("anything", "**options")}): ...
         """,
-        "lib/parts.py": f"__all__ = ['other'{', ' + repr('starred') if number > 1 else ''}]\nother = starred = 1",
-        "lib/dynamic.py": "made = 1" if new else "globals().update(table)",
-        "lib/compiled.py" if new else "lib/compiled.abi3.so": "native = 1",
+        "lib/parts.py": f"__all__ = {exported}\nother = starred = 1",
+        "lib/dynamic.py": changes("globals().update(table)", "made = 1"),
+        changes("lib/compiled.abi3.so", "lib/compiled.py"): "native = 1",
         "lib/heavy.py": "from base import gone" if number == 2 else "",
         "lib/lazy.py": f"""
-            {"fetched = dropped_from_lazy = 1" * old}
+            {changes("fetched = dropped_from_lazy = 1", "")}
             def __getattr__(name):
                 if name == "fetched":
                     return 1
                 raise AttributeError(name)
         """,
-        **({"lib/added_module.py": ""} if number > 1 else {}),
     }
+    if number > 1:
+        files["lib/added_module.py"] = ""
+    return files
 
 
 def publish(root, name, version, files, requires=(), build=build_wheel):
@@ -152,7 +160,7 @@ def mined(tmp_path_factory):
     root = tmp_path_factory.mktemp("mined")
     for number in (1, 2, 3):
         publish(root, "lib", f"{number}.0", lib(number), ["base", "six"])
-        publish(root, "base", f"{number}.0", {"base/__init__.py": "gone = 1" * (number < 3)})
+        publish(root, "base", f"{number}.0", {"base/__init__.py": "gone = 1" if number < 3 else ""})
     publish(root, "lib", "4.0rc1", {})
     publish(root, "app", "1.0", APP, ["lib", "pyyaml", "rich; extra == 'pretty'", "rich; python_version > '3.11'"])
     publish(root, "app", "2.0", APP, ["lib>=2", "pyyaml", "rich"], build_sdist)
@@ -169,11 +177,16 @@ def mined(tmp_path_factory):
 
 def rows(mined, folder=""):
     table = tomllib.loads((mined.root / "matrices/contracts" / folder / "app.toml").read_text())["contracts"]
-    return {(row["kind"], row["name"]): " ".join(f"{n}{'|'.join(s)}" for n, s in row["when"].items()) for row in table}
+    found = {}
+    for row in table:
+        ranges = [package + "|".join(specifiers) for package, specifiers in row["when"].items()]
+        found[row["kind"], row["name"]] = " ".join(ranges)
+    return found
 
 
 def test_what_blocks(mined):
-    both, first = "app>=1.0,<=2.0", "app>=1.0,<2.0"
+    both = "app>=1.0,<=2.0"
+    first = "app>=1.0,<2.0"
     assert rows(mined) == {
         ("import", "lib.added"): f"{both} lib<3.0",
         ("import", "lib.added_module"): f"{first} lib<2.0",  # app 2.0 declares lib>=2
@@ -200,23 +213,28 @@ def test_what_only_serves_diagnosis(mined):
 
 def test_the_output_is_a_database_that_doctor_uses(mined, ftenv):
     ran = ftenv("doctor", "--report", "-", "--json", "--matrices", mined.root / "matrices", stdin=b"app==2.0\nlib==2.0")
-    assert (ran.status, ran.ids) == (1, ["contract-app-lib"])
+    assert ran.status == 1
+    assert ran.ids == ["contract-app-lib"]
     found = ftenv("matrix", "contracts", "only_sometimes", "--json", "--matrices", mined.root / "matrices").json
     assert [(each["at"], each["blocks"]) for each in found["contracts"]] == [("app.trainer", False)]
     assert list(map(str, load_database(mined.root / "matrices").releases("lib"))) == ["1.0", "2.0", "3.0"]
 
 
 def test_a_second_run_fetches_only_the_new_release_and_changes_only_its_line(mined):
-    before = (mined.root / "matrices/contracts/base.toml").read_text(), rows(mined)
+    base_file = mined.root / "matrices/contracts/base.toml"
+    text_before = base_file.read_text()
+    rows_before = rows(mined)
     publish(mined.root, "base", "4.0", {})
     mined.requests.clear()
     mined.mine()
     assert [Path(each).name for each in mined.requests if not each.endswith("/")] == ["base-4.0-py3-none-any.whl"]
-    after = (mined.root / "matrices/contracts/base.toml").read_text()
-    assert (after.removeprefix(before[0])[:8], rows(mined)) == ('"4.0" = ', before[1])
+    assert base_file.read_text().removeprefix(text_before).startswith('"4.0" = ')
+    assert rows(mined) == rows_before
     assert "base: what it has: 4 of 4 releases" in mined.steps
 
 
 def test_an_index_without_upload_times_is_refused(ftenv, index):
     ran = ftenv("matrix", "refresh", "contracts")
-    assert (ran.status, "no upload time" in ran.err, Path("matrices").exists()) == (1, True, False)
+    assert ran.status == 1
+    assert "no upload time" in ran.err
+    assert not Path("matrices").exists()

@@ -19,7 +19,9 @@ def fatbin(*entries):
 
 def test_fat_binaries():
     library = b"ELF" + fatbin((2, 80), (1, 90)) + b"junk" + fatbin((2, 120)) + fatbin((2, 70))[:30]
-    assert architectures(library) == ({80, 120}, {90})
+    compiled, ptx = architectures(library)
+    assert compiled == {80, 120}
+    assert ptx == {90}
 
 
 def test_a_table_is_written_from_wheels_that_are_read_once(ftenv, tmp_path, monkeypatch):
@@ -46,9 +48,14 @@ def test_a_table_is_written_from_wheels_that_are_read_once(ftenv, tmp_path, monk
 def test_the_bundled_tables_are_what_the_wheels_say(ftenv, monkeypatch, tmp_path, package):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert ftenv("matrix", "refresh", package).status == 0
-    bundled, fresh = (
-        tomllib.loads((root / f"builds/{package}.toml").read_text())["builds"]
-        for root in (bundled_folder(), Path("matrices"))
-    )
     # New releases may appear, and an old one may gain wheels for a new Python.
-    assert [row for row in bundled if row | {"python": 0} not in [each | {"python": 0} for each in fresh]] == []
+    bundled = rows_without_python(bundled_folder(), package)
+    fresh = rows_without_python(Path("matrices"), package)
+    assert [row for row in bundled if row not in fresh] == []
+
+
+def rows_without_python(folder, package):
+    rows = tomllib.loads((folder / f"builds/{package}.toml").read_text())["builds"]
+    for row in rows:
+        row.pop("python", None)
+    return rows

@@ -3,11 +3,9 @@
 import datetime
 import io
 import json
-import os
 import re
 import tarfile
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,9 +17,11 @@ from pypi_simple import DistributionPackage, PyPISimple
 from remotezip import RemoteZip
 
 from ftenv.core.errors import FtenvError
+from ftenv.maintain.mine.cache import cached
 
-_WHOLE_BYTES = 16 * 2**20  # a larger wheel is mostly machine code, and is read by range requests
-_KEPT = re.compile(r".*\.(py|pyi|so)|[^/]+\.dist-info/METADATA|PKG-INFO|[^/]+\.egg-info/requires\.txt")
+_LARGEST_DOWNLOAD = 16 * 2**20  # a larger wheel is mostly machine code, and is read by range requests
+_USABLE_FILE = re.compile(r"(-any|linux.*x86_64)\.whl$|\.tar\.gz$")
+_KEPT_MEMBER = re.compile(r".*\.(py|pyi|so)|[^/]+\.dist-info/METADATA|PKG-INFO|[^/]+\.egg-info/requires\.txt")
 _TIMEOUT = 120
 
 
@@ -39,91 +39,117 @@ class Published:
 
 
 def published(index: PyPISimple, package: str, since: Version) -> list[Published]:
-    """Each final release, oldest first: by its pure or Linux wheel, else by its sdist."""
-    files = defaultdict(list)
+    """Return each final release, oldest first: by its pure or Linux wheel, or else by its sdist."""
+    files_by_version = defaultdict(list)
     for file in index.get_project_page(package).packages:
-        try:
-            version = Version(file.version or "")
-        except InvalidVersion:
-            continue
-        if version >= since and not version.is_prerelease:
-            files[version].append(file)
-    found = []
-    for version, offered in sorted(files.items()):
-        usable = [file for file in offered if re.search(r"(-any|linux.*x86_64)\.whl$|\.tar\.gz$", file.filename)]
+        version = version_of(file)
+        if version is not None and version >= since and not version.is_prerelease:
+            files_by_version[version].append(file)
+
+    releases = []
+    for version, files in sorted(files_by_version.items()):
+        usable = [file for file in files if _USABLE_FILE.search(file.filename)]
         if not usable:
             continue
-        dates = [file.upload_time.date() for file in offered if file.upload_time]
+        dates = [file.upload_time.date() for file in files if file.upload_time]
         if not dates:
             raise FtenvError(f"the index gives no upload time for {package} {version}")
-        file = min(usable, key=_rank)
-        found.append(Published(package, version, min(dates), file.is_yanked, file.filename, file.url, file.size))
-    return found
+        chosen = min(usable, key=_rank)
+        release = Published(
+            package=package,
+            version=version,
+            released=min(dates),
+            yanked=chosen.is_yanked,
+            filename=chosen.filename,
+            url=chosen.url,
+            size=chosen.size,
+        )
+        releases.append(release)
+    return releases
 
 
-def _rank(file: DistributionPackage) -> tuple[bool, bool, str]:
-    return not file.filename.endswith(".whl"), not file.filename.endswith("-any.whl"), file.filename
+def version_of(file: DistributionPackage) -> Version | None:
+    """Return the version of a file on the index, or None if it has no valid one."""
+    try:
+        return Version(file.version or "")
+    except InvalidVersion:
+        return None
 
 
-def cached(path: Path, make: Callable[[], bytes]) -> bytes:
-    """The bytes in `path`, which are made if it is not there. An interrupted run leaves no half of a file."""
-    if path.exists():
-        return path.read_bytes()
-    data = make()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-    draft.write_bytes(data)
-    draft.replace(path)
-    return data
+def _rank(file: DistributionPackage) -> tuple[int, str]:
+    """Sort pure wheels first, then other wheels, then sdists."""
+    if file.filename.endswith("-any.whl"):
+        return 0, file.filename
+    if file.filename.endswith(".whl"):
+        return 1, file.filename
+    return 2, file.filename
 
 
 class Archive:
+    """The source files, libraries and metadata of one release. Nothing is fetched until it is asked for."""
+
     def __init__(self, release: Published, cache: Path) -> None:
-        self._release, self._cache = release, cache
-        self._is_remote = release.filename.endswith(".whl") and (release.size or 0) > _WHOLE_BYTES
+        self._release = release
+        self._cache = cache
+        self._is_wheel = release.filename.endswith(".whl")
+        self._is_remote = self._is_wheel and (release.size or 0) > _LARGEST_DOWNLOAD
+        self._session: requests.Session | None = None
+        self._zip: ZipFile | None = None
 
     @cached_property
     def files(self) -> dict[str, str]:
         """Each path, with a key that is equal for equal contents."""
-
-        def listing() -> bytes:
-            kept = (each for each in self._zip.infolist() if _KEPT.fullmatch(each.filename))
-            return json.dumps({each.filename: f"{each.CRC:08x}-{each.file_size}" for each in kept}).encode()
-
-        return dict(json.loads(cached(self._cache / "listings" / self._release.filename, listing)))
+        listing = cached(self._cache / "listings" / self._release.filename, self._list_files)
+        return dict(json.loads(listing))
 
     def read(self, path: str) -> bytes:
         if self._is_remote:
-            return cached(self._cache / "members" / self.files[path], lambda: self._zip.read(path))
-        return self._zip.read(path)
+            return cached(self._cache / "members" / self.files[path], lambda: self._open().read(path))
+        return self._open().read(path)
 
     def close(self) -> None:
-        if "_zip" in vars(self):
+        if self._zip is not None:
             self._zip.close()
-        if "_session" in vars(self):
+        if self._session is not None:
             self._session.close()
 
-    @cached_property
-    def _session(self) -> requests.Session:
-        return requests.Session()
+    def _list_files(self) -> bytes:
+        keys = {}
+        for member in self._open().infolist():
+            if _KEPT_MEMBER.fullmatch(member.filename):
+                keys[member.filename] = f"{member.CRC:08x}-{member.file_size}"
+        return json.dumps(keys).encode()
 
-    @cached_property
-    def _zip(self) -> ZipFile:
+    def _open(self) -> ZipFile:
+        if self._zip is not None:
+            return self._zip
         if self._is_remote:
-            remote: ZipFile = RemoteZip(self._release.url, session=self._session, timeout=_TIMEOUT)
-            return remote
-        return ZipFile(io.BytesIO(cached(self._cache / "archives" / self._release.filename, self._download)))
+            self._session = requests.Session()
+            archive: ZipFile = RemoteZip(self._release.url, session=self._session, timeout=_TIMEOUT)
+        else:
+            data = cached(self._cache / "archives" / self._release.filename, self._download)
+            archive = ZipFile(io.BytesIO(data))
+        self._zip = archive
+        return archive
 
     def _download(self) -> bytes:
-        """As a zip file, laid out like a wheel."""
-        reply = self._session.get(self._release.url, timeout=_TIMEOUT)
+        """Return the release as a zip file, laid out like a wheel."""
+        reply = requests.get(self._release.url, timeout=_TIMEOUT)
         reply.raise_for_status()
-        if self._release.filename.endswith(".whl"):
+        if self._is_wheel:
             return reply.content
-        packed = io.BytesIO()
-        with tarfile.open(fileobj=io.BytesIO(reply.content)) as sdist, ZipFile(packed, "w", ZIP_DEFLATED) as wheel:
-            for member in sdist:
-                path = member.name.partition("/")[2].removeprefix("src/")
-                if member.isfile() and _KEPT.fullmatch(path) and (stream := sdist.extractfile(member)):
-                    wheel.writestr(path, stream.read())
-        return packed.getvalue()
+        return _repack_as_wheel(reply.content)
+
+
+def _repack_as_wheel(sdist: bytes) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=io.BytesIO(sdist)) as tar, ZipFile(packed, "w", ZIP_DEFLATED) as wheel:
+        for member in tar:
+            _, _, inside_top_folder = member.name.partition("/")
+            path = inside_top_folder.removeprefix("src/")
+            if not member.isfile() or not _KEPT_MEMBER.fullmatch(path):
+                continue
+            stream = tar.extractfile(member)
+            if stream:
+                wheel.writestr(path, stream.read())
+    return packed.getvalue()

@@ -3,216 +3,278 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
+from ftenv.maintain.mine.conditions import (
+    ALWAYS,
+    NEVER,
+    InstallCondition,
+    ReleasesByPackage,
+    all_of,
+    negation,
+    releases_where,
+)
+from ftenv.maintain.mine.flow import SOMETIMES
 from ftenv.maintain.mine.names import Found, Names
-from ftenv.maintain.mine.outline import Function, Value, dotted
-from ftenv.maintain.mine.uses import SOMETIMES
-
-ABSENT = -1
-Condition = frozenset[tuple[str, frozenset[int]]]
-"""Each package is one of these releases, by position, or ABSENT."""
-ALWAYS: Condition = frozenset()
-NEVER: Condition = frozenset({("", frozenset())})
+from ftenv.maintain.mine.outline import Function, Value
+from ftenv.maintain.mine.syntax import ImportNode, dotted
 
 _MAX_HOPS = 4
+_Relation = Callable[[Any, Any], bool]
+_RELATION_BY_NODE: dict[type[ast.cmpop], _Relation] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_RELATION_BY_TEXT: dict[str, _Relation] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "less_or_equal": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "greater_or_equal": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_IS_AVAILABLE = re.compile(r"_?is_(\w+)_available")
+_IS_VERSION = re.compile(r"is_(\w+?)_(greater_or_equal|less_or_equal|version)")
 # Back ends that a machine with an NVIDIA GPU and torch is taken not to have.
 _OTHER_BACK_ENDS = re.compile(r"(torch_)?(xla|tpu|npu|mlu|musa|hpu|xpu|sdaa|mps|neuron\w*|sagemaker\w*|tf|flax|apex)")
-_OPERATORS: dict[Any, Callable[[Any, Any], bool]] = {
-    **dict.fromkeys((ast.Lt, "<"), operator.lt),
-    **dict.fromkeys((ast.LtE, "<=", "less_or_equal"), operator.le),
-    **dict.fromkeys((ast.Gt, ">"), operator.gt),
-    **dict.fromkeys((ast.GtE, ">=", "greater_or_equal"), operator.ge),
-    **dict.fromkeys((ast.Eq, "=="), operator.eq),
-    **dict.fromkeys((ast.NotEq, "!="), operator.ne),
-}
-_VERSION_OF = re.compile(
-    r"(?:\w+\.)*_?(?:parsed_|get_)?(\w+?)_version(?:_base|\(\))?|(\w+)\.__version__|.*\bversion\('([\w-]+)'\)", re.I
+_INSTALLED_VERSION = re.compile(
+    r"(?:\w+\.)*_?(?:parsed_|get_)?(\w+?)_version(?:_base|\(\))?"  # _torch_version
+    r"|(\w+)\.__version__"  # torch.__version__
+    r"|.*\bversion\('([\w-]+)'\)",  # importlib.metadata.version('torch')
+    re.IGNORECASE,
 )
 
 
-def both(first: Condition, second: Condition) -> Condition:
-    merged = dict(first)
-    for package, releases in second:
-        merged[package] = merged.get(package, releases) & releases
-    return frozenset(merged.items()) if all(merged.values()) else NEVER
+class _Assignment(NamedTuple):
+    module: str
+    value: ast.expr
 
 
-class Guards:
-    """Reads the idioms of version checks. None is a guard that cannot be read."""
+class GuardReader:
+    """Reads the idioms of version checks in one release. A guard that cannot be read gives None.
 
-    def __init__(self, names: Names, releases: Mapping[str, tuple[Version, ...]], spellings: Mapping[str, str]) -> None:
-        self._names, self._releases, self._spellings = names, releases, spellings
-        self._known: dict[tuple[str, str], Condition | None] = {}
+    `spellings` gives the package for each name that a guard may call it by.
+    """
 
-    def of(self, module: str, guards: Iterable[str]) -> Condition | None:
-        """All of `guards` together, leaving out those that depend on the run."""
-        parts = []
+    def __init__(self, names: Names, releases: ReleasesByPackage, spellings: Mapping[str, str]) -> None:
+        self._names = names
+        self._releases = releases
+        self._spellings = spellings
+        self._known: dict[tuple[str, str], InstallCondition | None] = {}
+
+    def condition_of(self, module: str, guards: Iterable[str]) -> InstallCondition | None:
+        """Return when all of `guards` hold, leaving out those that depend on the run."""
+        conditions = []
         for guard in guards:
-            if guard != SOMETIMES:
-                if (module, guard) not in self._known:
-                    self._known[module, guard] = self._truth(module, _parse(guard), 0)
-                parts.append(self._known[module, guard])
-        return _all(parts)
+            if guard == SOMETIMES:
+                continue
+            if (module, guard) not in self._known:
+                self._known[module, guard] = self._when_true(module, _parse_expression(guard), hops=0)
+            conditions.append(self._known[module, guard])
+        return all_of(conditions)
 
-    def refused(self, reference: str) -> Condition | None:
-        """The installed releases for which a function such as `is_torch_available` says no."""
-        module, _, name = reference.partition(":")
-        package = self._spellings[name.removeprefix("is_").removesuffix("_available")]
-        return self._negated(self._at_least(package, self._floor(module, name, package)))
+    def when_unavailable(self, reference: str) -> InstallCondition | None:
+        """Return when a function such as `is_torch_available` says no."""
+        module, _, function = reference.partition(":")
+        package = self._spellings[function.removeprefix("is_").removesuffix("_available")]
+        floor = self._floor(module, function, package)
+        return negation(self._at_least(package, floor), self._releases)
 
-    def outside(self, requirement: Requirement) -> Condition:
-        """The installed releases that do not meet `requirement`."""
+    def when_unmet(self, requirement: Requirement) -> InstallCondition:
+        """Return the installed releases that do not meet `requirement`."""
         package = self._spellings.get(requirement.name)
-        return self._where(package, lambda version: version not in requirement.specifier) if package else NEVER
+        if not package:
+            return NEVER
+        return releases_where(package, lambda version: version not in requirement.specifier, self._releases)
 
-    def _where(self, package: str, holds: Callable[[Version], bool]) -> Condition:
-        chosen = frozenset(index for index, version in enumerate(self._releases[package]) if holds(version))
-        return frozenset({(package, chosen)}) if chosen else NEVER
-
-    def _truth(self, module: str, node: ast.expr, hops: int) -> Condition | None:
+    def _when_true(self, module: str, node: ast.expr, hops: int) -> InstallCondition | None:
         match node:
             case ast.UnaryOp(ast.Not(), operand):
-                return self._negated(self._truth(module, operand, hops))
+                return self._when_false(module, operand, hops)
             case ast.BoolOp(ast.And(), values):
-                return _all(self._truth(module, value, hops) for value in values)
+                return all_of(self._when_true(module, value, hops) for value in values)
             case ast.BoolOp(ast.Or(), values):
-                return self._negated(_all(self._negated(self._truth(module, value, hops)) for value in values))
-            case ast.Compare(ast.Call(callee, [ast.Constant(str(name))]), [ast.IsNot()]) if "find_spec" in dotted(
-                callee
-            ):
-                return self._at_least(self._spellings[name], None) if name in self._spellings else None
-            case ast.Compare(left, [relation], [right]) if type(relation) in _OPERATORS:
-                return self._compared(module, left, _OPERATORS[type(relation)], right)
-            case ast.Call(callee, arguments, keywords):
-                given = [*arguments, *(each.value for each in keywords if each.arg == "min_version")]
-                return self._called(module, dotted(callee), given)
-            case ast.Name() | ast.Attribute() if hops < _MAX_HOPS and (assigned := self._assigned(module, node)):
-                return self._truth(*assigned, hops + 1)
+                all_false = all_of(self._when_false(module, value, hops) for value in values)
+                return negation(all_false, self._releases)
+            case ast.Compare(left=ast.Call(callee, [ast.Constant(str(name))]), ops=[ast.IsNot()]):
+                if "find_spec" in dotted(callee) and name in self._spellings:
+                    return self._at_least(self._spellings[name], None)
+            case ast.Compare(left, [relation], [right]) if type(relation) in _RELATION_BY_NODE:
+                return self._read_comparison(module, left, _RELATION_BY_NODE[type(relation)], right)
+            case ast.Call():
+                return self._read_call(module, node)
+            case ast.Name() | ast.Attribute() if hops < _MAX_HOPS:
+                assignment = self._assignment_of(module, node)
+                if assignment:
+                    return self._when_true(assignment.module, assignment.value, hops + 1)
         return None
 
-    def _called(self, module: str, callee: str, arguments: list[ast.expr]) -> Condition | None:
-        name = callee.rpartition(".")[2]
-        texts = [self._literal(module, each) for each in arguments]
-        if found := re.fullmatch(r"_?is_(\w+)_available", name):
-            if _OTHER_BACK_ENDS.fullmatch(found[1]):
-                return NEVER
-            package = self._spellings.get(found[1])
-            if package == "torch":  # every lock has it, and `refused` reads its floor
-                return ALWAYS
-            if package is None or not all(texts) or self._tries_importing(module, callee):
-                return None
-            return self._at_least(package, _version(texts[0]) if texts else self._floor(module, callee, package))
-        if found := re.fullmatch(r"is_(\w+?)_(greater_or_equal|less_or_equal|version)", name):
-            texts = [found[1], *[found[2]] * (found[2] != "version"), *texts]
-        elif name == "required_torch_version" and len(texts) == 1:
-            texts = ["torch", ">=", *texts]
-        elif name != "compare_versions":
+    def _when_false(self, module: str, node: ast.expr, hops: int) -> InstallCondition | None:
+        return negation(self._when_true(module, node, hops), self._releases)
+
+    def _read_call(self, module: str, call: ast.Call) -> InstallCondition | None:
+        callee = dotted(call.func)
+        function = callee.rpartition(".")[2]
+        min_version = [keyword.value for keyword in call.keywords if keyword.arg == "min_version"]
+        arguments = [self._literal(module, argument) for argument in (*call.args, *min_version)]
+
+        if found := _IS_AVAILABLE.fullmatch(function):
+            return self._when_available(module, callee, found[1], arguments)
+        if found := _IS_VERSION.fullmatch(function):
+            spelling, relation = found.groups()
+            if relation == "version":  # is_torch_version(">=", "2.1")
+                return self._when_related([spelling, *arguments])
+            return self._when_related([spelling, relation, *arguments])  # is_torch_greater_or_equal("2.1")
+        if function == "required_torch_version":
+            return self._when_related(["torch", ">=", *arguments])
+        if function == "compare_versions":
+            return self._when_related(arguments)
+        return None
+
+    def _when_available(self, module: str, callee: str, spelling: str, arguments: list[str]) -> InstallCondition | None:
+        """Read a call like `is_peft_available()`, whose first argument, if it has one, is a floor."""
+        if _OTHER_BACK_ENDS.fullmatch(spelling):
+            return NEVER
+        package = self._spellings.get(spelling)
+        if package == "torch":  # every lock has it, and `when_unavailable` reads its floor
+            return ALWAYS
+        if package is None or not all(arguments) or self._tries_importing(module, callee):
             return None
-        match texts:
-            case [str(who), relation, text] if who in self._spellings and relation in _OPERATORS and _version(text):
-                bound = _version(text)
-                return self._where(self._spellings[who], lambda version: _OPERATORS[relation](version, bound))
-        return None
+        if arguments:
+            return self._at_least(package, _parse_version(arguments[0]))
+        return self._at_least(package, self._floor(module, callee, package))
 
-    def _compared(
-        self, module: str, left: ast.expr, holds: Callable[[Any, Any], bool], right: ast.expr
-    ) -> Condition | None:
-        package, bound = self._version_of(left), _version(self._literal(module, right))
+    def _when_related(self, words: list[str]) -> InstallCondition | None:
+        """Read a package, a relation and a version, such as ["torch", ">=", "2.1"]."""
+        if len(words) != 3:
+            return None
+        package = self._spellings.get(words[0])
+        relation = _RELATION_BY_TEXT.get(words[1])
+        bound = _parse_version(words[2])
+        if package is None or relation is None or bound is None:
+            return None
+        return releases_where(package, lambda version: relation(version, bound), self._releases)
+
+    def _read_comparison(
+        self, module: str, left: ast.expr, relation: _Relation, right: ast.expr
+    ) -> InstallCondition | None:
+        package = self._package_whose_version_is(left)
+        bound = _parse_version(self._literal(module, right))
         if package is None or bound is None:
             return None
         if isinstance(left, ast.Attribute) and left.attr == "major":
-            return self._where(package, lambda version: holds(version.major, bound.major))
-        return self._where(package, lambda version: holds(version, bound))
+            return releases_where(package, lambda version: relation(version.major, bound.major), self._releases)
+        return releases_where(package, lambda version: relation(version, bound), self._releases)
 
-    def _version_of(self, node: ast.expr) -> str | None:
+    def _at_least(self, package: str, floor: Version | None) -> InstallCondition:
+        return releases_where(package, lambda version: floor is None or version >= floor, self._releases)
+
+    def _package_whose_version_is(self, node: ast.expr) -> str | None:
+        """Return "torch" for an expression like `version.parse(torch.__version__)`."""
         match node:
-            case ast.Call(callee, [inner]) if dotted(callee).endswith(("parse", "Version")):
-                return self._version_of(inner)
+            case ast.Call(callee, [inner]) if _parses_a_version(callee):
+                return self._package_whose_version_is(inner)
             case ast.Attribute(inner, "base_version" | "release" | "major"):
-                return self._version_of(inner)
-        found = _VERSION_OF.fullmatch(ast.unparse(node))
-        return self._spellings.get(found[found.lastindex or 0].lower()) if found else None
+                return self._package_whose_version_is(inner)
+        found = _INSTALLED_VERSION.fullmatch(ast.unparse(node))
+        if not found:
+            return None
+        spelling = found[1] or found[2] or found[3]
+        return self._spellings.get(spelling.lower())
 
     def _literal(self, module: str, node: ast.expr, hops: int = 0) -> str:
+        """Return the text of a constant, such as "2.1" for `(2, 1)`. It is empty if the value is not a constant."""
         match node:
             case ast.Constant(str(value) | float(value) | int(value)):
                 return str(value)
             case ast.Tuple(items):
-                return ".".join(self._literal(module, each, hops) for each in items)
-            case ast.Call(callee, [inner]) if dotted(callee).endswith(("parse", "Version")):
+                return ".".join(self._literal(module, item, hops) for item in items)
+            case ast.Call(callee, [inner]) if _parses_a_version(callee):
                 return self._literal(module, inner, hops)
             case ast.Attribute(ast.Call() as inner, "release"):
                 return self._literal(module, inner, hops)
-            case ast.Name() | ast.Attribute() if hops < _MAX_HOPS and (assigned := self._assigned(module, node)):
-                return self._literal(*assigned, hops + 1)
+            case ast.Name() | ast.Attribute() if hops < _MAX_HOPS:
+                assignment = self._assignment_of(module, node)
+                if assignment:
+                    return self._literal(assignment.module, assignment.value, hops + 1)
         return ""
 
-    def _assigned(self, module: str, node: ast.expr) -> tuple[str, ast.expr] | None:
-        match self._names.find(f"{module}:{dotted(node)}") if dotted(node) else None:
-            case Found(home, _, Value(source), ()) if source:
-                return home, _parse(source)
+    def _assignment_of(self, module: str, node: ast.expr) -> _Assignment | None:
+        """Return the one expression that is assigned to a global name, if it is known."""
+        name = dotted(node)
+        if not name:
+            return None
+        match self._names.find(f"{module}:{name}"):
+            case Found(module=home, binding=Value(source), attributes=()) if source:
+                return _Assignment(home, _parse_expression(source))
         return None
 
-    def _function(self, module: str, callee: str) -> tuple[str, ast.Module]:
-        """Where a guard's function is, and its code; none if that cannot be found."""
+    def _find_function(self, module: str, callee: str) -> tuple[str, ast.Module]:
+        """Return the module of a guard's function, and its code. The code is empty if it cannot be found."""
         match self._names.find(f"{module}:{callee}"):
-            case Found(home, _, Function(source=source)):
+            case Found(module=home, binding=Function(source=source)):
                 return home, ast.parse(source)
         return module, ast.parse("")
 
     def _tries_importing(self, module: str, callee: str) -> bool:
-        """Such a guard also says no to a package that is installed but broken."""
-        attempts = (node for node in ast.walk(self._function(module, callee)[1]) if isinstance(node, ast.Try))
-        return any(isinstance(line, ast.Import | ast.ImportFrom) for attempt in attempts for line in attempt.body)
+        """Return whether the function imports inside a `try`. It then also says no to a package that is broken."""
+        _, function = self._find_function(module, callee)
+        for node in ast.walk(function):
+            if isinstance(node, ast.Try) and any(isinstance(statement, ImportNode) for statement in node.body):
+                return True
+        return False
 
     def _floor(self, module: str, callee: str, package: str) -> Version | None:
-        """The highest version that an `is_x_available` function, or a global that it reads, compares with."""
-        home, function = self._function(module, callee)
-        bindings = self._names.release.outline(home).bindings
-        read = [each for node in ast.walk(function) if isinstance(node, ast.Name) for each in bindings.get(node.id, ())]
-        trees = [function, *(_parse(each.source) for each in read if isinstance(each, Value) and each.source)]
-        bounds = []
-        for node in (node for tree in trees for node in ast.walk(tree)):
-            if isinstance(node, ast.Compare) and self._version_of(node.left) == package:
-                bounds.append(node.comparators[0])
+        """Return the highest version that an `is_x_available` function, or a global that it reads, compares with."""
+        home, function = self._find_function(module, callee)
+        versions = []
+        for tree in (function, *self._globals_read_by(function, home)):
+            for bound in self._bounds_in(tree, package):
+                version = _parse_version(self._literal(home, bound))
+                if version is not None:
+                    versions.append(version)
+        return max(versions, default=None)
+
+    def _globals_read_by(self, function: ast.Module, module: str) -> Iterator[ast.expr]:
+        bindings = self._names.release.outline(module).bindings
+        for node in ast.walk(function):
+            if not isinstance(node, ast.Name):
+                continue
+            for binding in bindings.get(node.id, ()):
+                if isinstance(binding, Value) and binding.source:
+                    yield _parse_expression(binding.source)
+
+    def _bounds_in(self, tree: ast.AST, package: str) -> Iterator[ast.expr]:
+        """Yield what the package's version is compared with, and the default of a first parameter `min_version`."""
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Compare) and self._package_whose_version_is(node.left) == package:
+                yield node.comparators[0]
             elif isinstance(node, ast.arguments) and node.args and node.args[0].arg == "min_version":
-                bounds += node.defaults[:1]
-        return max(filter(None, (_version(self._literal(home, each)) for each in bounds)), default=None)
-
-    def _at_least(self, package: str, floor: Version | None) -> Condition:
-        return self._where(package, lambda version: floor is None or version >= floor)
-
-    def _negated(self, condition: Condition | None) -> Condition | None:
-        if condition in (ALWAYS, NEVER):
-            return NEVER if condition == ALWAYS else ALWAYS
-        if condition is None or len(condition) > 1:
-            return None
-        ((package, releases),) = condition
-        others = frozenset(range(ABSENT, len(self._releases[package]))) - releases
-        return frozenset({(package, others)}) if others else NEVER
+                yield from node.defaults[:1]
 
 
-def _all(conditions: Iterable[Condition | None]) -> Condition | None:
-    result, is_readable = ALWAYS, True
-    for condition in conditions:
-        is_readable &= condition is not None
-        result = both(result, condition or ALWAYS)
-    return result if is_readable or result == NEVER else None
+def _parses_a_version(callee: ast.expr) -> bool:
+    return dotted(callee).endswith(("parse", "Version"))
 
 
-def _parse(source: str) -> ast.expr:
-    with suppress(SyntaxError):  # `await` and `yield` are no expressions on their own
+def _parse_expression(source: str) -> ast.expr:
+    try:
         return ast.parse(source, mode="eval").body
-    return ast.Constant(None)
+    except SyntaxError:  # `await` and `yield` are no expressions on their own
+        return ast.Constant(None)
 
 
-def _version(text: str) -> Version | None:
+def _parse_version(text: str) -> Version | None:
     try:
         return Version(text)
     except InvalidVersion:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -15,18 +15,22 @@ from pypi_simple import PyPISimple
 
 from ftenv.database.contracts import Contract, Coverage, Mined
 from ftenv.maintain.mine.archive import Published, published
-from ftenv.maintain.mine.guards import Condition, both
-from ftenv.maintain.mine.link import Key, Linker, lack
-from ftenv.maintain.mine.reach import Need, Needs
-from ftenv.maintain.mine.survey import Needed, Question, Survey
+from ftenv.maintain.mine.breakage import Gap, Providers, find_gap
+from ftenv.maintain.mine.link import ImportNeeds, Linker, OwnNeeds
+from ftenv.maintain.mine.reach import Need
+from ftenv.maintain.mine.references import top_module_of
+from ftenv.maintain.mine.survey import Question, ReleaseNeeds, Survey
 
 T = TypeVar("T")
-Step = Callable[[str], None]
+_REQUIREMENT_DEPTH = 2  # as deep as trl, transformers, huggingface-hub
+_RELEASES_PER_STEP = 20
 
 
-def mine(coverage: Coverage, index: PyPISimple, cache: Path, step: Step) -> dict[str, tuple[Mined, list[Contract]]]:
-    """For each package: its releases with the contracts that block a lock, and those that serve diagnosis."""
-    files = {name: published(index, name, covered.since) for name, covered in coverage.packages.items()}
+def mine(
+    coverage: Coverage, index: PyPISimple, cache: Path, step: Callable[[str], None]
+) -> dict[str, tuple[Mined, list[Contract]]]:
+    """Return each package's releases with the contracts that block a lock, and those that only serve diagnosis."""
+    files = {package: published(index, package, covered.since) for package, covered in coverage.packages.items()}
     pool = ProcessPoolExecutor(mp_context=get_context("spawn"))
     try:
         return _Miner(coverage, files, cache, pool, step).run()
@@ -36,126 +40,121 @@ def mine(coverage: Coverage, index: PyPISimple, cache: Path, step: Step) -> dict
 
 class _Miner:
     def __init__(
-        self, coverage: Coverage, files: Mapping[str, Sequence[Published]], cache: Path, pool: Executor, step: Step
+        self,
+        coverage: Coverage,
+        files: Mapping[str, Sequence[Published]],
+        cache: Path,
+        pool: Executor,
+        step: Callable[[str], None],
     ) -> None:
-        self._coverage, self._files, self._pool, self._step = coverage, files, pool, step
-        self._releases = {name: tuple(file.version for file in each) for name, each in files.items()}
-        self._survey, self._owners = Survey(coverage, self._releases, cache), coverage.owners()
+        self._coverage = coverage
+        self._files = files
+        self._pool = pool
+        self._step = step
+        self._owners = coverage.owners()
+        self._releases = {package: tuple(file.version for file in files[package]) for package in files}
+        self._survey = Survey(coverage, self._releases, cache)
 
     def run(self) -> dict[str, tuple[Mined, list[Contract]]]:
-        packages = self._coverage.packages
-        followed = [name for name, covered in packages.items() if covered.within != ()]
-        own = {name: self._each(name, "what it needs", self._survey.needs) for name in followed}
-        for _ in range(2):  # as deep as trl, transformers, huggingface-hub
-            own = {name: [self._with_brought(needed, own) for needed in each] for name, each in own.items()}
-        imports = self._by_owner(
-            need for each in own.values() for needed in each for need in needed.ordinary if need.kind == "import"
-        )
-        further = {
-            name: self._each(
-                name,
-                "what others import from it",
-                partial(self._survey.needs_when_imported, sorted({need.reference for need in imports[name]})),
+        own_needs = self._find_own_needs()
+        import_needs = self._find_import_needs(own_needs)
+        gaps = self._find_gaps(own_needs, import_needs)
+        providers = Providers(self._releases, self._owners, gaps)
+
+        results = {}
+        for package, files in self._files.items():
+            linked = Linker(package, providers, own_needs, import_needs).link()
+            mined = Mined(
+                read=datetime.date.today(),
+                releases={file.version: file.released for file in files},
+                yanked=tuple(file.version for file in files if file.yanked),
+                contracts=tuple(linked.blocking),
             )
-            for name in followed
-        }
-        needs = {need for each in own.values() for one in each for need in (*one.ordinary, *one.elsewhere)}
-        needs |= {need for each in further.values() for one in each for found in one.values() for need in found}
-        lacking = dict(self._lacking(needs))
-        return {name: self._linked(name, own, further, lacking) for name in packages}
+            results[package] = (mined, linked.for_diagnosis)
+        return results
 
-    def _with_brought(self, needed: Needed, own: Mapping[str, list[Needed]]) -> Needed:
-        """Counts as declared what every allowed release of a declared package requires."""
-        brought: set[str] = set()
-        for name, limit in ({"torch": SpecifierSet()} | dict(needed.declared)).items():
-            pairs = zip(self._releases.get(name, ()), own.get(name, ()), strict=False)
-            if allowed := [set(other.declared) for version, other in pairs if version in limit]:
-                brought |= set.intersection(*allowed)
-        return replace(needed, declared=dict.fromkeys(brought, SpecifierSet()) | dict(needed.declared))
+    def _find_own_needs(self) -> OwnNeeds:
+        own_needs = {}
+        for package, covered in self._coverage.packages.items():
+            is_only_looked_up_in = covered.within == ()
+            if not is_only_looked_up_in:
+                own_needs[package] = self._ask_each_release(package, "what it needs", self._survey.needs)
 
-    def _each(self, package: str, what: str, ask: Callable[[Published], T]) -> list[T]:
-        files, answers = self._files[package], []
-        for number, answer in enumerate(self._pool.map(ask, files, chunksize=4), 1):
+        for _ in range(_REQUIREMENT_DEPTH):
+            one_level_up = dict(own_needs)
+            for package, releases in one_level_up.items():
+                own_needs[package] = [self._with_indirect_requirements(release, one_level_up) for release in releases]
+        return own_needs
+
+    def _with_indirect_requirements(self, release: ReleaseNeeds, own_needs: OwnNeeds) -> ReleaseNeeds:
+        """Count as declared what every allowed release of a declared package requires."""
+        installed = {"torch": SpecifierSet(), **release.declared}  # every lock has torch
+        indirect: set[str] = set()
+        for package, limit in installed.items():
+            if package not in own_needs:
+                continue
+            requirements = []
+            for version, other in zip(self._releases[package], own_needs[package], strict=True):
+                if version in limit:
+                    requirements.append(set(other.declared))
+            if requirements:
+                indirect |= set.intersection(*requirements)
+        declared = dict.fromkeys(indirect, SpecifierSet())
+        declared.update(release.declared)
+        return replace(release, declared=declared)
+
+    def _find_import_needs(self, own_needs: OwnNeeds) -> ImportNeeds:
+        imported = defaultdict(set)
+        for releases in own_needs.values():
+            for release in releases:
+                for need in release.ordinary:
+                    if need.kind == "import":
+                        imported[self._provider_of(need)].add(need.reference)
+
+        import_needs = {}
+        for package in own_needs:
+            ask = partial(self._survey.needs_when_imported, sorted(imported[package]))
+            import_needs[package] = self._ask_each_release(package, "what others import from it", ask)
+        return import_needs
+
+    def _find_gaps(self, own_needs: OwnNeeds, import_needs: ImportNeeds) -> dict[Question, Gap]:
+        """Ask every release for all that is needed of its package."""
+        asked = defaultdict(set)
+        for need in set(_every_need(own_needs, import_needs)):
+            if need.kind != "version":
+                asked[self._provider_of(need)].add(Question(need.reference, need.keyword))
+
+        gaps = {}
+        for package in self._coverage.packages:
+            questions = sorted(asked[package])
+            ask = partial(self._survey.replies, questions)
+            replies_by_release = self._ask_each_release(package, "what it has", ask)
+            for number, question in enumerate(questions):
+                gap = find_gap(question, [replies[number] for replies in replies_by_release])
+                if gap:
+                    gaps[question] = gap
+        return gaps
+
+    def _provider_of(self, need: Need) -> str:
+        return self._owners[top_module_of(need.reference)]
+
+    def _ask_each_release(self, package: str, what: str, ask: Callable[[Published], T]) -> list[T]:
+        """Return the answer of each release, oldest first. `what` names the question in the progress."""
+        files = self._files[package]
+        answers = []
+        for answer in self._pool.map(ask, files, chunksize=4):
             answers.append(answer)
-            if number % 20 == 0 or number == len(files):
-                self._step(f"{package}: {what}: {number} of {len(files)} releases")
+            done = len(answers)
+            if done % _RELEASES_PER_STEP == 0 or done == len(files):
+                self._step(f"{package}: {what}: {done} of {len(files)} releases")
         return answers
 
-    def _by_owner(self, needs: Iterable[Need]) -> Mapping[str, set[Need]]:
-        found = defaultdict(set)
-        for need in needs:
-            if need.reference:
-                found[self._owner(need)].add(need)
-        return found
 
-    def _owner(self, need: Need) -> str:
-        return self._owners[need.reference.partition(":")[0].partition(".")[0]]
-
-    def _lacking(self, needs: Iterable[Need]) -> Iterator[tuple[Question, tuple[str, frozenset[int]]]]:
-        asked = self._by_owner(needs)
-        for package in self._coverage.packages:
-            questions = sorted({(need.reference, need.keyword) for need in asked[package]})
-            replies = self._each(package, "what it has", partial(self._survey.replies, questions))
-            for question, across in zip(questions, zip(*replies, strict=True), strict=False):
-                if found := lack(question, across):
-                    yield question, found
-
-    def _linked(
-        self,
-        package: str,
-        own: Mapping[str, list[Needed]],
-        further: Mapping[str, list[dict[str, Needs]]],
-        lacking: Mapping[Question, tuple[str, frozenset[int]]],
-    ) -> tuple[Mined, list[Contract]]:
-        blocking, rest = (Linker(package, self._releases, self._owners, lacking) for _ in range(2))
-        passed_on: dict[tuple[str, Condition], _Broken] = {}
-        for release, needed in enumerate(own.get(package, ())):
-            for need, at in needed.elsewhere.items():
-                for key in rest.broken(need, needed.declared):
-                    if key[0] != "undeclared":
-                        rest.add(release, key, at)
-            through: _Broken = {}
-            for need, at in needed.ordinary.items():
-                for key in blocking.broken(need, needed.declared):
-                    (blocking if blocking.can_resolve(key, needed.declared) else rest).add(release, key, at)
-                if need.kind == "import" and (middle := self._owner(need)) in further:
-                    if (need.reference, need.condition) not in passed_on:
-                        passed_on[need.reference, need.condition] = _through(blocking, need, middle, own, further)
-                    for found, (releases, place) in passed_on[need.reference, need.condition].items():
-                        through[found] = releases | through.get(found, (frozenset(), ""))[0], place
-            for (middle, (kind, name, needs, condition)), (releases, at) in through.items():
-                key = kind, name, needs, both(condition, frozenset({(middle, releases)}))
-                if blocking.can_resolve(key, needed.declared) and not (
-                    kind == "undeclared" and needs in needed.declared
-                ):
-                    blocking.add(release, key, at)
-        files = self._files[package]
-        mined = Mined(
-            read=datetime.date.today(),
-            releases={file.version: file.released for file in files},
-            yanked=tuple(file.version for file in files if file.yanked),
-            contracts=tuple(blocking.contracts()),
-        )
-        return mined, rest.contracts(blocking)
-
-
-_Broken = dict[tuple[str, Key], tuple[frozenset[int], str]]
-"""By the package in the middle and what breaks in it: its releases in which that happens, and where."""
-
-
-def _through(
-    linker: Linker,
-    need: Need,
-    middle: str,
-    own: Mapping[str, list[Needed]],
-    further: Mapping[str, list[dict[str, Needs]]],
-) -> _Broken:
-    """What breaks inside `middle` when the linker's package imports from it."""
-    found: _Broken = {}
-    for release, (needed, imported) in enumerate(zip(own[middle], further[middle], strict=True)):
-        for inner, at in imported[need.reference].items():
-            for kind, name, needs, condition in linker.broken(inner, needed.declared):
-                key = kind, name, needs, both(condition, need.condition)
-                if linker.can_resolve(key, needed.declared):
-                    found[middle, key] = found.get((middle, key), (frozenset(), ""))[0] | {release}, at
-    return found
+def _every_need(own_needs: OwnNeeds, import_needs: ImportNeeds) -> Iterator[Need]:
+    for package, releases in own_needs.items():
+        for release in releases:
+            yield from release.ordinary
+            yield from release.elsewhere
+        for needs_by_reference in import_needs[package]:
+            for needs in needs_by_reference.values():
+                yield from needs

@@ -3,205 +3,225 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ftenv.maintain.mine.outline import Alias, Binding, Class, Function
-from ftenv.maintain.mine.release import Release
+from ftenv.maintain.mine.outline import Alias, Binding
+from ftenv.maintain.mine.references import with_attributes
+from ftenv.maintain.mine.release import ReleaseCode
 
-_MAX_HOPS = 12
-TRANSPARENT = re.compile(r"(\w+\.)*(staticmethod|classmethod|contextmanager|dataclass|no_grad|lru_cache|cache)\b")
+MAX_HOPS = 12
+"""How many imports or base classes are followed from one name."""
 # transformers reads these modules' `__all__` at run time, even where its imports for type checkers forget one.
 _GATHERED = re.compile(r"\.models\.[\w.]+\.(?!modular_|convert_)\w+$")
-_EMPTY_BASES = ("object", "ABC", "abc.ABC", "Generic", "typing.Generic")
+_STAND_IN = ".dummy_"  # marks the modules whose classes take the place of real ones when a back end is missing
 
 
 @dataclass(frozen=True)
 class Found:
+    """The release has the name."""
+
     module: str
     name: str = ""
     """Empty for the module itself."""
     binding: Binding | None = None
     """None where it is a module, or could be one of several things."""
-    rest: tuple[str, ...] = ()
-    """The attributes that were asked of it."""
+    attributes: tuple[str, ...] = ()
+    """What was asked of it further, and has not been looked up."""
 
 
 @dataclass(frozen=True)
 class Absent:
+    """The release certainly lacks this dotted name."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Foreign:
-    """Another package's."""
+    """The name leads to another package."""
 
     reference: str
 
 
-Answer = Found | Absent | Foreign | None
+Lookup = Found | Absent | Foreign | None
+"""None means that it cannot be told."""
 
 
-def joined(reference: str, rest: Collection[str]) -> str:
-    return f"{reference}{'.' * bool(rest and not reference.endswith(':'))}{'.'.join(rest)}"
+class ModuleNames(NamedTuple):
+    certain: set[str]
+    """Its names and submodules."""
+    doubtful: set[str]
+    """The further names that it may have."""
+    is_open: bool
+    """It may have any name."""
+
+
+class _Starred(NamedTuple):
+    """What a module's star imports bring."""
+
+    origins: dict[str, str]
+    """The module that each name comes from."""
+    is_open: bool
+    """There may be more names."""
 
 
 class Names:
-    def __init__(self, release: Release, stubbed: Mapping[str, Collection[str]]) -> None:
-        self.release, self._stubbed = release, stubbed
-        self._starred: dict[str, tuple[dict[str, str], bool]] = {}
+    """The names of one release. `stubbed` is as in coverage.toml."""
 
-    def find(self, reference: str, hops: int = 0) -> Answer:
-        module, _, attributes = reference.partition(":")
-        if module.partition(".")[0] not in self.release.tops:
+    def __init__(self, release: ReleaseCode, stubbed: Mapping[str, Collection[str]]) -> None:
+        self.release = release
+        self._stubbed = stubbed
+        self._starred_by_module: dict[str, _Starred] = {}
+
+    def find(self, reference: str, hops: int = 0) -> Lookup:
+        """Follow a reference through submodules and imports, to where it is defined."""
+        if not self.release.owns(reference):
             return Foreign(reference)
+        module, _, path = reference.partition(":")
         if module not in self.release.modules:
-            return self._absent_module(module)
-        rest = attributes.split(".") if attributes else []
-        while rest:
-            name, *rest = rest
+            return self._missing_module(module)
+
+        attributes = path.split(".") if path else []
+        while attributes:
+            name = attributes.pop(0)
             bindings = self._bindings(module, name)
-            if len(bindings) == 1 and isinstance(bindings[0], Alias):
-                answer = self.find(joined(bindings[0].reference, rest), hops + 1) if hops < _MAX_HOPS else None
-                # The name itself is there, whatever became of its origin.
-                return answer if rest or isinstance(answer, Found | Foreign) else Found(module, name)
+            if len(bindings) > 1:
+                return Found(module, name, None, tuple(attributes))
             if bindings:
-                return Found(module, name, bindings[0] if len(bindings) == 1 else None, tuple(rest))
-            if f"{module}.{name}" not in self.release.modules:
-                return None if self._may_have(module, name) else Absent(f"{module}.{name}")
-            module = f"{module}.{name}"
+                return self._follow(Found(module, name, bindings[0], tuple(attributes)), hops)
+            submodule = f"{module}.{name}"
+            if submodule not in self.release.modules:
+                return None if self._may_have(module, name) else Absent(submodule)
+            module = submodule
         return Found(module)
 
-    def listed(self, module: str) -> tuple[set[str], set[str], bool]:
-        """A module's names and submodules, the further names that it may have, and whether it may have any."""
-        outline, (starred, has_open_star) = self.release.outline(module), self._stars(module)
-        modules = self.release.modules
-        having = set(outline.bindings)
-        if outline.is_lazy and "_LazyModule" in having:  # which takes the module's place, and has what it is told of
-            having &= outline.words
-        if outline.is_lazy and "define_import_structure" in outline.bindings:
-            gathered = (each for each in modules if each.startswith(f"{module}.") and _GATHERED.search(each))
-            having.update(name for each in gathered for name in self.release.exports(each) or ())
-        doubtful = outline.words | outline.bindings.keys() if outline.is_lazy else set()
-        for parent, _, name in (each.rpartition(".") for each in modules):
+    def of_module(self, module: str) -> ModuleNames:
+        """Return all that a module has, or may have."""
+        outline = self.release.outline(module)
+        starred = self._starred(module)
+        certain = set(outline.bindings)
+        doubtful = set()
+        if outline.is_lazy:
+            doubtful = outline.words | outline.bindings.keys()
+            if "_LazyModule" in outline.bindings:  # which takes the module's place, and has what it is told of
+                certain &= outline.words
+            if "define_import_structure" in outline.bindings:
+                certain.update(self._gathered_names(module))
+        for other in self.release.modules:
+            parent, _, name = other.rpartition(".")
             if parent == module:
-                having.add(name)
+                certain.add(name)
             elif parent in outline.stars and not outline.is_lazy:  # a star brings the submodules that are loaded
                 doubtful.add(name)
-        having.update(starred)
-        return having, doubtful - having, outline.is_open or has_open_star
+        certain.update(starred.origins)
+        return ModuleNames(certain, doubtful - certain, is_open=outline.is_open or starred.is_open)
 
     def modules_loaded(self, reference: str, hops: int = 0) -> Iterator[str]:
-        """The modules that importing `reference` runs directly: its parents, and what a lazy one fetches."""
-        module, _, attributes = reference.partition(":")
+        """Yield the modules that importing `reference` runs directly: its parents, and what a lazy one fetches."""
+        module, _, path = reference.partition(":")
         parts = module.split(".")
-        yield from filter(self.release.modules.__contains__, (".".join(parts[: end + 1]) for end in range(len(parts))))
-        if module not in self.release.modules or not attributes or hops > _MAX_HOPS:
+        for length in range(1, len(parts) + 1):
+            parent = ".".join(parts[:length])
+            if parent in self.release.modules:
+                yield parent
+        if module not in self.release.modules or not path or hops > MAX_HOPS:
             return
-        name, *rest = attributes.split(".")
+
+        name, *attributes = path.split(".")
         bindings = self._bindings(module, name)
         if not bindings and f"{module}.{name}" in self.release.modules:
-            yield from self.modules_loaded(joined(f"{module}.{name}:", rest), hops + 1)
+            following = f"{module}.{name}:"
         elif bindings and isinstance(bindings[0], Alias) and self.release.outline(module).is_lazy:
-            yield from self.modules_loaded(joined(bindings[0].reference, rest), hops + 1)
+            following = bindings[0].reference
+        else:
+            return
+        yield from self.modules_loaded(with_attributes(following, attributes), hops + 1)
 
-    def method(self, owner: Found, name: str, *, inherited: bool = False) -> tuple[Found, Function] | Foreign | None:
-        """The class that defines a method, and the method. None if it is not there or cannot be told."""
-        for each in list(self.lineage(owner))[inherited:]:
-            if isinstance(each, Foreign):
-                return Foreign(joined(each.reference, [name]))
-            if each is None or not isinstance(each.binding, Class):
-                return None
-            if name in each.binding.methods:
-                return each, each.binding.methods[name]
-        return None
+    def _follow(self, found: Found, hops: int) -> Lookup:
+        """Go on to the origin of a name that is imported."""
+        if not isinstance(found.binding, Alias):
+            return found
+        origin = None
+        if hops < MAX_HOPS:
+            origin = self.find(with_attributes(found.binding.reference, found.attributes), hops + 1)
+        if found.attributes or isinstance(origin, Found | Foreign):
+            return origin
+        # The name itself is there, whatever became of its origin.
+        return Found(found.module, found.name)
 
-    def lineage(self, owner: Found, hops: int = 0) -> Iterator[Found | Foreign | None]:
-        """A class and its ancestors, depth first. None stands for one that cannot be read."""
-        yield owner
-        for base in owner.binding.bases if isinstance(owner.binding, Class) else ():
-            if base not in _EMPTY_BASES:
-                parent = self.find(f"{owner.module}:{base}") if hops < _MAX_HOPS else None
-                if isinstance(parent, Found) and isinstance(parent.binding, Class) and not parent.rest:
-                    yield from self.lineage(parent, hops + 1)
-                else:
-                    yield parent if isinstance(parent, Foreign) else None
-
-    def takes(self, callee: Found, keyword: str) -> bool | None:
-        binding = callee.binding
-        if isinstance(binding, Function) and not callee.rest:
-            return self._function_takes(callee.module, binding, keyword)
-        if not isinstance(binding, Class) or len(callee.rest) > 1:
-            return None
-        name = callee.rest[0] if callee.rest else "__init__"
-        if name == "__init__":
-            is_plain = name in binding.methods or all(map(TRANSPARENT.match, binding.decorators))
-            if not is_plain or "__new__" in binding.methods:
-                return None
-            if name not in binding.methods and any("dataclass" in each for each in binding.decorators):
-                classes = [each.binding if isinstance(each, Found) else None for each in self.lineage(callee)]
-                has = any(isinstance(each, Class) and keyword in each.fields for each in classes)
-                return has or (None if None in classes else False)
-        method = self.method(callee, name)
-        return self._function_takes(method[0].module, method[1], keyword) if isinstance(method, tuple) else None
-
-    def _function_takes(self, module: str, function: Function, keyword: str) -> bool | None:
-        if function.takes_any or keyword in function.keywords:
-            return True
-        # A decorator may take a keyword itself, as those that rename an old one do.
-        for decorator in function.decorators:
-            if not TRANSPARENT.match(decorator):
-                home = self.find(f"{module}:{decorator.partition('(')[0]}")
-                if not isinstance(home, Found) or keyword in decorator:
-                    return None
-                if keyword in self.release.outline(home.module).words:
-                    return None
-        return False
+    def _gathered_names(self, module: str) -> Iterator[str]:
+        for inner in self.release.modules:
+            if inner.startswith(f"{module}.") and _GATHERED.search(inner):
+                yield from self.release.exports(inner) or ()
 
     def _bindings(self, module: str, name: str) -> list[Binding]:
-        """Without those that only name a submodule, or stand in for it when a back end is missing."""
-        itself = (f"{module}:{name}", f"{module}.{name}:")
-        found = self.release.outline(module).bindings.get(name, [])
-        found = [each for each in found if not (isinstance(each, Alias) and each.reference in itself)]
-        if len(found) > 1:
-            found = [each for each in found if not (isinstance(each, Alias) and ".dummy_" in each.reference)]
-        if found or f"{module}.{name}" in self.release.modules:
-            return found
-        origin = self._stars(module)[0].get(name)
-        return [Alias(f"{origin}:{name}")] if origin else []
+        """Return what a name may be bound to, leaving out imports of the submodule of that name, and stand-ins."""
+        to_itself = (Alias(f"{module}:{name}"), Alias(f"{module}.{name}:"))
+        bindings = self.release.outline(module).bindings.get(name, [])
+        bindings = [binding for binding in bindings if binding not in to_itself]
+        if len(bindings) > 1:
+            bindings = [binding for binding in bindings if not _is_stand_in(binding)]
+        if bindings or f"{module}.{name}" in self.release.modules:
+            return bindings
+        origin = self._starred(module).origins.get(name)
+        if origin:
+            return [Alias(f"{origin}:{name}")]
+        return []
 
-    def _stars(self, module: str) -> tuple[dict[str, str], bool]:
-        """The module that each starred name comes from, and whether there may be more."""
-        if module not in self._starred:
-            self._starred[module] = {}, False  # star imports may go in circles
-            origins: dict[str, str] = {}
-            is_open = False
-            for source in sorted(self.release.outline(module).stars, key=lambda each: ".dummy_" not in each):
-                if source not in self.release.modules:
-                    # A lazy module's star imports are only for type checkers.
-                    is_foreign = source.partition(".")[0] not in self.release.tops
-                    is_open |= is_foreign and not self.release.outline(module).is_lazy
-                elif (listed := self.release.exports(source)) is not None:
-                    origins |= dict.fromkeys(listed, source)
-                else:
-                    outline, (inner, inner_open) = self.release.outline(source), self._stars(source)
-                    origins |= inner | dict.fromkeys(outline.bindings, source)
-                    is_open |= inner_open or outline.is_open
-            self._starred[module] = origins, is_open
-        return self._starred[module]
+    def _starred(self, module: str) -> _Starred:
+        if module not in self._starred_by_module:
+            self._starred_by_module[module] = _Starred({}, is_open=False)  # star imports may go in circles
+            self._starred_by_module[module] = self._read_stars(module)
+        return self._starred_by_module[module]
+
+    def _read_stars(self, module: str) -> _Starred:
+        outline = self.release.outline(module)
+        origins: dict[str, str] = {}
+        is_open = False
+        stand_ins_first = sorted(outline.stars, key=lambda source: _STAND_IN not in source)  # the last one wins
+        for source in stand_ins_first:
+            if source not in self.release.modules:
+                # A lazy module's star imports are only for type checkers.
+                if not self.release.owns(source) and not outline.is_lazy:
+                    is_open = True
+                continue
+            exports = self.release.exports(source)
+            if exports is not None:
+                origins.update(dict.fromkeys(exports, source))
+                continue
+            source_outline = self.release.outline(source)
+            source_starred = self._starred(source)
+            origins.update(source_starred.origins)
+            origins.update(dict.fromkeys(source_outline.bindings, source))
+            if source_starred.is_open or source_outline.is_open:
+                is_open = True
+        return _Starred(origins, is_open)
 
     def _may_have(self, module: str, name: str) -> bool:
+        """Return whether the module may get, at run time, a name that its code does not bind."""
         outline = self.release.outline(module)
-        if name.startswith("__") or ((outline.is_lazy or outline.is_open) and name in outline.words):
+        if name.startswith("__"):
+            return True
+        if (outline.is_lazy or outline.is_open) and name in outline.words:
             return True
         if module in self._stubbed and module not in self.release.unreadable:
             return any(name in self.release.strings(library) for library in self._stubbed[module])
-        return outline.is_open or self._stars(module)[1]
+        return outline.is_open or self._starred(module).is_open
 
-    def _absent_module(self, module: str) -> Absent | None:
+    def _missing_module(self, module: str) -> Absent | None:
+        """Judge a module that has no file. Return its outermost missing part, or None if a parent may serve it."""
         parent, _, name = module.rpartition(".")
         if not parent:
             return Absent(module)
         if parent not in self.release.modules:
-            return self._absent_module(parent)
+            return self._missing_module(parent)
         outline = self.release.outline(parent)
-        may_alias = (outline.is_open and parent not in self._stubbed) or (outline.is_lazy and name in outline.words)
-        return None if may_alias else Absent(module)
+        if outline.is_open and parent not in self._stubbed:
+            return None
+        if outline.is_lazy and name in outline.words:
+            return None
+        return Absent(module)
+
+
+def _is_stand_in(binding: Binding) -> bool:
+    return isinstance(binding, Alias) and _STAND_IN in binding.reference

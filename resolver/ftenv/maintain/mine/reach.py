@@ -2,27 +2,34 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ftenv.database.contracts import Covered
-from ftenv.maintain.mine.guards import ABSENT, ALWAYS, NEVER, Condition, Guards, both
-from ftenv.maintain.mine.names import Foreign, Found, Names, joined
-from ftenv.maintain.mine.outline import Class, Function, Value
-from ftenv.maintain.mine.uses import MODULE_SCOPE, SOMETIMES, Use
+from ftenv.maintain.mine.classes import Method, find_method, lineage
+from ftenv.maintain.mine.conditions import ABSENT, ALWAYS, NEVER, InstallCondition, both, implies
+from ftenv.maintain.mine.flow import SOMETIMES
+from ftenv.maintain.mine.guards import GuardReader
+from ftenv.maintain.mine.names import Absent, Foreign, Found, Lookup, Names
+from ftenv.maintain.mine.outline import VERSION_TABLES, Class, Function, Value
+from ftenv.maintain.mine.references import module_of, top_module_of, with_attributes
+from ftenv.maintain.mine.uses import MODULE_SCOPE, Use
 
 _VERSION_CHECKS = "transformers.dependency_versions_check"
 
 
 @dataclass(frozen=True)
 class Need:
-    kind: str
-    """import, attribute, keyword; or version, for a check that fails whenever `condition` holds."""
-    reference: str
-    keyword: str
-    condition: Condition
+    """Something of another package's that the code uses whenever `condition` holds."""
+
+    kind: Literal["import", "attribute", "keyword", "version"]
+    """A version need is a check that fails whenever `condition` holds. It has no reference."""
+    condition: InstallCondition
+    reference: str = ""
+    keyword: str = ""
 
 
 Needs = dict[Need, str]
@@ -30,142 +37,197 @@ Needs = dict[Need, str]
 
 
 class Walk:
-    def __init__(self, names: Names, guards: Guards, covered: Covered, owners: Mapping[str, str]) -> None:
-        self._names, self._guards, self._covered, self._owners = names, guards, covered, owners
+    """Follows imports and unconditional calls through one release. `owners` gives each top module's package."""
+
+    def __init__(self, names: Names, guards: GuardReader, covered: Covered, owners: Mapping[str, str]) -> None:
+        self._names = names
         self._release = names.release
-        self._seen: dict[tuple[str, str, str], set[Condition]] = {}
+        self._guards = guards
+        self._covered = covered
+        self._owners = owners
+        # The conditions under which each scope was entered, by its module, its name and the class of `self`.
+        self._entered: dict[tuple[str, str, str], set[InstallCondition]] = {}
         self.needs: Needs = {}
 
-    def train(self) -> None:
-        """Everything that runs whenever the entry points do."""
+    def walk_entry_points(self) -> None:
+        """Walk everything that runs whenever ordinary training does."""
         for reference in self._covered.imports:
-            self.load(reference, ALWAYS)
+            self.walk_import(reference, ALWAYS)
         for reference in self._covered.calls:
-            self._call(self._names.find(reference), ALWAYS)
+            self._walk_call(self._names.find(reference), ALWAYS)
         for reference in self._covered.needs:
-            self._refuse(self._guards.refused(reference), reference.partition(":")[0])
+            self._note_refusal(self._guards.when_unavailable(reference), module_of(reference))
         if _VERSION_CHECKS in self._release.modules:
             for requirement in self._checked_at_import():
-                self._require(requirement, ALWAYS, _VERSION_CHECKS)
+                self._note_requirement(requirement, ALWAYS, _VERSION_CHECKS)
 
-    def load(self, reference: str, condition: Condition) -> None:
+    def walk_import(self, reference: str, condition: InstallCondition) -> None:
+        """Walk the modules that importing `reference` runs."""
         within = self._covered.within
         for module in self._names.modules_loaded(reference):
-            if within is None or module.startswith(within):
-                self._enter(module, MODULE_SCOPE, None, condition)
-                for other in filter(self._release.modules.__contains__, self._covered.loads.get(module, ())):
-                    self._enter(other, MODULE_SCOPE, None, condition)
+            if within is not None and not module.startswith(within):
+                continue
+            self._walk_scope(module, MODULE_SCOPE, condition)
+            for loaded in self._covered.loads.get(module, ()):
+                if loaded in self._release.modules:
+                    self._walk_scope(loaded, MODULE_SCOPE, condition)
 
     def branch(self) -> "Walk":
-        """A walk that goes on from here, and collects only what is new."""
+        """Return a walk that goes on from here, and collects only what is new."""
         other = Walk(self._names, self._guards, self._covered, self._owners)
-        other._seen = {key: set(conditions) for key, conditions in self._seen.items()}
+        other._entered = {scope: set(conditions) for scope, conditions in self._entered.items()}
         return other
 
-    def elsewhere(self) -> Needs:
-        """What any code in the modules walked so far, or in the `also` modules, may need."""
-        modules = {module for module, _, _ in self._seen}
-        modules |= {module for module in self._release.modules if module.startswith(self._covered.also)}
+    def needs_elsewhere(self) -> Needs:
+        """Return what any code in the modules walked so far, or in the `also` modules, may need."""
+        modules = {module for module, _, _ in self._entered}
+        modules.update(module for module in self._release.modules if module.startswith(self._covered.also))
         found: Needs = {}
         for module in sorted(modules):
             for scope, uses in self._release.uses(module).items():
-                owner = self._class(module, scope)
+                owner = self._class_holding(module, scope)
                 for use in uses:
-                    condition = self._guards.of(module, use.guards)
-                    if condition is not None and condition != NEVER and use.kind in ("import", "attribute", "call"):
-                        target = self._target(use, owner, owner)
-                        if isinstance(target, Foreign):
-                            found = dict.fromkeys(self._needs(use, target, condition), module) | found
+                    needs = self._possible_needs(use, module, owner)
+                    if needs:
+                        # A need keeps its first module. The latest go in front, as a contract names the last place.
+                        found = dict.fromkeys(needs, module) | found
         return found
 
-    def _enter(self, module: str, scope: str, instance: Found | None, condition: Condition) -> None:
-        """`instance` is the class of `self`, which may be a subclass of the one that holds the scope."""
-        seen = self._seen.setdefault((module, scope, instance.name if instance else ""), set())
-        if any(both(earlier, condition) == condition for earlier in seen):
+    def _possible_needs(self, use: Use, module: str, owner: Found | None) -> list[Need]:
+        """Return what a use needs if the run ever gets there."""
+        condition = self._guards.condition_of(module, use.guards)
+        if condition is None or condition == NEVER or use.kind in ("raise", "require"):
+            return []
+        target = self._target(use, owner, instance=owner)
+        if not isinstance(target, Foreign):
+            return []
+        return self._needs_of(use, target, condition)
+
+    def _walk_scope(self, module: str, scope: str, condition: InstallCondition, instance: Found | None = None) -> None:
+        """Walk one scope. `instance` is the class of `self`, which may be a subclass of the one that holds it."""
+        instance_name = instance.name if instance else ""
+        earlier_conditions = self._entered.setdefault((module, scope, instance_name), set())
+        if any(implies(condition, earlier) for earlier in earlier_conditions):
             return
-        seen.add(condition)
-        owner = self._class(module, scope)
+        earlier_conditions.add(condition)
+
+        owner = self._class_holding(module, scope)
         for use in self._release.uses(module).get(scope, ()):
-            guard = None if SOMETIMES in use.guards else self._guards.of(module, use.guards)
-            here = NEVER if guard is None else both(condition, guard)
+            if SOMETIMES in use.guards:
+                continue
+            guard = self._guards.condition_of(module, use.guards)
+            if guard is None:
+                continue
+            here = both(condition, guard)
             if here == NEVER:
                 continue
             if use.kind == "raise":
-                self._refuse(here if guard else None, module)
+                if guard != ALWAYS:  # or it is no version check
+                    self._note_refusal(here, module)
             elif use.kind == "require":
-                self._require(use.reference, here, module)
-            elif isinstance(target := self._target(use, owner, instance), Foreign):
-                for need in self._needs(use, target, here):
-                    self.needs.setdefault(need, module)
-            elif use.kind == "call":
-                self._call(target, here, instance if ":" not in use.reference else None)
-            elif use.kind == "import":
-                self.load(use.reference, here)
+                self._note_requirement(use.reference, here, module)
+            else:
+                self._walk_use(use, module, here, owner, instance)
+
+    def _walk_use(
+        self, use: Use, module: str, condition: InstallCondition, owner: Found | None, instance: Found | None
+    ) -> None:
+        """Note an import, attribute or call that leads to another package, or else follow it."""
+        target = self._target(use, owner, instance)
+        if isinstance(target, Foreign):
+            for need in self._needs_of(use, target, condition):
+                self.needs.setdefault(need, module)
+        elif use.kind == "call":
+            self._walk_call(target, condition, instance if _is_on_self(use) else None)
+        elif use.kind == "import":
+            self.walk_import(use.reference, condition)
+
+    def _walk_call(self, callee: Lookup, condition: InstallCondition, instance: Found | None = None) -> None:
+        match callee:
+            case Found(module, name, Function(), attributes=()):
+                self._walk_scope(module, name, condition)
+            case Found(module, name, Class() as definition, attributes) if len(attributes) <= 1:
+                owner = Found(module, name, definition)
+                for method_name in attributes or ("__init__", "__post_init__"):
+                    method = find_method(self._names, owner, method_name)
+                    if isinstance(method, Method):
+                        scope = f"{method.owner.name}.{method_name}"
+                        self._walk_scope(method.owner.module, scope, condition, instance or owner)
 
     def _target(self, use: Use, owner: Found | None, instance: Found | None) -> Found | Foreign | None:
-        """For an import of its own, None: the name may lead elsewhere, but the module is what runs."""
-        if ":" in use.reference:
-            is_own = use.reference.partition(":")[0].partition(".")[0] in self._release.tops
-            if is_own and use.kind != "call":
-                return None
-            found = self._names.find(use.reference)
-            return found if isinstance(found, Found | Foreign) else None
-        receiver, name, *rest = use.reference.split(".")
-        start = owner if receiver == "super" else instance
+        """Return what a use refers to.
+
+        For an import of the package's own it is None: the name may lead elsewhere, but the module is what runs.
+        """
+        if _is_on_self(use):
+            return self._target_on_self(use.reference, owner, instance)
+        if use.kind != "call" and self._release.owns(use.reference):
+            return None
+        found = self._names.find(use.reference)
+        return None if isinstance(found, Absent) else found
+
+    def _target_on_self(self, reference: str, owner: Found | None, instance: Found | None) -> Found | Foreign | None:
+        receiver, name, *attributes = reference.split(".")
+        is_super = receiver == "super"
+        start = owner if is_super else instance
         if start is None:
             return None
-        if rest:
-            return self._part(start, name, rest)
-        method = self._names.method(start, name, inherited=receiver == "super")
-        if isinstance(method, tuple):
-            return Found(method[0].module, method[0].name, method[0].binding, (name,))
+        if attributes:
+            return self._method_of_part(start, name, attributes)
+        method = find_method(self._names, start, name, inherited=is_super)
+        if isinstance(method, Method):
+            return replace(method.owner, attributes=(name,))
         return method
 
-    def _part(self, instance: Found, name: str, rest: list[str]) -> Foreign | None:
-        """A method of another package's object that the class holds, as in self.accelerator.unwrap_model."""
-        for each in self._names.lineage(instance):
-            if isinstance(each, Found) and isinstance(each.binding, Class) and name in each.binding.parts:
-                made = self._names.find(f"{each.module}:{each.binding.parts[name]}")
-                return Foreign(joined(made.reference, rest)) if isinstance(made, Foreign) else None
+    def _method_of_part(self, instance: Found, part: str, attributes: list[str]) -> Foreign | None:
+        """Find a method of another package's object that the class holds, as in self.accelerator.unwrap_model."""
+        for ancestor in lineage(self._names, instance):
+            match ancestor:
+                case Found(module=module, binding=Class(parts=parts)) if part in parts:
+                    maker = self._names.find(f"{module}:{parts[part]}")
+                    if isinstance(maker, Foreign):
+                        return Foreign(with_attributes(maker.reference, attributes))
+                    return None
         return None
 
-    def _call(self, callee: object, condition: Condition, instance: Found | None = None) -> None:
-        match callee:
-            case Found(module, name, Function(), ()):
-                self._enter(module, name, None, condition)
-            case Found(module, name, Class() as binding, rest) if len(rest) < 2:
-                owner = Found(module, name, binding)
-                for wanted in rest or ("__init__", "__post_init__"):
-                    if isinstance(method := self._names.method(owner, wanted), tuple):
-                        self._enter(method[0].module, f"{method[0].name}.{wanted}", instance or owner, condition)
-
-    def _class(self, module: str, scope: str) -> Found | None:
-        found = self._names.find(f"{module}:{scope.partition('.')[0]}") if "." in scope else None
+    def _class_holding(self, module: str, scope: str) -> Found | None:
+        class_name, dot, _ = scope.partition(".")
+        if not dot:
+            return None
+        found = self._names.find(f"{module}:{class_name}")
         return found if isinstance(found, Found) else None
 
-    def _needs(self, use: Use, target: Foreign, condition: Condition) -> Iterator[Need]:
-        if target.reference.partition(":")[0].partition(".")[0] not in self._owners:
+    def _needs_of(self, use: Use, target: Foreign, condition: InstallCondition) -> list[Need]:
+        if top_module_of(target.reference) not in self._owners:
+            return []
+        if use.kind == "import" or use.kind == "attribute":
+            return [Need(use.kind, condition, target.reference)]
+        return [Need("keyword", condition, target.reference, keyword) for keyword in use.keywords]
+
+    def _note_refusal(self, condition: InstallCondition | None, module: str) -> None:
+        """Note that `module` raises under `condition`, if that is about releases which are installed."""
+        if condition is None or condition in (ALWAYS, NEVER):
             return
-        if use.kind == "call":
-            yield from (Need("keyword", target.reference, keyword, condition) for keyword in use.keywords)
-        else:
-            yield Need(use.kind, target.reference, "", condition)
+        if all(positions - {ABSENT} for _, positions in condition):
+            self.needs.setdefault(Need("version", condition), module)
 
-    def _refuse(self, condition: Condition | None, module: str) -> None:
-        if condition and condition != NEVER and all(releases - {ABSENT} for _, releases in condition):
-            self.needs.setdefault(Need("version", "", "", condition), module)
-
-    def _require(self, text: str, condition: Condition, module: str) -> None:
+    def _note_requirement(self, text: str, condition: InstallCondition, module: str) -> None:
         try:
             requirement = Requirement(text)
         except InvalidRequirement:
             return
-        self._refuse(both(condition, self._guards.outside(requirement)), module)
+        self._note_refusal(both(condition, self._guards.when_unmet(requirement)), module)
 
-    def _checked_at_import(self) -> Iterable[str]:
-        """transformers keeps these requirements in a table, and a list of the keys that it checks."""
-        values = [self._names.find(f"{_VERSION_CHECKS}:{name}") for name in ("deps", "pkgs_to_check_at_runtime")]
+    def _checked_at_import(self) -> list[str]:
+        """Return the requirements that transformers checks. It keeps a table of all, and a list of the keys."""
+        values = [self._names.find(f"{_VERSION_CHECKS}:{name}") for name in VERSION_TABLES]
         match values:
             case [Found(binding=Value(table)), Found(binding=Value(keys))] if table and keys:
-                return [line for key, line in ast.literal_eval(table).items() if key in re.findall(r"[\w-]+", keys)]
-        return ()
+                checked = re.findall(r"[\w-]+", keys)
+                return [requirement for key, requirement in ast.literal_eval(table).items() if key in checked]
+        return []
+
+
+def _is_on_self(use: Use) -> bool:
+    """Return whether the reference is `self.name` or `super.name`."""
+    return ":" not in use.reference

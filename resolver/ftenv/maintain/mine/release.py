@@ -1,13 +1,10 @@
 """One release's modules, parsed on demand. A file is parsed once, however many releases hold it."""
 
-import ast
-import hashlib
 import re
-import warnings
 from collections.abc import Callable
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import msgpack
 from packaging.metadata import parse_email
@@ -15,133 +12,176 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ftenv.maintain.mine import outline as _outline
-from ftenv.maintain.mine import uses as _uses
-from ftenv.maintain.mine.archive import Archive, Published, cached
-from ftenv.maintain.mine.outline import Outline
-from ftenv.maintain.mine.uses import Use
+from ftenv.maintain.mine.archive import Archive, Published
+from ftenv.maintain.mine.cache import cached, code_digest
+from ftenv.maintain.mine.flow import guards_after
+from ftenv.maintain.mine.outline import Outline, read_exports, read_outline
+from ftenv.maintain.mine.references import top_module_of, with_attributes
+from ftenv.maintain.mine.syntax import parse, statements
+from ftenv.maintain.mine.uses import Use, read_uses
 
+# One function from each module whose code decides what is cached of a file.
+_READERS = (read_outline, read_uses, guards_after, statements, with_attributes)
 _UNREADABLE = Outline(is_open=True)
+_UNDER_AN_EXTRA = re.compile(r";.*\bextra\b")
+_END_OF_C_STRING = re.compile(rb"(?<=[\0.])[a-z]\w{1,40}(?=\0)")
 _LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux", "platform_machine": "x86_64"}
-_PLATFORMS = [{**_LINUX, "python_version": each, "python_full_version": f"{each}.0"} for each in ("3.9", "3.13")]
+_OLD_AND_NEW_PYTHON = (
+    {**_LINUX, "python_version": "3.9", "python_full_version": "3.9.0"},
+    {**_LINUX, "python_version": "3.13", "python_full_version": "3.13.0"},
+)
 
 
-class Release:
-    def __init__(self, published: Published, tops: tuple[str, ...], cache_folder: Path) -> None:
-        self.published, self.tops = published, tops
-        self.archive, self._cache = Archive(published, cache_folder), cache_folder
+class _File(NamedTuple):
+    content: bytes
+    module: str
+    package: str
+    """What its relative imports start from."""
+
+
+class ReleaseCode:
+    """The code and the declared requirements of one release."""
+
+    def __init__(self, published: Published, top_modules: tuple[str, ...], cache: Path) -> None:
+        self.top_modules = top_modules
+        self.archive = Archive(published, cache)
         self.unreadable: set[str] = set()
         """Those of the modules outlined so far that this Python cannot parse."""
+        self._cache = cache
         self._strings: dict[str, set[str]] = {}
         self._outlines: dict[str, Outline] = {}
         self._uses: dict[str, dict[str, list[Use]]] = {}
 
+    def owns(self, reference: str) -> bool:
+        """Return whether a reference or a module lies in this package, whether or not it exists."""
+        return top_module_of(reference) in self.top_modules
+
     @cached_property
     def modules(self) -> dict[str, dict[str, str]]:
         """Each module's files by suffix: py, pyi, so. A bare folder has none."""
-        found: dict[str, dict[str, str]] = {}
+        modules: dict[str, dict[str, str]] = {}
         for path in self.archive.files:
-            *folders, leaf = path.split("/")
-            stem, suffix = leaf.partition(".")[0], leaf.rpartition(".")[2]
+            *folders, filename = path.split("/")
+            stem = filename.partition(".")[0]
+            suffix = filename.rpartition(".")[2]
             parts = folders if stem == "__init__" else [*folders, stem]
-            if parts and parts[0] in self.tops:
-                for end in range(1, len(parts)):
-                    found.setdefault(".".join(parts[:end]), {})
-                found.setdefault(".".join(parts), {})[suffix] = path
-        return found
+            if not parts or parts[0] not in self.top_modules:
+                continue
+            for length in range(1, len(parts) + 1):
+                modules.setdefault(".".join(parts[:length]), {})
+            modules[".".join(parts)][suffix] = path
+        return modules
 
     @cached_property
     def declared(self) -> dict[str, SpecifierSet]:
         """What it requires on Linux, without extras, whatever the Python."""
-        paths = self.archive.files
-        text = {path.rpartition("/")[2]: path for path in paths if not path.endswith((".py", ".pyi", ".so"))}
-        if "requires.txt" in text:
-            lines = self.archive.read(text["requires.txt"]).decode().partition("\n[")[0].splitlines()
-        else:
-            metadata, _ = parse_email(self.archive.read(text.get("METADATA", "PKG-INFO")))
-            lines = [line for line in metadata.get("requires_dist", []) if not re.search(r";.*\bextra\b", line)]
-        found: dict[str, SpecifierSet] = {}
-        for line in lines:
+        declared: dict[str, SpecifierSet] = {}
+        for line in self._requirement_lines():
             try:
                 requirement = Requirement(line)
             except InvalidRequirement:
                 continue
-            if requirement.marker is None or all(map(requirement.marker.evaluate, _PLATFORMS)):
+            marker = requirement.marker
+            if marker is None or all(marker.evaluate(platform) for platform in _OLD_AND_NEW_PYTHON):
                 name = canonicalize_name(requirement.name)
-                found[name] = found.get(name, SpecifierSet()) & requirement.specifier
-        return found
+                declared[name] = declared.get(name, SpecifierSet()) & requirement.specifier
+        return declared
 
     def outline(self, module: str) -> Outline:
-        """A module's source and its stub, together."""
+        """Return what a module defines, in its source and its stub together."""
         if module not in self._outlines:
-            files = self.modules[module]
-            result = Outline(is_open=bool(files) and "py" not in files)
-            for path in (files[suffix] for suffix in ("py", "pyi") if suffix in files):
-                part: Outline = self._parsed(_outline_of, module, path, Outline)
-                result.is_open |= part == _UNREADABLE
-                result.bindings = part.bindings | result.bindings
-                result.stars += part.stars
-                result.words |= part.words
-                if part == _UNREADABLE:
-                    self.unreadable.add(module)
-                elif path.endswith(".py"):
-                    result.is_lazy, result.is_open = part.is_lazy, part.is_open
-            self._outlines[module] = result
+            self._outlines[module] = self._merge_outlines(module)
         return self._outlines[module]
 
     def uses(self, module: str) -> dict[str, list[Use]]:
+        """Return what each scope of a module uses."""
+        path = self.modules[module].get("py")
+        if not path:
+            return {}
         if module not in self._uses:
-            path = self.modules[module].get("py")
-            self._uses[module] = self._parsed(_uses_of, module, path, dict[str, list[Use]]) if path else {}
+            self._uses[module] = self._read(_uses_of, module, path, dict[str, list[Use]])
         return self._uses[module]
 
     def exports(self, module: str) -> list[str] | None:
+        """Return a module's `__all__`, if it is a plain list."""
         path = self.modules[module].get("py")
-        return self._parsed(_exports_of, module, path, list[str] | None) if path else None
+        if not path:
+            return None
+        exports: list[str] | None = self._read(_exports_of, module, path, list[str] | None)
+        return exports
 
     def strings(self, library: str) -> set[str]:
-        """The words that end a C string in a compiled file."""
+        """Return the words that end a C string in a compiled file."""
+        if library not in self.archive.files:
+            return set()
         if library not in self._strings:
-            is_there = library in self.archive.files
-            self._strings[library] = self._parsed(_strings_of, "library", library, set[str]) if is_there else set()
+            self._strings[library] = self._read(_strings_of, "library", library, set[str])
         return self._strings[library]
 
-    def _parsed(self, read: Callable[[bytes, str, str], object], module: str, path: str, schema: Any) -> Any:
-        package = module if "/__init__." in path else module.rpartition(".")[0]
-        saved = self._cache / f"parsed-{_readers()}" / read.__name__ / f"{module}-{self.archive.files[path]}"
-        data = cached(saved, lambda: msgpack.encode(read(self.archive.read(path), module, package)))
+    def _requirement_lines(self) -> list[str]:
+        """Return the requirements that are under no extra."""
+        metadata_paths = {}
+        for path in self.archive.files:
+            if not path.endswith((".py", ".pyi", ".so")):
+                filename = path.rpartition("/")[2]
+                metadata_paths[filename] = path
+        if "requires.txt" in metadata_paths:
+            text = self.archive.read(metadata_paths["requires.txt"]).decode()
+            before_any_section = text.partition("\n[")[0]
+            return before_any_section.splitlines()
+        metadata, _ = parse_email(self.archive.read(metadata_paths.get("METADATA", "PKG-INFO")))
+        return [line for line in metadata.get("requires_dist", []) if not _UNDER_AN_EXTRA.search(line)]
+
+    def _merge_outlines(self, module: str) -> Outline:
+        files = self.modules[module]
+        is_compiled = bool(files) and "py" not in files
+        merged = Outline(is_open=is_compiled)
+        for suffix in ("py", "pyi"):
+            if suffix not in files:
+                continue
+            part: Outline = self._read(_outline_of, module, files[suffix], Outline)
+            if part == _UNREADABLE:
+                self.unreadable.add(module)
+                merged.is_open = True
+                continue
+            merged.bindings = part.bindings | merged.bindings  # the source wins over the stub
+            merged.stars += part.stars
+            merged.words |= part.words
+            if suffix == "py":
+                merged.is_lazy = part.is_lazy
+                merged.is_open = part.is_open
+        return merged
+
+    def _read(self, reader: Callable[[_File], object], module: str, path: str, schema: Any) -> Any:
+        """Return what `reader` makes of a file. The answer is cached by the file's content."""
+
+        def read_anew() -> bytes:
+            package = module if "/__init__." in path else module.rpartition(".")[0]
+            file = _File(self.archive.read(path), module, package)
+            return msgpack.encode(reader(file))
+
+        folder = self._cache / f"parsed-{code_digest(*_READERS)}" / reader.__name__
+        data = cached(folder / f"{module}-{self.archive.files[path]}", read_anew)
         return msgpack.decode(data, type=schema)
 
 
-@cache
-def _readers() -> str:
-    """A change to the readers makes their earlier answers stale."""
-    sources = b"".join(Path(str(each.__file__)).read_bytes() for each in (_outline, _uses))
-    return hashlib.sha256(sources).hexdigest()[:12]
+def _outline_of(file: _File) -> Outline:
+    tree = parse(file.content)
+    if tree is None:
+        return _UNREADABLE
+    return read_outline(tree, file.content.decode(errors="replace"), file.package)
 
 
-@lru_cache(4)
-def parse(source: bytes) -> ast.Module | None:
-    with warnings.catch_warnings(action="ignore"):  # about escapes in the package's own strings
-        try:
-            return ast.parse(source)
-        except SyntaxError:  # a template, or syntax newer than this Python
-            return None
+def _uses_of(file: _File) -> dict[str, list[Use]]:
+    tree = parse(file.content)
+    if tree is None:
+        return {}
+    return read_uses(tree, file.module, file.package)
 
 
-def _outline_of(source: bytes, _module: str, package: str) -> Outline:
-    tree = parse(source)
-    return _outline.outline(tree, source.decode(errors="replace"), package) if tree else _UNREADABLE
+def _exports_of(file: _File) -> list[str] | None:
+    return read_exports(file.content)
 
 
-def _uses_of(source: bytes, module: str, package: str) -> dict[str, list[Use]]:
-    tree = parse(source)
-    return _uses.uses(tree, module, package) if tree else {}
-
-
-def _exports_of(source: bytes, _module: str, _package: str) -> list[str] | None:
-    return _outline.exports(source)
-
-
-def _strings_of(library: bytes, _module: str, _package: str) -> set[str]:
-    return {word.decode() for word in re.findall(rb"(?<=[\0.])[a-z]\w{1,40}(?=\0)", library)}
+def _strings_of(file: _File) -> set[str]:
+    return {word.decode() for word in _END_OF_C_STRING.findall(file.content)}

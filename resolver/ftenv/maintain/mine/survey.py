@@ -1,84 +1,112 @@
-"""The three questions that are put to one release. Each runs in a worker process."""
+"""The three things that the miner asks of one release. Each runs in a worker process."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from ftenv.database.contracts import Coverage
 from ftenv.maintain.mine.archive import Published
-from ftenv.maintain.mine.guards import ALWAYS, Guards
-from ftenv.maintain.mine.names import Absent, Foreign, Found, Names
+from ftenv.maintain.mine.conditions import ALWAYS, ReleasesByPackage
+from ftenv.maintain.mine.guards import GuardReader
+from ftenv.maintain.mine.names import Absent, Found, Names
 from ftenv.maintain.mine.reach import Needs, Walk
-from ftenv.maintain.mine.release import Release
+from ftenv.maintain.mine.release import ReleaseCode
+from ftenv.maintain.mine.signatures import takes_keyword
 
-Question = tuple[str, str]
-"""A reference, and a keyword to call it with or an empty string."""
+Declared = Mapping[str, SpecifierSet]
+"""The packages that a release requires, with their limits."""
+
+
+class Question(NamedTuple):
+    """Does the release have this reference? With a keyword: can it be called with that?"""
+
+    reference: str
+    keyword: str
+
+
 Reply = bool | str | None
 """True if it is there; else the name that is missing, or False for a keyword; None if unknown."""
 
 
 @dataclass(frozen=True)
-class Needed:
+class ReleaseNeeds:
     ordinary: Needs
+    """What ordinary training needs."""
     elsewhere: Needs
-    declared: Mapping[str, SpecifierSet]
+    """What any code in the same modules may need."""
+    declared: Declared
 
 
 @dataclass(frozen=True)
 class Survey:
     coverage: Coverage
-    releases: Mapping[str, tuple[Version, ...]]
+    releases: ReleasesByPackage
     cache: Path
 
-    def needs(self, published: Published) -> Needed:
-        """What its own entry points need."""
-        with self._opened(published) as (names, walk):
-            walk.train()
-            return Needed(walk.needs, walk.elsewhere(), names.release.declared)
+    def needs(self, published: Published) -> ReleaseNeeds:
+        """Return what the release's own entry points need."""
+        with self._open(published) as names:
+            walk = self._walk_entry_points(published.package, names)
+            return ReleaseNeeds(walk.needs, walk.needs_elsewhere(), names.release.declared)
 
     def needs_when_imported(self, references: Iterable[str], published: Published) -> dict[str, Needs]:
-        """What it needs besides, when another package imports each of `references` from it."""
-        with self._opened(published) as (names, walk):
-            walk.train()
+        """Return what the release needs besides, when another package imports each of `references` from it."""
+        with self._open(published) as names:
+            walk = self._walk_entry_points(published.package, names)
             by_modules: dict[tuple[str, ...], Needs] = {}
-            found = {}
+            by_reference = {}
             for reference in references:
                 modules = tuple(names.modules_loaded(reference))
                 if modules not in by_modules:
-                    further = walk.branch()
-                    further.load(reference, ALWAYS)
-                    by_modules[modules] = {need: at for need, at in further.needs.items() if need not in walk.needs}
-                found[reference] = by_modules[modules]
-            return found
+                    by_modules[modules] = _further_needs(walk, reference)
+                by_reference[reference] = by_modules[modules]
+            return by_reference
 
     def replies(self, questions: Iterable[Question], published: Published) -> list[Reply]:
-        with self._opened(published) as (names, _):
-            return [_reply(names, *question) for question in questions]
+        """Return the release's reply to each question."""
+        with self._open(published) as names:
+            return [_reply(names, question) for question in questions]
 
     @contextmanager
-    def _opened(self, published: Published) -> Iterator[tuple[Names, Walk]]:
-        coverage = self.coverage
-        covered = coverage.packages[published.package]
-        release = Release(published, coverage.modules_of(published.package), self.cache)
-        spellings = {
-            spelling: package
-            for package, each in coverage.packages.items()
-            for spelling in (package, package.replace("-", "_"), *each.aliases)
-            if package != published.package
-        }
-        names = Names(release, covered.stubbed)
-        try:
-            yield names, Walk(names, Guards(names, self.releases, spellings), covered, coverage.owners())
-        finally:
-            release.archive.close()
+    def _open(self, published: Published) -> Iterator[Names]:
+        package = published.package
+        release = ReleaseCode(published, self.coverage.modules_of(package), self.cache)
+        with closing(release.archive):
+            yield Names(release, self.coverage.packages[package].stubbed)
+
+    def _walk_entry_points(self, package: str, names: Names) -> Walk:
+        guards = GuardReader(names, self.releases, self._spellings_of_others(package))
+        walk = Walk(names, guards, self.coverage.packages[package], self.coverage.owners())
+        walk.walk_entry_points()
+        return walk
+
+    def _spellings_of_others(self, package: str) -> dict[str, str]:
+        """Return the other covered packages, by each name that a guard may call them."""
+        spellings = {}
+        for other, covered in self.coverage.packages.items():
+            if other == package:
+                continue
+            for spelling in (other, other.replace("-", "_"), *covered.aliases):
+                spellings[spelling] = other
+        return spellings
 
 
-def _reply(names: Names, reference: str, keyword: str) -> Reply:
-    answer = names.find(reference)
-    if keyword:
-        return names.takes(answer, keyword) if isinstance(answer, Found) else None
-    return answer.name if isinstance(answer, Absent) else isinstance(answer, Found | Foreign) or None
+def _further_needs(walk: Walk, reference: str) -> Needs:
+    further = walk.branch()
+    further.walk_import(reference, ALWAYS)
+    return {need: module for need, module in further.needs.items() if need not in walk.needs}
+
+
+def _reply(names: Names, question: Question) -> Reply:
+    found = names.find(question.reference)
+    if question.keyword:
+        return takes_keyword(names, found, question.keyword) if isinstance(found, Found) else None
+    if found is None:
+        return None
+    if isinstance(found, Absent):
+        return found.name
+    return True

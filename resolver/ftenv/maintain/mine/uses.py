@@ -1,22 +1,18 @@
 """What one module's code uses, and under which conditions."""
 
 import ast
-import re
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
-from ftenv.maintain.mine.outline import Definition, dotted, imported
+from ftenv.maintain.mine.flow import SOMETIMES, Guards, forgives, guards_after, with_guard, with_test
+from ftenv.maintain.mine.references import with_attributes
+from ftenv.maintain.mine.syntax import DefinitionNode, FunctionNode, ImportNode, dotted, imported_names
 
 MODULE_SCOPE = ""
-SOMETIMES = "?"
-"""A guard that depends on the run, not on what is installed."""
-
-_ABOUT_PACKAGES = re.compile(r"availab|version|_greater|_less|_equal|find_spec|hasattr|signature|has_|\d_\d", re.I)
-_CAUGHT = {"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError", "Exception", "BaseException"}
-
-Guards = tuple[str, ...]
+_UNKNOWN = ""
+"""What a name refers to when that cannot be told."""
 
 
 class Use(Struct, frozen=True, array_like=True):
@@ -24,190 +20,202 @@ class Use(Struct, frozen=True, array_like=True):
     reference: str
     """`module:name`; `self.name` or `super.name` in a method; for `require`, a requirement."""
     guards: Guards
-    """Python expressions that are all true where it stands."""
     keywords: tuple[str, ...] = ()
+    """Those that a call passes."""
 
 
-def uses(tree: ast.Module, module: str, package: str) -> dict[str, list[Use]]:
-    """By scope: the module's own, and each `function` or `Class.method`."""
-    defined = {node.name for node in ast.walk(tree) if isinstance(node, Definition | ast.ClassDef)}
-    future = any(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
-    top = _Scope(package, {name: f"{module}:{name}" for name in defined}, annotations=not future)
-    top.block(tree.body, ())
-    found = {MODULE_SCOPE: list(top.found)}
-    for name, (node, guards) in top.functions.items():
-        found[name] = list(top.inner(node, guards).found)
-    return found
+def read_uses(tree: ast.Module, module: str, package: str) -> dict[str, list[Use]]:
+    """Return the uses in each scope: the module's own, and that of each `function` or `Class.method`."""
+    defined = {}
+    for node in ast.walk(tree):
+        if isinstance(node, DefinitionNode):
+            defined[node.name] = f"{module}:{node.name}"
+    imports_future = any(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
+
+    top = _Scope(package, defined, evaluates_annotations=not imports_future)
+    top.read_block(tree.body, ())
+    uses = {MODULE_SCOPE: top.uses}
+    for name, (function, guards) in top.functions.items():
+        uses[name] = top.uses_in(function, guards)
+    return uses
 
 
 class _Scope:
-    def __init__(self, package: str, names: Mapping[str, str], *, annotations: bool) -> None:
-        self._package, self._names, self._annotations = package, dict(names), annotations
+    """Reads the code of a module or of one function, in the order in which it runs."""
+
+    def __init__(self, package: str, references: Mapping[str, str], *, evaluates_annotations: bool) -> None:
+        self._package = package
+        self._references = dict(references)  # what each name refers to, at the place being read
+        self._evaluates_annotations = evaluates_annotations
         self._imported: set[str] = set()
-        self._owner = ""
-        self.found: dict[Use, None] = {}
-        self.functions: dict[str, tuple[Definition, Guards]] = {}
+        self._class_prefix = ""
+        self._uses: list[Use] = []
+        self.functions: dict[str, tuple[FunctionNode, Guards]] = {}
+        """Those that it defines. Their bodies are not read along with the scope."""
 
-    def inner(self, node: Definition, guards: Guards) -> "_Scope":
-        scope = _Scope(self._package, self._names, annotations=False)
-        arguments = node.args
-        for each in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
-            scope._names.pop(each.arg, None)
-        scope.block(node.body, guards)
-        for nested, where in scope.functions.values():
-            scope.found |= scope.inner(nested, (*where, SOMETIMES)).found
-        return scope
+    @property
+    def uses(self) -> list[Use]:
+        """Each use once, in order."""
+        return list(dict.fromkeys(self._uses))
 
-    def block(self, body: Iterable[ast.stmt], guards: Guards) -> None:
+    def uses_in(self, function: FunctionNode, guards: Guards) -> list[Use]:
+        """Return the uses in a function that this scope defines, with those of the functions nested in it."""
+        scope = _Scope(self._package, self._references, evaluates_annotations=False)
+        for parameter in _named_parameters(function):
+            scope._references.pop(parameter.arg, None)
+        scope.read_block(function.body, guards)
+        for nested, nested_guards in scope.functions.values():
+            scope._uses += scope.uses_in(nested, (*nested_guards, SOMETIMES))
+        return scope.uses
+
+    def read_block(self, body: Iterable[ast.stmt], guards: Guards) -> None:
         for node in body:
-            self._statement(node, guards)
-            if isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], ast.Return | ast.Raise):
-                otherwise = _guard(node.test, holds=False)
-                # A check that raises is taken to pass in ordinary training.
-                guards = _with(guards, otherwise) if isinstance(node.body[-1], ast.Return) else guards
-            elif _may_leave(node):
-                guards = _with(guards, SOMETIMES)
+            self._read_statement(node, guards)
+            guards = guards_after(node, guards)
 
-    def _statement(self, node: ast.stmt, guards: Guards) -> None:
+    def _read_statement(self, node: ast.stmt, guards: Guards) -> None:
         match node:
             case ast.Import() | ast.ImportFrom():
-                self._bind(node)
-                self.found |= {Use("import", each, guards): None for _, _, each in imported(node, self._package)}
-            case ast.If(test, body, orelse):
-                self._expression(test, guards)
-                if dotted(test).endswith("TYPE_CHECKING") or "__main__" in ast.dump(test):
-                    self.block(orelse, guards)
-                else:
-                    self.block(body, _with(guards, _guard(test, holds=True)))
-                    self.block(orelse, _with(guards, _guard(test, holds=False)))
-            case ast.Try(body, handlers, orelse, finalbody):
-                if any(map(_forgives, handlers)):
-                    self._forget(node)
-                else:
-                    self.block((*body, *orelse), guards)
-                self.block(finalbody, guards)
+                self._read_import(node, guards)
+            case ast.If():
+                self._read_if(node, guards)
+            case ast.Try():
+                self._read_try(node, guards)
             case ast.With(items) if any("suppress" in ast.dump(item) for item in items):
-                self._forget(node)
+                self._forget_imports(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._header(node, guards)
-                self.functions[f"{self._owner}{node.name}"] = node, guards
-            case ast.ClassDef(name, bases, _, body, decorators):
-                self._expressions((*bases, *decorators), guards)
-                outer, self._owner, names = self._owner, f"{self._owner}{name}.", dict(self._names)
-                self.block(body, guards)
-                self._owner, self._names = outer, names
+                self._read_header(node, guards)
+                self.functions[self._class_prefix + node.name] = (node, guards)
+            case ast.ClassDef():
+                self._read_class(node, guards)
             case ast.Raise():
-                self.found[Use("raise", "", guards)] = None
-            case ast.AnnAssign(target, annotation, value):
-                self._expressions((value, target, annotation if self._annotations else None), guards)
+                self._uses.append(Use("raise", "", guards))
+            case ast.AnnAssign():
+                self._read_expressions([node.value, node.target], guards)
+                if self._evaluates_annotations:
+                    self._read_expression(node.annotation, guards)
             case ast.Match():
-                self._expression(node.subject, guards)
+                self._read_expression(node.subject, guards)
                 for case in node.cases:
-                    self.block(case.body, _with(guards, SOMETIMES))
+                    self.read_block(case.body, with_guard(guards, SOMETIMES))
             case _:
-                parts = [each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.stmt)]
-                self._expressions(reversed(parts), guards)  # a value before the name that it is assigned to
-                self.block(getattr(node, "body", ()), guards)
+                parts = [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
+                self._read_expressions(reversed(parts), guards)  # a value before the name that it is assigned to
+                self.read_block(getattr(node, "body", ()), guards)
 
-    def _bind(self, node: ast.Import | ast.ImportFrom) -> None:
-        for name, reference, _ in imported(node, self._package):
+    def _read_import(self, node: ImportNode, guards: Guards) -> None:
+        for item in imported_names(node, self._package):
+            name = item.local_name
             # A name that branches bind differently could be either.
-            is_ambiguous = name in self._imported and self._names.get(name) != reference
-            self._names[name] = "" if is_ambiguous else reference
+            is_ambiguous = name in self._imported and self._references.get(name) != item.bound_to
+            self._references[name] = _UNKNOWN if is_ambiguous else item.bound_to
             self._imported.add(name)
+            self._uses.append(Use("import", item.imported, guards))
 
-    def _forget(self, node: ast.stmt) -> None:
-        """Code that is allowed to fail: nothing can be said of the names that it imports."""
-        for each in ast.walk(node):
-            if isinstance(each, ast.Import | ast.ImportFrom):
-                names = [name for name, bound, _ in imported(each, self._package) if self._names.get(name) != bound]
-                self._names |= dict.fromkeys(names, "")
+    def _read_if(self, node: ast.If, guards: Guards) -> None:
+        self._read_expression(node.test, guards)
+        is_false_on_import = dotted(node.test).endswith("TYPE_CHECKING") or "__main__" in ast.dump(node.test)
+        if is_false_on_import:
+            self.read_block(node.orelse, guards)
+            return
+        self.read_block(node.body, with_test(guards, node.test, holds=True))
+        self.read_block(node.orelse, with_test(guards, node.test, holds=False))
 
-    def _header(self, node: Definition, guards: Guards) -> None:
-        arguments = node.args
-        self._expressions((*node.decorator_list, *arguments.defaults, *arguments.kw_defaults), guards)
-        if self._annotations:
-            named = (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
-            self._expressions((node.returns, *(each.annotation for each in named)), guards)
+    def _read_try(self, node: ast.Try, guards: Guards) -> None:
+        if any(forgives(handler) for handler in node.handlers):
+            self._forget_imports(node)
+        else:
+            self.read_block([*node.body, *node.orelse], guards)
+        self.read_block(node.finalbody, guards)
 
-    def _expressions(self, nodes: Iterable[ast.AST | None], guards: Guards) -> None:
+    def _forget_imports(self, node: ast.stmt) -> None:
+        """Pass over code that is allowed to fail. Nothing can be said of the names that it imports."""
+        for inner in ast.walk(node):
+            if not isinstance(inner, ImportNode):
+                continue
+            for item in imported_names(inner, self._package):
+                if self._references.get(item.local_name) != item.bound_to:
+                    self._references[item.local_name] = _UNKNOWN
+
+    def _read_header(self, node: FunctionNode, guards: Guards) -> None:
+        """Read the parts of a function that run as it is defined."""
+        self._read_expressions(node.decorator_list, guards)
+        self._read_expressions(node.args.defaults, guards)
+        self._read_expressions(node.args.kw_defaults, guards)
+        if self._evaluates_annotations:
+            annotations = [parameter.annotation for parameter in _named_parameters(node)]
+            self._read_expressions([node.returns, *annotations], guards)
+
+    def _read_class(self, node: ast.ClassDef, guards: Guards) -> None:
+        self._read_expressions([*node.bases, *node.decorator_list], guards)
+        outer_prefix = self._class_prefix
+        outer_references = dict(self._references)
+        self._class_prefix = f"{outer_prefix}{node.name}."
+        self.read_block(node.body, guards)
+        self._class_prefix = outer_prefix
+        self._references = outer_references
+
+    def _read_expressions(self, nodes: Iterable[ast.AST | None], guards: Guards) -> None:
         for node in nodes:
             if node is not None:
-                self._expression(node, guards)
+                self._read_expression(node, guards)
 
-    def _expression(self, node: ast.AST, guards: Guards) -> None:
+    def _read_expression(self, node: ast.AST, guards: Guards) -> None:
         match node:
-            case ast.Constant():
+            case ast.Name(id=name, ctx=ast.Store()):
+                self._references.pop(name, None)
+            case ast.Name() | ast.Constant():
                 pass
-            case ast.Name(name, ast.Store()):
-                self._names.pop(name, None)
-            case ast.Name():
-                pass
-            case ast.Attribute(_, _, ast.Load()) if dotted(node):
-                if reference := self._reference(dotted(node)):
-                    self.found[Use("attribute", reference, guards)] = None
-            case ast.Call(callee, arguments, keywords):
-                self._call(node, guards)
-                self._expressions((callee, *arguments, *(each.value for each in keywords)), guards)
-            case ast.IfExp(test, body, orelse):
-                self._expression(test, guards)
-                self._expression(body, _with(guards, _guard(test, holds=True)))
-                self._expression(orelse, _with(guards, _guard(test, holds=False)))
-            case ast.BoolOp(operator, values):
-                for value in values:
-                    self._expression(value, guards)
-                    guards = _with(guards, _guard(value, holds=isinstance(operator, ast.And)))
+            case ast.Attribute(ctx=ast.Load()) if dotted(node):
+                reference = self._resolve(dotted(node))
+                if reference:
+                    self._uses.append(Use("attribute", reference, guards))
+            case ast.Call():
+                self._note_call(node, guards)
+                keyword_values = [keyword.value for keyword in node.keywords]
+                self._read_expressions([node.func, *node.args, *keyword_values], guards)
+            case ast.IfExp():
+                self._read_expression(node.test, guards)
+                self._read_expression(node.body, with_test(guards, node.test, holds=True))
+                self._read_expression(node.orelse, with_test(guards, node.test, holds=False))
+            case ast.BoolOp():
+                goes_on_if_true = isinstance(node.op, ast.And)
+                for value in node.values:
+                    self._read_expression(value, guards)
+                    guards = with_test(guards, value, holds=goes_on_if_true)
             case ast.Lambda() | ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-                names = dict(self._names)
-                self._expressions(reversed(list(ast.iter_child_nodes(node))), _with(guards, SOMETIMES))
-                self._names = names
+                outer_references = dict(self._references)
+                parts = list(ast.iter_child_nodes(node))
+                self._read_expressions(reversed(parts), with_guard(guards, SOMETIMES))
+                self._references = outer_references
             case _:
-                self._expressions(ast.iter_child_nodes(node), guards)
+                self._read_expressions(ast.iter_child_nodes(node), guards)
 
-    def _call(self, node: ast.Call, guards: Guards) -> None:
+    def _note_call(self, node: ast.Call, guards: Guards) -> None:
         name = dotted(node.func)
         match node:
-            case ast.Call(_, [ast.Constant(str(requirement)), *_]) if "require_version" in name:
-                self.found[Use("require", requirement, guards)] = None
+            case ast.Call(args=[ast.Constant(str(requirement)), *_]) if "require_version" in name:
+                self._uses.append(Use("require", requirement, guards))
                 return
-            case ast.Call(ast.Attribute(ast.Call(ast.Name("super")), method)):
+            case ast.Call(func=ast.Attribute(ast.Call(ast.Name("super")), method)):
                 reference = f"super.{method}"
+            case _ if name.startswith("self."):
+                reference = name
             case _:
-                reference = name if name.startswith("self.") else self._reference(name)
+                reference = self._resolve(name)
         if reference:
-            self.found[Use("call", reference, guards, tuple(each.arg for each in node.keywords if each.arg))] = None
+            keywords = tuple(keyword.arg for keyword in node.keywords if keyword.arg)
+            self._uses.append(Use("call", reference, guards, keywords))
 
-    def _reference(self, name: str) -> str:
-        first, _, rest = name.partition(".")
-        start = self._names.get(first, "")
-        return start and f"{start}{'.' * bool(rest and not start.endswith(':'))}{rest}"
-
-
-def _guard(test: ast.expr, *, holds: bool) -> str:
-    names = (each.id if isinstance(each, ast.Name) else getattr(each, "attr", "") for each in ast.walk(test))
-    if not _ABOUT_PACKAGES.search(" ".join(names)):
-        return SOMETIMES
-    return ast.unparse(test if holds else ast.UnaryOp(ast.Not(), test))
+    def _resolve(self, dotted_name: str) -> str:
+        """Return the reference that a name like `nn.Linear` stands for here, or an empty string if that is unknown."""
+        first, *attributes = dotted_name.split(".")
+        start = self._references.get(first, _UNKNOWN)
+        if start == _UNKNOWN:
+            return _UNKNOWN
+        return with_attributes(start, attributes)
 
 
-def _with(guards: Guards, guard: str) -> Guards:
-    return guards if guard in guards else (*guards, guard)
-
-
-def _forgives(handler: ast.ExceptHandler) -> bool:
-    caught = (
-        {dotted(each) for each in ast.walk(handler.type) if isinstance(each, ast.Name)} if handler.type else _CAUGHT
-    )
-    is_last_word = isinstance(handler.body[-1], ast.Raise)
-    return not is_last_word and any(name in _CAUGHT or "NotAvailable" in name for name in caught)
-
-
-def _may_leave(node: ast.stmt) -> bool:
-    """Whether the statements after `node` may be skipped."""
-    if isinstance(node, Definition | ast.ClassDef):
-        return False
-    inner = (*getattr(node, "body", ()), *getattr(node, "orelse", ()))
-    inner += tuple(line for handler in getattr(node, "handlers", ()) for line in handler.body)
-    if isinstance(node, ast.For | ast.While):
-        return any(isinstance(each, ast.Return) for line in inner for each in ast.walk(line))
-    return isinstance(node, ast.Return | ast.Continue | ast.Break) or any(map(_may_leave, inner))
+def _named_parameters(function: FunctionNode) -> list[ast.arg]:
+    arguments = function.args
+    return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]

@@ -11,15 +11,18 @@ from ftenv.database.folders import bundled_folder
 T = TypeVar("T")
 
 
-def setting(folder: Path, name: str, schema: type[T]) -> T:
-    """An edited file that says what to read: `folder`'s, else the bundled one."""
-    path = (folder if (folder / name).exists() else bundled_folder()) / name
+def read_settings(folder: Path, name: str, schema: type[T]) -> T:
+    """Read a file that says what to refresh: the one in `folder`, or else the bundled one."""
+    path = folder / name
+    if not path.exists():
+        path = bundled_folder() / name
     return validate(read_toml(path), schema, path)
 
 
 def write_generated(files: Mapping[Path, str], folder: Path, header: str) -> None:
-    """Also removes the other files under `folder` that start with `header`."""
+    """Write `files`, and remove the other files under `folder` that start with `header`."""
     write_together(files)
-    for stale in set(folder.rglob("*.toml")) - files.keys():
-        if stale.read_text().startswith(header):
-            stale.unlink()
+    others = set(folder.rglob("*.toml")) - files.keys()
+    for path in others:
+        if path.read_text().startswith(header):
+            path.unlink()

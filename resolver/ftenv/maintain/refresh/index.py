@@ -12,9 +12,11 @@ from ftenv.core.secrets.text import scrub
 
 
 @contextmanager
-def opened(index_url: str | None, what: str) -> Iterator[PyPISimple]:
+def open_index(index_url: str | None, what: str) -> Iterator[PyPISimple]:
+    """Open the index, or the default one. A failure to read from it becomes an error that names `what`."""
     try:
-        with PyPISimple(index_url) if index_url else PyPISimple() as index:
+        index = PyPISimple(index_url) if index_url else PyPISimple()
+        with index:
             yield index
     except (RequestException, RemoteZipError, NoSuchProjectError) as error:
         raise UnreachableError(

@@ -12,40 +12,58 @@ from ftenv.core.errors import FtenvError
 from ftenv.core.record import from_data
 from ftenv.core.versions import cuda_of
 from ftenv.database.builds import Assembler, BitsandbytesBuild, CompanionBuild, Kernels, TorchBuild, TritonBuild
-from ftenv.maintain.refresh.wheels import Wheel, requirement_on, text
+from ftenv.maintain.refresh.wheels import Wheel, read_matching, requirement_on
 from ftenv.system.fatbin import FALLS_BACK, bitsandbytes_libraries, spell
+
+# c10::detail::torchCheckFail, as it is mangled when it takes a std::__cxx11::string.
+_CXX11_SYMBOL = b"_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx11"
 
 
 def torch(wheel: Wheel, archive: ZipFile) -> TorchBuild:
     if wheel.released is None:
         raise FtenvError(f"the index gives no upload time for {wheel.filename}")
-    cuda = re.search(r"^cuda\b.*= '([\d.]+)'", text(archive, "torch/version.py"), re.MULTILINE)
+    version_file = read_matching(archive, "torch/version.py")
+    cuda = re.search(r"^cuda\b.*= '([\d.]+)'", version_file, re.MULTILINE)
     library = archive.read("torch/lib/libtorch_python.so")
-    lists = re.findall(rb"sm_\d+[af]?(?: (?:sm|compute)_\d+[af]?)+", library)
-    targets = max(lists, key=len).decode() if cuda else ""
-    # The old manylinux1 tags understate the floor, so the library's own symbols count too.
-    needed = re.findall(r"manylinux_2_(\d+)", wheel.filename) + re.findall(rb"GLIBC_2\.(\d+)", library)
+    targets = _longest_target_list(library) if cuda else ""
+    oldest_python = wheel.pythons[0]
+    newest_python = wheel.pythons[-1]
     return TorchBuild(
         version=wheel.version,
         arch=wheel.arch,
         released=wheel.released,
-        python=SpecifierSet(f">=3.{wheel.pythons[0]},<3.{wheel.pythons[-1] + 1}"),
+        python=SpecifierSet(f">=3.{oldest_python},<3.{newest_python + 1}"),
         cuda=Version(cuda[1]) if cuda else None,
         sm=" ".join(re.findall(r"sm_(\w+)", targets)),
         ptx=" ".join(re.findall(r"compute_(\w+)", targets)),
-        glibc=Version(f"2.{max(map(int, needed))}"),
-        cxx11_abi=b"_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx11" in library,
+        glibc=_glibc_floor(wheel, library),
+        cxx11_abi=_CXX11_SYMBOL in library,
         triton=requirement_on(archive, "triton"),
     )
 
 
+def _longest_target_list(library: bytes) -> str:
+    """Return the longest text in the library that is like "sm_80 sm_90 compute_90"."""
+    lists: list[bytes] = re.findall(rb"sm_\d+[af]?(?: (?:sm|compute)_\d+[af]?)+", library)
+    return max(lists, key=len).decode()
+
+
+def _glibc_floor(wheel: Wheel, library: bytes) -> Version:
+    # The old manylinux1 tags understate the floor, so the library's own symbols count too.
+    from_tags = re.findall(r"manylinux_2_(\d+)", wheel.filename)
+    from_symbols = re.findall(rb"GLIBC_2\.(\d+)", library)
+    highest = max(int(minor) for minor in from_tags + from_symbols)
+    return Version(f"2.{highest}")
+
+
 def vision_or_audio(wheel: Wheel, archive: ZipFile) -> CompanionBuild:
-    tag = re.search(r"__version__ = '.*\+(\w+)'", text(archive, r"torch(vision|audio)/version\.py"))
-    source = text(archive, r"torch(vision|audio)/_?extension(/utils)?\.py")
+    version_file = read_matching(archive, r"torch(vision|audio)/version\.py")
+    tag = re.search(r"__version__ = '.*\+(\w+)'", version_file)
+    loader = read_matching(archive, r"torch(vision|audio)/_?extension(/utils)?\.py")
     check: Literal["major", "minor"] | None = None
-    if re.search(r"minor != |ta_version != t_version", source):
+    if re.search(r"minor != |ta_version != t_version", loader):
         check = "minor"
-    elif "major != " in source:
+    elif "major != " in loader:
         check = "major"
     return CompanionBuild(
         version=wheel.version,
@@ -57,39 +75,45 @@ def vision_or_audio(wheel: Wheel, archive: ZipFile) -> CompanionBuild:
 
 
 def xformers(wheel: Wheel, archive: ZipFile) -> CompanionBuild:
-    build = json.loads(text(archive, r"xformers/cpp_lib\.json") or "{}")
-    cuda = build.get("version", {}).get("cuda")
-    targets = (build.get("env", {}).get("TORCH_CUDA_ARCH_LIST") or "").replace(".", "")
+    build = json.loads(read_matching(archive, r"xformers/cpp_lib\.json") or "{}")
+    cuda = build.get("version", {}).get("cuda")  # such as 1201, for 12.1
+    arch_list = build.get("env", {}).get("TORCH_CUDA_ARCH_LIST") or ""
+    targets = arch_list.replace(".", "")
+    distinct_targets = dict.fromkeys(re.findall(r"\d+[af]?", targets))
     return CompanionBuild(
         version=wheel.version,
         torch=requirement_on(archive, "torch") or SpecifierSet(),
         cuda=Version(f"{cuda // 100}.{cuda % 100}") if cuda else None,
-        sm=" ".join(dict.fromkeys(re.findall(r"\d+[af]?", targets))),
+        sm=" ".join(distinct_targets),
         ptx=" ".join(re.findall(r"(\d+[af]?)\+PTX", targets)),
     )
 
 
 def triton(wheel: Wheel, archive: ZipFile) -> TritonBuild:
-    compiler = text(archive, r"triton/backends/nvidia/compiler\.py")
+    assemblers = [_assembler(archive, "ptxas", used_from=None)]
+    compiler = read_matching(archive, r"triton/backends/nvidia/compiler\.py")
     switch = re.search(r"def get_ptxas\(arch.*\n.*arch (?:>=|<) (\d+)(\d)", compiler)
-    used_from = {
-        "ptxas": None,
-        **({"ptxas-blackwell": Version(f"{switch[1]}.{switch[2]}")} if switch else {}),
-    }
-    assemblers = []
-    for name, capability in used_from.items():
-        program = archive.read(next(path for path in archive.namelist() if path.endswith(f"/bin/{name}")))
-        release = re.findall(rb"tools, release (\d+\.\d+)", program)[0].decode()
-        targets = set(map(int, re.findall(rb"-D__CUDA_ARCH__=(\d+)0\0", program)))
-        assemblers.append(Assembler(Version(release), spell(targets), capability))
+    if switch:
+        capability = Version(f"{switch[1]}.{switch[2]}")
+        assemblers.append(_assembler(archive, "ptxas-blackwell", used_from=capability))
     return TritonBuild(version=wheel.version, ptxas=tuple(assemblers))
 
 
+def _assembler(archive: ZipFile, name: str, used_from: Version | None) -> Assembler:
+    """Read a bundled ptxas, which Triton uses from the compute capability `used_from` on."""
+    paths = [path for path in archive.namelist() if path.endswith(f"/bin/{name}")]
+    program = archive.read(paths[0])
+    release = re.findall(rb"tools, release (\d+\.\d+)", program)[0].decode()
+    targets = {int(target) for target in re.findall(rb"-D__CUDA_ARCH__=(\d+)0\0", program)}
+    return Assembler(Version(release), spell(targets), used_from)
+
+
 def bitsandbytes(wheel: Wheel, archive: ZipFile) -> BitsandbytesBuild:
-    loader = text(archive, r"bitsandbytes/cextension\.py")
+    loader = read_matching(archive, r"bitsandbytes/cextension\.py")
+    libraries = bitsandbytes_libraries(archive.namelist(), archive.read)
     return BitsandbytesBuild(
         versions=(wheel.version,),
         arch=wheel.arch,
-        libraries=from_data(bitsandbytes_libraries(archive.namelist(), archive.read), tuple[Kernels, ...]),
+        libraries=from_data(libraries, tuple[Kernels, ...]),
         falls_back=FALLS_BACK in loader,
     )

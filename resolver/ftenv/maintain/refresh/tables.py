@@ -1,9 +1,8 @@
-"""Reading every release of a package, with a cache, and writing its table."""
+"""Reading every release of a package, with a cache, and writing its table in `builds/`."""
 
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from remotezip import RemoteZip
 
 from ftenv.core.record import Record, to_data
 from ftenv.core.writing import write_together
-from ftenv.maintain.refresh import readers as _readers
-from ftenv.maintain.refresh.index import opened
+from ftenv.maintain.refresh import readers
+from ftenv.maintain.refresh.index import open_index
 from ftenv.maintain.refresh.rows import inline
+from ftenv.maintain.refresh.threads import map_in_threads
 from ftenv.maintain.refresh.wheels import Wheel, linux_wheels
 
 Row = dict[str, Any]
@@ -25,54 +25,64 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class _Table:
     since: str
+    """The oldest release to read."""
     read: Callable[[Wheel, ZipFile], Record]
     files: str
+    """What is read of each wheel, which the table gives as its evidence."""
     per_arch: bool = False
+    """Whether the aarch64 wheels are read too."""
 
 
 _EXTENSION = "METADATA, version.py and the extension loader"
 _TABLES = {
-    "torch": _Table("1.13", _readers.torch, "METADATA, version.py and libtorch_python.so", per_arch=True),
-    "torchvision": _Table("0.14", _readers.vision_or_audio, _EXTENSION),
-    "torchaudio": _Table("0.13", _readers.vision_or_audio, _EXTENSION),
-    "xformers": _Table("0.0.16", _readers.xformers, "METADATA and cpp_lib.json"),
-    "triton": _Table("2.0", _readers.triton, "the bundled ptxas and the NVIDIA back end"),
-    "bitsandbytes": _Table("0.36", _readers.bitsandbytes, "the CUDA libraries and their loader", per_arch=True),
+    "torch": _Table("1.13", readers.torch, "METADATA, version.py and libtorch_python.so", per_arch=True),
+    "torchvision": _Table("0.14", readers.vision_or_audio, _EXTENSION),
+    "torchaudio": _Table("0.13", readers.vision_or_audio, _EXTENSION),
+    "xformers": _Table("0.0.16", readers.xformers, "METADATA and cpp_lib.json"),
+    "triton": _Table("2.0", readers.triton, "the bundled ptxas and the NVIDIA back end"),
+    "bitsandbytes": _Table("0.36", readers.bitsandbytes, "the CUDA libraries and their loader", per_arch=True),
 }
 PACKAGES = tuple(_TABLES)
 
 
 def refresh_table(package: str, folder: Path, cache: Path, index_url: str | None, step: Callable[[str], None]) -> Path:
-    """Write `folder`/builds/`package`.toml. Wheels already in `cache` are not read again."""
+    """Write `folder`/builds/`package`.toml, and return its path. Wheels already in `cache` are not read again."""
     table = _TABLES[package]
     # A change to a reader makes its earlier answers stale.
-    cache /= hashlib.sha256(Path(_readers.__file__).read_bytes()).hexdigest()[:12]
+    readers_digest = hashlib.sha256(Path(readers.__file__).read_bytes()).hexdigest()[:12]
 
-    def row(wheel: Wheel) -> Row:
-        saved = cache / f"{wheel.filename}.json"
+    def read_row(wheel: Wheel) -> Row:
+        saved = cache / readers_digest / f"{wheel.filename}.json"
         if not saved.exists():
             with RemoteZip(wheel.url, timeout=120) as archive:
-                write_together({saved: json.dumps(to_data(table.read(wheel, archive)))})
+                build = table.read(wheel, archive)
+            write_together({saved: json.dumps(to_data(build))})
         step(wheel.filename)
         return {**json.loads(saved.read_text()), "sources": ["wheels"]}
 
-    with opened(index_url, package) as index, ThreadPoolExecutor(4) as pool:
+    with open_index(index_url, package) as index:
         wheels = linux_wheels(index, package, Version(table.since))
-        rows = list(pool.map(row, [wheel for wheel in wheels if table.per_arch or wheel.arch == "x86_64"]))
+        if not table.per_arch:
+            wheels = [wheel for wheel in wheels if wheel.arch == "x86_64"]
+        rows = map_in_threads(read_row, wheels)
     path = folder / "builds" / f"{package}.toml"
-    write_together({path: _render(package, table, _merged(rows))})
+    write_together({path: _render(package, table, _merge(rows))})
     return path
 
 
-def _merged(rows: Iterable[Row]) -> list[Row]:
-    """Rows with a `versions` list are joined where consecutive releases agree."""
+def _merge(rows: Iterable[Row]) -> list[Row]:
+    """Put the aarch64 rows last, and join consecutive rows that differ only in their list of `versions`."""
     merged: list[Row] = []
     for row in sorted(rows, key=lambda row: row.get("arch") == "aarch64"):
-        if merged and "versions" in row and {**merged[-1], "versions": None} == {**row, "versions": None}:
+        if merged and "versions" in row and _without_versions(merged[-1]) == _without_versions(row):
             merged[-1]["versions"] += row["versions"]
         else:
             merged.append(row)
     return merged
+
+
+def _without_versions(row: Row) -> Row:
+    return {key: value for key, value in row.items() if key != "versions"}
 
 
 def _render(package: str, table: _Table, rows: list[Row]) -> str:
