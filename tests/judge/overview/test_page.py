@@ -42,7 +42,8 @@ def page(browser, ftenv):
     Path("ours/rules").mkdir(parents=True)
     Path("ours/rules/ours.toml").write_text(RULE)
     assert ftenv("matrix", "html", "--matrices", Path("ours").absolute()).status == 0
-    address, events = Path("ftenv-matrix.html").absolute().as_uri(), []
+    address = Path("ftenv-matrix.html").absolute().as_uri()
+    events = []
     with browser.new_page(offline=True) as page:
         page.on("pageerror", events.append)
         page.on("request", lambda request: events.append(request.url))
@@ -66,14 +67,27 @@ def test_a_cell_follows_the_gpu_and_the_feature(page):
     assert ": known-good" in opened(page, "5.27.1", "2.16.0")
     assert "Trained on cpu-gloo x2" in page.inner_text("#detail")
     choose(page, gpu="V100")
-    assert all(text in page.inner_text("#detail") for text in (": known-bad", "sm_70", "derived: "))
+    for text in (": known-bad", "sm_70", "derived: "):
+        assert text in page.inner_text("#detail")
     assert "(if you use fsdp)" in opened(page, "4.46.2", "2.5.1")
     choose(page, feature="fsdp")
     assert ": known-bad" in page.inner_text("#detail h2")
     assert page.locator("#detail a[href$='/pull/34645']").count() > 0
     page.press("#grid", "ArrowUp")
     assert page.inner_text("#detail h2") == "transformers 4.46.3 with torch 2.5.1: unknown"
-    assert ("(if you use dataparallel)" in page.inner_text("#detail"), page.inner_text(".chosen")) == (True, "")
+    assert "(if you use dataparallel)" in page.inner_text("#detail")
+    assert page.inner_text(".chosen") == ""
+
+
+def test_the_page_knows_what_a_feature_needs_of_the_gpu(page):
+    choose(page, gpu="T4", driver="580", feature="bf16")
+    assert "× there is no bf16" in opened(page, "4.40.2", "2.2.2")  # noqa: RUF001
+    assert ": known-bad" in page.inner_text("#detail h2")
+    assert opened(page, "4.47.1", "2.5.1").count("! there is no bf16") == 1
+    choose(page, columns="peft")
+    assert "! there is no bf16" in opened(page, "4.47.1", "0.14.0")
+    choose(page, gpu="A100")
+    assert "there is no bf16" not in page.inner_text("#detail")
 
 
 def test_a_teams_rule_is_shown_as_text(page):
@@ -82,18 +96,24 @@ def test_a_teams_rule_is_shown_as_text(page):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns"), [("peft", "accelerate"), ("torch", "transformers"), ("trl", "transformers")]
+    ("rows", "columns", "feature"),
+    [
+        ("peft", "accelerate", "zero3"),
+        ("torch", "transformers", "zero3"),
+        ("trl", "transformers", "zero3"),
+        ("torch", "transformers", "bf16"),
+    ],
 )
-def test_the_grid_agrees_with_the_evaluator(page, rows, columns):
+def test_the_grid_agrees_with_the_evaluator(page, rows, columns, feature):
     known = load_database(Path("ours").absolute())
-    choose(page, gpu="T4", driver="535", feature="zero3", rows=rows, columns=columns)
+    choose(page, gpu="T4", driver="535", feature=feature, rows=rows, columns=columns)
     target = resolve_target(TargetFlags(gpu="T4", driver="535"), Target(), known.hardware)
     grid = page.evaluate("[...grid.rows].map(row => [...row.cells].map(cell => cell.className || cell.textContent))")
     cells = [(row[0], grid[0][at], row[at]) for row in grid[1:] for at in range(1, len(row))]
     sample = random.Random(0).sample(cells, 200)
     for row, column, state in sample:
         environment = Environment(
-            {rows: Version(row), columns: Version(column)}, features=known.features.expand(["zero3"])
+            {rows: Version(row), columns: Version(column)}, features=known.features.expand([feature])
         )
         assert (state == "bad") == bool(evaluate(environment, target, known).errors), (row, column, state)
     assert len({state == "bad" for *_, state in sample}) == 2

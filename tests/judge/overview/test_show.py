@@ -8,11 +8,10 @@ def test_what_works_on_my_gpu(ftenv, gpus):
     ran = ftenv("matrix", "show", "--json")
     newest = next(each for each in ran.json["torch"] if each["is_default"] and not each["reasons"])
     stacks = {each["id"]: each["errors"] for each in ran.json["stacks"]}
-    assert (newest["last"], "sm_70" in ran.json["torch"][0]["reasons"][0]) == ("2.10.0", True)
-    assert (stacks["torch-2.10-transformers-5.27"], stacks["torch-2.16-transformers-5.27"][0]) == (
-        [],
-        "torch-gpu-unsupported",
-    )
+    assert newest["last"] == "2.10.0"
+    assert "sm_70" in ran.json["torch"][0]["reasons"][0]
+    assert stacks["torch-2.10-transformers-5.27"] == []
+    assert stacks["torch-2.16-transformers-5.27"][0] == "torch-gpu-unsupported"
     assert "cpu-gloo x2" in ran.err
 
 
@@ -29,13 +28,17 @@ def test_what_works_on_my_gpu(ftenv, gpus):
 )
 def test_why_not_this_version(ftenv, words, state, text):
     ran = ftenv("matrix", "show", *words.split(), "--json")
-    assert (ran.status, ran.json["state"], text in ran.err) == (0, state, True)
+    assert ran.status == 0
+    assert ran.json["state"] == state
+    assert text in ran.err
 
 
 def test_a_packages_releases_beside_a_pin(ftenv):
     found = ftenv("matrix", "show", "accelerate", "peft==0.15.2", "--json").json["releases"]
     states = {each["packages"]["accelerate"]: each["state"] for each in found}
-    assert [states[version] for version in ("0.25.0", "1.5.0", "1.6.0")] == ["bad", "unknown", "good"]
+    assert states["0.25.0"] == "bad"
+    assert states["1.5.0"] == "unknown"
+    assert states["1.6.0"] == "good"
 
 
 @pytest.mark.parametrize(
@@ -50,4 +53,5 @@ def test_a_packages_releases_beside_a_pin(ftenv):
 )
 def test_refusals(ftenv, words, text):
     ran = ftenv("matrix", "show", *words.split())
-    assert (ran.status, text in ran.err) == (2, True)
+    assert ran.status == 2
+    assert text in ran.err

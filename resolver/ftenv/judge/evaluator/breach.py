@@ -87,8 +87,12 @@ def possible_breach(contracts: Sequence[Contract], database: Database) -> Breach
     if first.kind != "undeclared":  # which is mended by installing the package
         moves = {name: _move(name, contracts, database) for name in _provider_first(first)}
     moves = {name: move for name, move in moves.items() if move.breaking}
-    evidence = derived(f"the wheels of {' and '.join(first.when)}")
-    return Breach(contracts, moves, tuple(_remedies(moves, database)), (evidence,))
+    return Breach(contracts, moves, tuple(_remedies(moves, database)), (general_evidence(first),))
+
+
+def general_evidence(contract: Contract) -> Evidence:
+    """Return how a contract is known, without naming the versions of any one environment."""
+    return derived(f"the wheels of {' and '.join(contract.when)}")
 
 
 def _provider_first(contract: Contract) -> list[str]:

@@ -1,129 +1,118 @@
-"""One self-contained page of grids. Every verdict is worked out here; its script only looks them up."""
+"""One self-contained page of grids. The evaluator's verdicts are written into it, and its script only looks them up."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any
 
 from jinja2 import Environment as Templates
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv import __version__
-from ftenv.core.environment import Environment
-from ftenv.core.finding import Finding, derived
 from ftenv.core.record import to_data
-from ftenv.core.target import Gpu, Target
 from ftenv.core.versions import public
 from ftenv.database.database import Database
-from ftenv.database.stacks import CORE
-from ftenv.judge.evaluator.rules import rule_finding
-from ftenv.judge.evaluator.subject import Subject
-from ftenv.judge.evaluator.torch import obstacles
+from ftenv.database.stacks import Stack
+from ftenv.judge.overview.choices import PageChoices
+from ftenv.judge.overview.facts import Marks, PageFact, Scope, page_facts
 
 Data = dict[str, Any]
-_ARCH = "x86_64"
 
 
 def matrix_page(database: Database) -> str:
-    parts = {name: resources.files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")}
-    template = resources.files(__package__).joinpath("page.html.jinja").read_text("utf-8")
-    fields = {"style": parts["page.css"], "script": parts["page.js"], "date": database.date, "version": __version__}
-    return Templates(autoescape=True).from_string(template).render(data=_data(database), **fields)
+    """Return the page's HTML."""
+    templates = Templates(autoescape=True)
+    templates.policies["json.dumps_kwargs"] = {"sort_keys": True, "separators": (",", ":")}
+    return templates.from_string(_part("page.html.jinja")).render(
+        data=_data(PageChoices(database)),
+        style=_part("page.css"),
+        script=_part("page.js"),
+        date=database.date,
+        version=__version__,
+    )
 
 
-def _data(database: Database) -> Data:
-    hardware, features = database.hardware, database.features
-    names = [name for name in dict.fromkeys([*CORE, *database.mined]) if name in database.mined]
-    releases = {name: sorted(database.releases(name), reverse=True) for name in names}
-    gpus = {gpu.name: gpu.capability for gpu in hardware.gpus if gpu.arch in (None, _ARCH)}
-    capabilities = sorted(set(gpus.values()))
-    branches = {driver[:3] for toolkit in hardware.toolkits for driver in (toolkit.floor, toolkit.driver) if driver}
-    drivers = sorted(branches, reverse=True)
-    facts = [*_rules(database, releases, capabilities), *_contracts(database, releases)]
+def _part(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _data(choices: PageChoices) -> Data:
+    """Return all that the script shows. Many scopes share their marks, so each list of marks is stored once."""
+    facts = page_facts(choices)
+    scopes = [scope for fact in facts for scope in fact.scopes]
+    marks = list(dict.fromkeys(scope.marks for scope in scopes))
     return {
-        "releases": {name: list(map(str, versions)) for name, versions in releases.items()},
-        "gpus": {name: str(capability) for name, capability in sorted(gpus.items())},
-        "drivers": drivers,
-        "features": {name: sorted(features.expand([name])) for name in features.features},
-        "facts": [*facts, *_builds(database, releases["torch"], capabilities, drivers)],
-        "stacks": [
-            {
-                "id": stack.id,
-                "packages": {name: str(public(stack.packages[name])) for name in names if name in stack.packages},
-                "runs": [{"where": str(run), "passed": run.passed} for run in stack.runs],
-            }
-            for stack in database.stacks
-        ],
+        "releases": to_data(choices.releases),
+        "gpus": to_data(choices.gpus),
+        "drivers": choices.drivers,
+        "features": list(choices.features),
+        "marks": to_data(marks),
+        "facts": _facts_data(facts, marks, choices),
+        "stacks": [_stack_data(stack, scopes, choices) for stack in choices.database.stacks],
     }
 
 
-def _within(ranges: Mapping[str, Sequence[SpecifierSet]], releases: Mapping[str, list[Version]]) -> Data | None:
-    """By package, the positions of its releases that are in range. None where no grid could show the fact."""
-    if not ranges or len(ranges) > 2 or ranges.keys() - releases.keys():
-        return None
-    found = {
-        name: [at for at, release in enumerate(releases[name]) if any(release in span for span in spans)]
-        for name, spans in ranges.items()
+def _facts_data(facts: Sequence[PageFact], marks: Sequence[Marks], choices: PageChoices) -> list[Data]:
+    """Return the facts, with each release and each list of marks given by its position."""
+    mark_positions = {each: position for position, each in enumerate(marks)}
+    release_positions = {}
+    for name, releases in choices.releases.items():
+        release_positions[name] = {release: position for position, release in enumerate(releases)}
+
+    def scope_data(scope: Scope) -> Data:
+        positions = {}
+        for name, releases in scope.releases.items():
+            positions[name] = [release_positions[name][release] for release in releases]
+        limits = {"capabilities": to_data(scope.capabilities), "drivers": scope.drivers, "without": scope.without}
+        stated_limits = {name: limit for name, limit in limits.items() if limit is not None}
+        return {"releases": positions, "marks": mark_positions[scope.marks], **stated_limits}
+
+    return [{**to_data(fact.text), "scopes": [scope_data(scope) for scope in fact.scopes]} for fact in facts]
+
+
+def _stack_data(stack: Stack, scopes: Sequence[Scope], choices: PageChoices) -> Data:
+    pins = {name: public(stack.packages[name]) for name in choices.releases if name in stack.packages}
+    return {
+        "id": stack.id,
+        "packages": to_data(pins),
+        "runs": [{"where": str(run), "passed": run.passed} for run in stack.runs],
+        "fits": _where_it_fits(pins, scopes, choices),
     }
-    return found if all(found.values()) else None
 
 
-def _rules(database: Database, releases: Mapping[str, list[Version]], capabilities: list[Version]) -> Iterator[Data]:
-    for rule in database.rules:
-        if rule.severity == "info" or not (within := _within(rule.when.packages, releases)):
-            continue
-        sample = {name: releases[name][positions[0]] for name, positions in within.items()}
-        environment = Environment(sample, features=database.features.expand(rule.when.features))
-        subjects = {str(each): Subject(environment, _target(each, None), database) for each in capabilities}
-        verdicts = {name: rule_finding(rule, subject) for name, subject in subjects.items()}
-        if on := [name for name, verdict in verdicts.items() if verdict]:
-            # What the page cannot know, such as the Python version, leaves only a caution.
-            is_certain = rule.severity == "error" and isinstance(verdicts[on[0]], Finding)
-            texts = {name: to_data(getattr(rule, name)) for name in ("id", "title", "cause", "fix", "evidence")}
-            only = {"capabilities": on} if len(on) < len(verdicts) else {}
-            hushed = [name for name in rule.when.features if database.features.features[name].hushes(rule.severity)]
-            uses = {"features": rule.when.features, "hushed": hushed}
-            yield {**texts, **only, **uses, "releases": within, "blocks": is_certain}
+def _where_it_fits(pins: Mapping[str, Version], scopes: Sequence[Scope], choices: PageChoices) -> list[Data]:
+    """Return the GPUs, drivers and features with which no fact is an error for a stack's pins."""
+    against = [scope for scope in scopes if _covers(scope, pins)]
+    with_bad_features = [(scope, _bad_features(scope.marks)) for scope in against]
+    capabilities_by_fit = defaultdict(list)
+    for capability in choices.capabilities:
+        drivers_by_features = defaultdict(list)
+        for driver in choices.drivers:
+            features = set(range(len(choices.features)))
+            for scope, bad_features in with_bad_features:
+                if _is_on(scope, capability, driver):
+                    features -= bad_features
+            if features:
+                drivers_by_features[tuple(sorted(features))].append(driver)
+        for fitting, drivers in drivers_by_features.items():
+            capabilities_by_fit[tuple(drivers), fitting].append(str(capability))
+    return [
+        {"capabilities": capabilities, "drivers": drivers, "features": features}
+        for (drivers, features), capabilities in capabilities_by_fit.items()
+    ]
 
 
-def _contracts(database: Database, releases: Mapping[str, list[Version]]) -> Iterator[Data]:
-    for contract in database.contracts:
-        # An undeclared package is harmless once it is installed, which `lock` sees to.
-        if contract.kind != "undeclared" and (within := _within(contract.when, releases)):
-            yield {
-                "id": contract.id,
-                "title": f"{contract.user} {contract.describe()}",
-                "cause": f"Ordinary training reaches {contract.at}, and this {contract.needs} does not provide it.",
-                "evidence": to_data([derived(f"the wheels of {' and '.join(contract.when)}")]),
-                "releases": within,
-                "blocks": True,
-            }
+def _covers(scope: Scope, pins: Mapping[str, Version]) -> bool:
+    if scope.without in pins:
+        return False
+    return all(name in pins and pins[name] in releases for name, releases in scope.releases.items())
 
 
-def _builds(database: Database, torch: list[Version], capabilities: list[Version], drivers: list[str]) -> list[Data]:
-    """Against the default wheel of each torch release, with the targets where it holds."""
-    builds = database.torch_for(_ARCH)
-    facts: dict[str, Data] = {}
-    for capability in capabilities:
-        for driver in drivers:
-            found = {each: obstacles(each, _target(capability, driver), database.hardware) for each in builds}
-            runs = [each.version for each in builds if not found[each]]
-            for build in (each for each in builds if each.is_default and each.version in torch):
-                others = [str(version) for version in runs if public(version) == build.version]
-                for obstacle in found[build]:
-                    fact = {
-                        "id": obstacle.id,
-                        "title": f"The default wheel of torch: {obstacle.reason}",
-                        "cause": obstacle.cause,
-                        "fix": f"These builds on PyTorch's index do run: {', '.join(others)}." if others else "",
-                        "evidence": to_data(obstacle.evidence),
-                        "blocks": obstacle.severity == "error",
-                    }
-                    targets = facts.setdefault(json.dumps(fact), {**fact, "targets": {}})["targets"]
-                    targets.setdefault(f"{capability} {driver}", []).append(torch.index(build.version))
-    return list(facts.values())
+def _is_on(scope: Scope, capability: Version, driver: str) -> bool:
+    has_gpu = scope.capabilities is None or capability in scope.capabilities
+    has_driver = scope.drivers is None or driver in scope.drivers
+    return has_gpu and has_driver
 
 
-def _target(capability: Version, driver: str | None) -> Target:
-    return Target((Gpu("this GPU", capability),), driver, arch=_ARCH)
+def _bad_features(marks: Marks) -> set[int]:
+    return {position for position, mark in enumerate(marks) if mark and mark.level == "bad"}

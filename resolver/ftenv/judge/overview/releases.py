@@ -1,6 +1,6 @@
 """What the database has for and against releases."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,9 +9,10 @@ from packaging.version import Version
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Report
 from ftenv.core.target import Target
-from ftenv.core.versions import public
 from ftenv.database.database import Database
+from ftenv.judge.evaluator.conditions import match_packages
 from ftenv.judge.evaluator.evaluate import evaluate
+from ftenv.judge.evaluator.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -25,26 +26,38 @@ class Verdict:
 
     @property
     def state(self) -> Literal["bad", "good", "unknown"]:
-        return "bad" if self.report.errors else "good" if self.stacks else "unknown"
+        if self.report.errors:
+            return "bad"
+        return "good" if self.stacks else "unknown"
 
 
 def judge_pins(pins: Mapping[str, Version], target: Target, features: frozenset[str], database: Database) -> Verdict:
-    report = evaluate(Environment(pins, features=features), target, database)
-    stacks = (s.id for s in database.stacks if all(s.packages.get(name) == v for name, v in pins.items()))
-    return Verdict(pins, report, tuple(stacks), tuple(sorted(set(_clashes(pins, database)))))
+    environment = Environment(pins, features=features)
+    stacks = [stack.id for stack in database.stacks if pins.items() <= stack.packages.items()]
+    return Verdict(
+        pins=pins,
+        report=evaluate(environment, target, database),
+        stacks=tuple(stacks),
+        clashes=_clashes(Subject(environment, target, database)),
+    )
 
 
 def judge_releases(
     package: str, others: Mapping[str, Version], target: Target, features: frozenset[str], database: Database
 ) -> list[Verdict]:
-    """Of each known release, newest first, beside `others`."""
+    """Return the verdict on each known release of the package beside `others`, newest first."""
     releases = sorted(database.releases(package), reverse=True)
     return [judge_pins({package: release, **others}, target, features, database) for release in releases]
 
 
-def _clashes(pins: Mapping[str, Version], database: Database) -> Iterator[str]:
-    conditions = [rule.when.packages for rule in database.rules if rule.severity == "error" and not rule.when.features]
-    for ranges in (*conditions, *(contract.when for contract in database.contracts)):
-        named = ranges.keys() & pins.keys()
-        if named and all(any(public(pins[name]) in span for span in ranges[name]) for name in named):
-            yield from ranges.keys() - named
+def _clashes(subject: Subject) -> tuple[str, ...]:
+    """Return the packages that are not pinned, and some of whose releases would make an error with the pins."""
+    database = subject.database
+    rules = [rule for rule in database.rules if rule.severity == "error" and not rule.when.features]
+    all_ranges = [rule.when.packages for rule in rules] + [contract.when for contract in database.contracts]
+    clashes: set[str] = set()
+    for ranges in all_ranges:
+        match = match_packages(ranges, subject)
+        if match and match.spans:
+            clashes.update(match.unknown_packages)
+    return tuple(sorted(clashes))

@@ -9,6 +9,7 @@ from packaging.version import Version
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
 from ftenv.core.target import Target
+from ftenv.core.versions import public
 from ftenv.database.builds import TorchBuild
 from ftenv.database.database import Database
 from ftenv.database.stacks import Stack
@@ -35,30 +36,38 @@ class StackVerdict:
 
 
 def torch_on(target: Target, database: Database) -> Iterator[BuildRange]:
-    """The default wheels, newest first; then the other builds that run."""
+    """Yield the default wheels, newest first, and then the other builds that run."""
 
     def verdict(build: TorchBuild) -> tuple[str, bool, tuple[str, ...]]:
         found = obstacles(build, target, database.hardware)
-        return build.variant, build.is_default, tuple(each.reason for each in found if each.severity == "error")
+        reasons = tuple(obstacle.reason for obstacle in found if obstacle.severity == "error")
+        return build.variant, build.is_default, reasons
 
-    def order(build: TorchBuild) -> tuple[bool, Version, Version]:
-        return build.is_default, Version("0") if build.is_default else build.cuda or Version("0"), build.version
-
-    builds = sorted(database.torch_for(target.arch or "x86_64"), key=order, reverse=True)
-    for (variant, is_default, reasons), run in groupby(builds, verdict):
-        versions = [Version(build.version.public) for build in run]
+    builds = sorted(database.torch_for(target.arch or "x86_64"), key=_listing_order, reverse=True)
+    for (variant, is_default, reasons), group in groupby(builds, verdict):
+        newest_first = [public(build.version) for build in group]
         if is_default or not reasons:
-            yield BuildRange(versions[-1], versions[0], variant, is_default, reasons)
+            yield BuildRange(
+                first=newest_first[-1], last=newest_first[0], variant=variant, is_default=is_default, reasons=reasons
+            )
 
 
 def stacks_on(target: Target, features: frozenset[str], database: Database) -> list[StackVerdict]:
-    """Newest first."""
+    """Return each known-good stack with its errors on the target, newest first."""
     verdicts = []
-    for stack in sorted(database.stacks, key=_age, reverse=True):
-        report = evaluate(Environment(stack.packages, complete=True, features=features), target, database)
+    for stack in sorted(database.stacks, key=_main_versions, reverse=True):
+        environment = Environment(stack.packages, complete=True, features=features)
+        report = evaluate(environment, target, database)
         verdicts.append(StackVerdict(stack, report.errors))
     return verdicts
 
 
-def _age(stack: Stack) -> list[Version]:
+def _listing_order(build: TorchBuild) -> tuple[bool, Version, Version]:
+    """Return a key that orders the default wheels by version alone, and the other builds by their CUDA first."""
+    if build.is_default or build.cuda is None:
+        return build.is_default, Version("0"), build.version
+    return False, build.cuda, build.version
+
+
+def _main_versions(stack: Stack) -> list[Version]:
     return [stack.packages.get(name, Version("0")) for name in ("transformers", "torch")]
