@@ -11,6 +11,7 @@ from ftenv.core.target import Target
 from ftenv.database.database import load_database
 from ftenv.database.folders import bundled_folder
 from ftenv.judge.evaluator.evaluate import evaluate
+from support.explain import explained, traceback
 from support.judge import ids, judge
 
 
@@ -52,7 +53,15 @@ def test_plausible_is_not_broken(pins):
 def test_an_undeclared_import_counts_only_where_the_list_is_whole():
     pins = "torch==2.0.1 numpy==1.26.4 bitsandbytes==0.41.1"
     assert ids(without_rules(pins, complete=True)) == ["contract-bitsandbytes-undeclared-scipy"]
-    assert without_rules(pins) == without_rules(f"{pins} scipy==1.11.0", complete=True) == ()
+    assert without_rules(pins) == ()
+    assert without_rules(f"{pins} scipy==1.11.0", complete=True) == ()
+
+
+def test_explain_does_not_blame_an_undeclared_package_that_is_listed():
+    log = traceback("ModuleNotFoundError: No module named 'pkg_resources'", "accelerate/utils/imports.py:<module>:x")
+    undeclared = "contract-accelerate-undeclared-setuptools"
+    assert undeclared in ids(explained(log, accelerate="0.17.1"))
+    assert undeclared not in ids(explained(log, accelerate="0.17.1", setuptools="82.0.0"))
 
 
 def test_a_rule_for_the_same_fault_speaks_alone():
@@ -71,4 +80,6 @@ def test_doctor_says_when_its_data_is_old(ftenv, days, old):
         header, _, rest = path.read_text().split("\n", 2)
         path.write_text(f"{header}\nread = {datetime.date.today() - datetime.timedelta(days)}\n{rest}")
     ran = ftenv("doctor", "--report", "-", "--json", "--matrices", Path("data").absolute(), stdin=b"torch==2.5.1")
-    assert (ran.status, ran.json["database"]["old"], f"{days} days old" in ran.err) == (0, old, old)
+    assert ran.status == 0
+    assert ran.json["database"]["old"] == old
+    assert (f"{days} days old" in ran.err) == old

@@ -19,23 +19,30 @@ TRANSFORMERS = {
 @pytest.mark.parametrize("feature", TRANSFORMERS)
 def test_transformers_boundaries(feature):
     bad, good = TRANSFORMERS[feature]
-    assert [version for version in bad + good if judge(f"transformers=={version}", features=[feature]).errors] == bad
+    for version in bad:
+        assert judge(f"transformers=={version}", features=[feature]).errors, version
+    for version in good:
+        assert not judge(f"transformers=={version}", features=[feature]).errors, version
 
 
 def test_a_feature_that_may_be_in_use_gives_a_conditional_warning():
     report = judge("transformers==4.46.2")
     (finding,) = [each for each in report.warnings if each.id == "transformers-fsdp-no-sync-inverted"]
-    assert (finding.title.endswith("(if you use fsdp)"), report.errors) == (True, ())
+    assert finding.title.endswith("(if you use fsdp)")
+    assert report.errors == ()
 
 
 def test_a_version_that_a_partial_list_leaves_out_gives_a_conditional_warning():
     def found(pins, **options):
         report = judge(f"deepspeed==0.16.0 transformers==4.44.2 {pins}", features=["zero2", "grad-accum"], **options)
-        return [(f.severity, f.title[-24:]) for f in report.findings if f.id == "deepspeed-zero2-no-sync-grad-accum"]
+        return [finding for finding in report.findings if finding.id == "deepspeed-zero2-no-sync-grad-accum"]
 
-    assert found("") == [("warning", "ou use accelerate<1.9.0)")]
-    assert found("accelerate==1.8.0")[0][0] == "error"
-    assert found("accelerate==1.9.0") == found("", complete=True) == []
+    (conditional,) = found("")
+    assert conditional.severity == "warning"
+    assert conditional.title.endswith("(if you use accelerate<1.9.0)")
+    assert found("accelerate==1.8.0")[0].severity == "error"
+    assert found("accelerate==1.9.0") == []
+    assert found("", complete=True) == []
     assert "torchao" not in " ".join(ids(judge("torch==2.5.1").findings))
 
 
@@ -62,7 +69,8 @@ def test_a_stack_that_cannot_resume_warns_before_resume_is_named():
 def test_the_unconfirmed_dataparallel_fault_never_blocks():
     report = judge("transformers==4.51.0", features=["dataparallel"])
     severities = {finding.id: finding.severity for finding in report.findings}
-    assert (severities["transformers-dataparallel-first-replica-only"], report.errors) == ("info", ())
+    assert severities["transformers-dataparallel-first-replica-only"] == "info"
+    assert report.errors == ()
 
 
 @pytest.mark.parametrize(
@@ -71,7 +79,8 @@ def test_the_unconfirmed_dataparallel_fault_never_blocks():
 )
 def test_a_host_fact_is_true_false_or_unknown(torch, shm, errors, unknown):
     report = judge(f"torch=={torch}", features=["ddp"], host=Host(shm_mb=shm), gpu="A100", driver="550")
-    assert (len(report.errors), len(report.not_checked)) == (errors, unknown)
+    assert len(report.errors) == errors
+    assert len(report.not_checked) == unknown
 
 
 def test_a_missing_package_is_known_only_in_a_complete_environment():
@@ -104,7 +113,5 @@ def test_peft_needs_setuptools(peft, errors):
 @pytest.mark.parametrize("stack", load_database().stacks, ids=lambda stack: stack.id)
 def test_no_known_good_stack_is_known_bad(stack):
     pins = " ".join(f"{name}=={version}" for name, version in stack.packages.items())
-    assert (
-        judge(pins, complete=True, features=["ddp", "lora"], gpu="A100", python_version=stack.runs[0].python).errors
-        == ()
-    )
+    report = judge(pins, complete=True, features=["ddp", "lora"], gpu="A100", python_version=stack.runs[0].python)
+    assert report.errors == ()

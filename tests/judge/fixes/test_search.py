@@ -13,22 +13,27 @@ from ftenv.judge.fixes.moves import changed
 from ftenv.judge.fixes.search import repair, smallest_change
 from ftenv.judge.fixes.wording import install_command, with_checked_fixes
 from support.judge import ids, target
+from support.runs import plan, trainer
 
 
 def case(pins, *, features=(), requires=None, variants=None, **flags):
     database = load_database()
     packages = {name: Version(version) for name, version in (pin.split("==") for pin in pins.split())}
-    declared = requires and Installation({name: (Requirement(line),) for name, line in requires.items()})
+    installation = None
+    if requires:
+        installation = Installation({name: (Requirement(line),) for name, line in requires.items()})
     features = database.features.expand(features)
-    return Environment(packages, variants=variants, features=features, installation=declared), target(**flags), database
+    environment = Environment(packages, variants=variants, features=features, installation=installation)
+    return environment, target(**flags), database
 
 
-def fixed(*facts):
-    """The change for all the errors, which must really clear them."""
-    errors = evaluate(*facts).errors
+def fixed(environment, machine, database):
+    """Return the change for all the errors, which must really clear them."""
+    errors = evaluate(environment, machine, database).errors
     assert errors
-    change = smallest_change(errors, *facts)
-    assert evaluate(changed(facts[0], change, *facts[1:]), *facts[1:]).errors == ()
+    change = smallest_change(errors, environment, machine, database)
+    after = changed(environment, change, machine, database)
+    assert evaluate(after, machine, database).errors == ()
     return {name: str(version) for name, version in change.items()}
 
 
@@ -76,7 +81,8 @@ def test_a_vendors_torch_stays():
 
 
 def test_declared_requirements_are_kept():
-    pins, requires = "torch==2.5.1 transformers==4.46.2 mine==1", {"mine": "transformers<=4.46.2"}
+    pins = "torch==2.5.1 transformers==4.46.2 mine==1"
+    requires = {"mine": "transformers<=4.46.2"}
     assert fixed(*case(pins, features=["fsdp"], requires=requires)) == {"transformers": "4.46.1"}
 
 
@@ -99,14 +105,16 @@ def test_what_cannot_be_cleared_does_not_hold_up_the_rest():
     facts = case("torch==2.2.2 numpy==2.0.2 transformers==4.44.2")
     hopeless = from_a_log(Remedy("transformers", SpecifierSet(">99")))
     change, cleared = repair([hopeless, *evaluate(*facts).errors], *facts)
-    assert (change, ids(cleared)) == ({"numpy": Version("1.26.4")}, ["torch-numpy2-unavailable"])
+    assert change == {"numpy": Version("1.26.4")}
+    assert ids(cleared) == ["torch-numpy2-unavailable"]
 
 
 def test_the_errors_share_one_command_which_is_added_once():
     facts = case("torch==2.2.2 numpy==2.0.2 transformers==4.46.2", features=["fsdp"])
     report = with_checked_fixes(Report(evaluate(*facts).errors), *facts)
     commands = {error.fix.rpartition(": ")[2] for error in report.errors}
-    assert (len(report.errors) > 1, len(commands)) == (True, 1)
+    assert len(report.errors) > 1
+    assert len(commands) == 1
     assert "transformers==4.46.3" in commands.pop()
     assert with_checked_fixes(report, *facts) == report
 
@@ -115,3 +123,13 @@ def test_no_fix_goes_back_to_before_the_feature():
     facts = case("bitsandbytes==0.40.0")
     (warning,) = (each for each in evaluate(*facts).warnings if each.id == "bitsandbytes-4bit-keeps-activations")
     assert smallest_change([warning], *facts) == {"bitsandbytes": Version("0.43.2")}
+
+
+def test_a_finding_of_the_run_does_not_block_a_fix():
+    environment, machine, database = case("torch==2.5.1", gpu="T4", driver="550")
+    environment = environment.with_run(plan(trainer("bf16=True")), machine)
+    older_torch = Finding("seen", "error", "version", "t", "c", "f", remedies=(Remedy("torch", SpecifierSet("<2.3")),))
+    change = smallest_change([older_torch], environment, machine, database)
+    assert change == {"torch": Version("2.2.2")}
+    after = changed(environment, change, machine, database)
+    assert "run-bf16-unsupported" in ids(evaluate(after, machine, database).errors)
