@@ -38,7 +38,7 @@ Marks: TypeAlias = tuple[Mark | None, ...]
 
 
 @dataclass(frozen=True)
-class Scope:
+class FactScope:
     """The cells and machines on which a fact has the same marks."""
 
     releases: Mapping[str, Sequence[Version]]
@@ -62,7 +62,7 @@ class FactText(Struct, frozen=True):
 @dataclass(frozen=True)
 class PageFact:
     text: FactText
-    scopes: Sequence[Scope]
+    scopes: Sequence[FactScope]
 
 
 def page_facts(choices: PageChoices) -> list[PageFact]:
@@ -82,12 +82,12 @@ def _rule(rule: Rule, choices: PageChoices) -> PageFact:
         return PageFact(text, scopes=[])
     sample = _one_cell(releases)
     if rule.when.capability is None:  # then one GPU stands for all
-        scopes = [Scope(releases, _rule_marks(rule, sample, choices.capabilities[0], choices))]
+        scopes = [FactScope(releases, _rule_marks(rule, sample, choices.capabilities[0], choices))]
     else:
         capabilities_by_marks = defaultdict(list)
         for capability in choices.capabilities:
             capabilities_by_marks[_rule_marks(rule, sample, capability, choices)].append(capability)
-        scopes = [Scope(releases, marks, capabilities) for marks, capabilities in capabilities_by_marks.items()]
+        scopes = [FactScope(releases, marks, capabilities) for marks, capabilities in capabilities_by_marks.items()]
     return PageFact(text, [scope for scope in scopes if any(scope.marks)])
 
 
@@ -127,7 +127,7 @@ def _contract(contract: Contract, choices: PageChoices) -> PageFact:
     match = match_contract(contract, subject)
     if match is None or not match.is_certain:  # an undeclared package is harmless once `lock` has added it
         return PageFact(text, scopes=[])
-    return PageFact(text, [Scope(releases, _for_every_feature(Mark("bad"), choices))])
+    return PageFact(text, [FactScope(releases, _for_every_feature(Mark("bad"), choices))])
 
 
 def _gpu_needs(choices: PageChoices) -> Iterator[PageFact]:
@@ -137,14 +137,14 @@ def _gpu_needs(choices: PageChoices) -> Iterator[PageFact]:
             finding = _gpu_need(feature, capability, {}, choices)
             if finding is None:
                 continue
-            scopes = [Scope({}, _with_feature(feature, finding, choices), [capability], without="torch")]
+            scopes = [FactScope({}, _with_feature(feature, finding, choices), [capability], without="torch")]
             releases_by_marks = defaultdict(list)
             for release in choices.releases["torch"]:
                 with_torch = _gpu_need(feature, capability, {"torch": release}, choices)
                 if with_torch:
                     releases_by_marks[_with_feature(feature, with_torch, choices)].append(release)
             for marks, releases in releases_by_marks.items():
-                scopes.append(Scope({"torch": releases}, marks, [capability]))
+                scopes.append(FactScope({"torch": releases}, marks, [capability]))
             text = FactText(finding.id, finding.title, finding.cause, finding.fix, finding.evidence)
             yield PageFact(text, scopes)
 
@@ -172,7 +172,7 @@ def _default_torch_wheels(choices: PageChoices) -> Iterator[PageFact]:
     scopes_by_text = defaultdict(list)
     for (verdict, branches), capabilities in capabilities_by_verdict.items():
         text, mark, stopped = verdict
-        scope = Scope({"torch": stopped}, _for_every_feature(mark, choices), capabilities, branches)
+        scope = FactScope({"torch": stopped}, _for_every_feature(mark, choices), capabilities, branches)
         scopes_by_text[text].append(scope)
     for text, scopes in scopes_by_text.items():
         yield PageFact(text, scopes)

@@ -14,7 +14,7 @@ from ftenv.core.versions import public
 from ftenv.database.database import Database
 from ftenv.database.stacks import Stack
 from ftenv.judge.overview.choices import PageChoices
-from ftenv.judge.overview.facts import Marks, PageFact, Scope, page_facts
+from ftenv.judge.overview.facts import FactScope, Marks, PageFact, page_facts
 
 Data = dict[str, Any]
 
@@ -59,7 +59,7 @@ def _facts_data(facts: Sequence[PageFact], marks: Sequence[Marks], choices: Page
     for name, releases in choices.releases.items():
         release_positions[name] = {release: position for position, release in enumerate(releases)}
 
-    def scope_data(scope: Scope) -> Data:
+    def scope_data(scope: FactScope) -> Data:
         positions = {}
         for name, releases in scope.releases.items():
             positions[name] = [release_positions[name][release] for release in releases]
@@ -70,7 +70,7 @@ def _facts_data(facts: Sequence[PageFact], marks: Sequence[Marks], choices: Page
     return [{**to_data(fact.text), "scopes": [scope_data(scope) for scope in fact.scopes]} for fact in facts]
 
 
-def _stack_data(stack: Stack, scopes: Sequence[Scope], choices: PageChoices) -> Data:
+def _stack_data(stack: Stack, scopes: Sequence[FactScope], choices: PageChoices) -> Data:
     pins = {name: public(stack.packages[name]) for name in choices.releases if name in stack.packages}
     return {
         "id": stack.id,
@@ -80,7 +80,7 @@ def _stack_data(stack: Stack, scopes: Sequence[Scope], choices: PageChoices) -> 
     }
 
 
-def _where_it_fits(pins: Mapping[str, Version], scopes: Sequence[Scope], choices: PageChoices) -> list[Data]:
+def _where_it_fits(pins: Mapping[str, Version], scopes: Sequence[FactScope], choices: PageChoices) -> list[Data]:
     """Return the GPUs, drivers and features with which no fact is an error for a stack's pins."""
     against = [scope for scope in scopes if _covers(scope, pins)]
     with_bad_features = [(scope, _bad_features(scope.marks)) for scope in against]
@@ -102,13 +102,13 @@ def _where_it_fits(pins: Mapping[str, Version], scopes: Sequence[Scope], choices
     ]
 
 
-def _covers(scope: Scope, pins: Mapping[str, Version]) -> bool:
+def _covers(scope: FactScope, pins: Mapping[str, Version]) -> bool:
     if scope.without in pins:
         return False
     return all(name in pins and pins[name] in releases for name, releases in scope.releases.items())
 
 
-def _is_on(scope: Scope, capability: Version, driver: str) -> bool:
+def _is_on(scope: FactScope, capability: Version, driver: str) -> bool:
     has_gpu = scope.capabilities is None or capability in scope.capabilities
     has_driver = scope.drivers is None or driver in scope.drivers
     return has_gpu and has_driver
