@@ -74,7 +74,7 @@ def test_only_both_sides_earn_the_label(ftenv, private, bad, good, outcome, seen
     assert seen in run["seen"]
     assert outcome in (folder / "reproductions.toml").read_text()
     if outcome in ("held", "refuted"):
-        rule = next(rule for rule in load_database.__wrapped__(folder).rules if rule.id == run["id"])
+        rule = next(rule for rule in load_database(folder).rules if rule.id == run["id"])
         assert (rule.evidence[0].kind == "reproduced") == (outcome == "held")
 
 

@@ -30,7 +30,7 @@ def reproduce(request: ReproduceRequest, reporter: ReproduceReporter) -> list[Re
     """Install the bad and the good side of each boundary, and run its reproduction on both."""
     database = open_database(request.matrices)
     runs = []
-    for run in verify_boundaries(database, request.ids, request.sample, request.seed, reporter.progress, reporter):
+    for run in verify_boundaries(database, request.ids, request.sample, request.seed, reporter):
         runs.append(run)
         reporter.reproduced(run)
         if request.folder:

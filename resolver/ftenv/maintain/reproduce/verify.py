@@ -1,7 +1,7 @@
 """Choosing what to verify, and keeping the results."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import tomlkit
@@ -18,19 +18,13 @@ from ftenv.maintain.reproduce.rules import script_of, verify_rule
 
 
 def verify_boundaries(
-    database: Database,
-    ids: Sequence[str],
-    sample: int,
-    seed: int,
-    say: Callable[[str], None],
-    reporter: Reporter | None = None,
+    database: Database, ids: Sequence[str], sample: int, seed: int, reporter: Reporter
 ) -> Iterator[Reproduction]:
     """Verify the rules and contracts with these `ids`, and a random `sample` of contracts.
 
     With neither, verify every rule that has a reproduction.
     """
     _check_choice(database, ids, sample)
-    reporter = reporter or Reporter()
 
     if ids or sample:
         rules_by_id = {rule.id: rule for rule in database.rules}
@@ -38,13 +32,13 @@ def verify_boundaries(
     else:
         rules = [rule for rule in database.rules if script_of(rule, database).exists()]
     for rule in rules:
-        say(f"Verifying {rule.id}")
+        reporter.progress(f"Verifying {rule.id}")
         yield verify_rule(rule, database, reporter)
 
     contracts = [contract for contract in database.contracts if contract.id in ids]
     contracts += random.Random(seed).sample(database.contracts, sample)
     for contract in contracts:
-        say(f"Verifying that {contract.at} {contract.describe()}")
+        reporter.progress(f"Verifying that {contract.at} {contract.describe()}")
         yield verify_contract(contract, database, reporter)
 
 
