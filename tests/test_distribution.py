@@ -29,7 +29,8 @@ def test_installed_outside_the_checkout(kind):
     answer = json.loads(run("tool/bin/ftenv", "doctor", "--report", "-", "--json", stdin="transformers==4.46.2"))
     assert "transformers-fsdp-no-sync-inverted" in [finding["id"] for finding in answer["findings"]]
     answer = json.loads(run("tool/bin/ftenv", "lock", "--gpu", "A10G", "--driver", "535", "--json"))
-    assert (answer["packages"]["torch"], answer["verification"]["level"]) == ("2.10.0", "known-good")
+    assert answer["packages"]["torch"] == "2.10.0"
+    assert answer["verification"]["level"] == "known-good"
     run("tool/bin/python", "-c", "import ftenv.system.images.smoke.train")
     (installed,) = Path("tool").glob("lib/*/site-packages/ftenv")
     for folder, place in (("resolver/ftenv", "."), ("matrices", "database/matrices"), ("images", "system/images")):

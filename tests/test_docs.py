@@ -111,4 +111,5 @@ def test_the_kubernetes_job_gives_flags_that_smoke_takes(ftenv, venv):
     _, job = yaml.safe_load_all((DOCS.parent / "images/kubernetes-smoke.yaml").read_text())
     words = [word.replace("$(NODE_RANK)", "1") for word in job["spec"]["template"]["spec"]["containers"][0]["args"]]
     ran = ftenv(*words, "--python", venv())
-    assert (ran.status, "16 GPU(s) are required" in ran.err) == (1, True)
+    assert ran.status == 1
+    assert "16 GPU(s) are required" in ran.err

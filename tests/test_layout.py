@@ -2,14 +2,19 @@
 
 import json
 import pkgutil
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import ftenv
+from support.paths import ROOT
 
+PACKAGE = ROOT / "resolver/ftenv"
+SOURCES = sorted(PACKAGE.rglob("*.py"))
 # Linux's own modules and functions are taken away once the standard library has chosen its implementations.
 ELSEWHERE = """
 import ctypes.util, os, platform, signal, subprocess, sys, sysconfig, tempfile
@@ -28,6 +33,34 @@ def test_the_package_has_at_most_ten_names():
     names = {module.name for module in pkgutil.iter_modules(ftenv.__path__)}
     assert "core" in names
     assert len(names) <= 10
+
+
+def test_no_source_imports_the_internals_of_pip():
+    assert [path.name for path in SOURCES if "pip._internal" in path.read_text()] == []
+
+
+def test_no_two_public_classes_share_a_name():
+    """`api` is left out: the manual fixes its names."""
+    names = Counter()
+    for path in SOURCES:
+        if path.name != "api.py":
+            names.update(re.findall(r"^class ([A-Z]\w*)", path.read_text(), re.MULTILINE))
+    assert names["Finding"] == 1
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_package_forwards_names():
+    for path in SOURCES:
+        if path.name == "__init__.py":
+            assert "import " not in re.sub(r'(?s)""".*?"""', "", path.read_text()), path
+
+
+def test_the_architecture_page_names_what_exists():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`([\w/]+(?:/|\.py))`", page)
+    assert len(paths) > 20
+    assert [path for path in paths if not (PACKAGE / path).exists() and not (ROOT / path).exists()] == []
+    assert len(page.splitlines()) <= 60
 
 
 def test_doctor_imports_only_what_it_uses(venv):
@@ -50,4 +83,5 @@ def test_lock_and_explain_need_nothing_of_linux(index):
     out = subprocess.run([sys.executable, "-c", ELSEWHERE], capture_output=True, text=True)
     assert "Traceback" not in out.stderr, out.stderr
     locked, explained = json.loads("[" + out.stdout.replace("}\n{", "},{") + "]")
-    assert (locked["target"]["arch"], explained["exits"]) == ("x86_64", [{"code": -7, "signal": "SIGBUS"}]), out.stderr
+    assert locked["target"]["arch"] == "x86_64", out.stderr
+    assert explained["exits"] == [{"code": -7, "signal": "SIGBUS"}], out.stderr

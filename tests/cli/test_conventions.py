@@ -27,7 +27,33 @@ def commands(group=ROOT_COMMAND, path=()):
 def test_each_help_has_an_example_that_parses(ftenv, path):
     ran = ftenv(*path, "--help")
     examples = ran.out.partition("Example")[2].partition("\n\n")[0]
-    assert (ran.status, any(words[: len(path)] == list(path) for words in parse(examples))) == (0, True)
+    assert ran.status == 0
+    assert any(words[: len(path)] == list(path) for words in parse(examples))
+
+
+@pytest.mark.parametrize(
+    ("words", "step"),
+    [
+        (["doctor", "--report", "run.log"], "Judged 1 packages"),
+        (["explain", "run.log"], "The log gives the versions of 1 package"),
+        (["lock", "left", "--gpu", "cpu"], "left"),
+        (["matrix", "show", "peft==0.14.0"], "This machine has"),
+    ],
+)
+def test_verbose_adds_steps_to_stderr_and_nothing_to_stdout(ftenv, index, words, step):
+    Path("run.log").write_text("torch==2.10.0\nValueError: odd")
+    verbose = ftenv(*words, "--verbose")
+    Path("ftenv.lock").unlink(missing_ok=True)
+    quiet = ftenv(*words)
+    assert verbose.out == quiet.out
+    assert step in verbose.err
+    assert step not in quiet.err
+
+
+def test_every_command_that_does_work_takes_verbose(ftenv):
+    paths = set(commands()) - {(), ("matrix",), ("completion",)}
+    assert ("matrix", "verify") in paths
+    assert [path for path in paths if "--verbose" not in ftenv(*path, "--help").out] == []
 
 
 def test_version(ftenv):
@@ -77,14 +103,17 @@ def test_init_writes_down_this_machine_and_the_projects_list(ftenv, lock, gpus, 
     }
     gpus(nvmlInitWithFlags=12)
     assert {"left", "peft"} < lock().keys()
-    assert (ftenv("init").status, Path("ftenv.toml").read_text()) == (2, written)
+    assert ftenv("init").status == 2
+    assert Path("ftenv.toml").read_text() == written
 
 
 def test_init_with_no_gpu_leaves_a_line_to_fill_in(ftenv, lock):
-    assert ("No GPU is visible" in ftenv("init").out, ftenv("lock").status) == (True, 2)
+    assert "No GPU is visible" in ftenv("init").out
+    assert ftenv("lock").status == 2
     Path("ftenv.toml").write_text(Path("ftenv.toml").read_text().replace("# gpu", "gpu"))
     assert "trl" in lock()
-    assert (ftenv("init", "other", "--gpu", "A1OO").status, Path("other").exists()) == (2, False)
+    assert ftenv("init", "other", "--gpu", "A1OO").status == 2
+    assert not (Path("other").exists())
 
 
 def test_the_pre_commit_hook_fails_on_a_stale_lock(ftenv, lock):

@@ -15,12 +15,15 @@ def test_the_json_contract(ftenv, venv, gpus):
     gpus(A10G, A10G, driver="535.183.01", cuda=12020)
     ran = ftenv("doctor", "--python", venv(TORCH, torch="2.5.1", transformers="4.46.2"), "--json")
     environment = ran.json["environment"]
-    assert (environment["python"], environment["driver"]) == (platform.python_version(), "535.183.01")
+    assert environment["python"] == platform.python_version()
+    assert environment["driver"] == "535.183.01"
     assert environment["gpus"] == [{"name": "NVIDIA A10G", "capability": "8.6", "memory_mb": 23028}] * 2
     assert environment["packages"] == {"torch": "2.5.1+cu124", "transformers": "4.46.2"}
     finding = ran.json["findings"][0]
     assert finding.keys() == {"id", "severity", "category", "title", "cause", "fix", "packages", "evidence"}
-    assert (ran.status, finding["severity"], finding["packages"]) == (1, "error", ["transformers"])
+    assert ran.status == 1
+    assert finding["severity"] == "error"
+    assert finding["packages"] == ["transformers"]
 
 
 def test_the_projects_features_turn_a_warning_into_an_error(ftenv, venv):
@@ -35,30 +38,37 @@ def test_the_projects_features_turn_a_warning_into_an_error(ftenv, venv):
 def test_a_healthy_environment(ftenv, venv, gpus):
     gpus(A10G)
     ran = ftenv("doctor", "--python", venv(TORCH, torch="2.5.1", transformers="4.49.0"))
-    assert (ran.status, "No known problem" in ran.out) == (0, True)
+    assert ran.status == 0
+    assert "No known problem" in ran.out
 
 
 def test_flags_describe_another_machine(ftenv, venv):
     ran = ftenv("doctor", "--python", venv(TORCH, torch="2.5.1"), "--gpu", "B200", "--driver", "580", "--json")
-    assert (ran.status, ran.ids, ran.json["environment"]["host"]) == (1, ["torch-gpu-unsupported"], None)
+    assert ran.status == 1
+    assert ran.ids == ["torch-gpu-unsupported"]
+    assert (ran.json["environment"]["host"]) is None
 
 
 def test_a_driver_that_is_broken_here_fails(ftenv, venv, gpus):
     gpus(A10G, nvmlInitWithFlags=18)
     ran = ftenv("doctor", "--python", venv(TORCH, torch="2.5.1"), "--json")
-    assert (ran.status, ran.ids) == (1, ["nvml-version-mismatch"])
+    assert ran.status == 1
+    assert ran.ids == ["nvml-version-mismatch"]
 
 
 def test_a_report_does_not_consult_this_machine(ftenv, gpus):
     gpus(V100)
     ran = ftenv("doctor", "--report", "-", "--json", stdin="torch==2.16.0\r\n".encode("utf-16"))
-    assert (ran.status, ran.ids, ran.json["environment"]["driver"]) == (0, [], None)
+    assert ran.status == 0
+    assert ran.ids == []
+    assert (ran.json["environment"]["driver"]) is None
     assert "gpus" not in ran.json["environment"]
 
 
 def test_users_text_is_not_markup_or_terminal_control(ftenv):
     ran = ftenv("doctor", "--report", "[/bold]\x1b[2J")
-    assert (ran.status, ran.err) == (2, "error: cannot read [/bold]?[2J: No such file or directory\n")
+    assert ran.status == 2
+    assert ran.err == "error: cannot read [/bold]?[2J: No such file or directory\n"
 
 
 @pytest.mark.parametrize(
@@ -75,14 +85,16 @@ def test_users_text_is_not_markup_or_terminal_control(ftenv):
 )
 def test_bad_usage_is_exit_2_with_a_json_document(ftenv, words):
     ran = ftenv(*words, "--json")
-    assert (ran.status, ran.json["findings"]) == (2, [])
+    assert ran.status == 2
+    assert ran.json["findings"] == []
     assert ran.json["error"] in ran.err
 
 
 @pytest.mark.parametrize("command", ["doctor", "lock", "sync", "smoke"])
 def test_help(ftenv, command):
     ran = ftenv(command, "--help")
-    assert (ran.status, "Example: " in ran.out) == (0, True)
+    assert ran.status == 0
+    assert "Example: " in ran.out
 
 
 def suppressing(ftenv, entry, *words):
@@ -103,8 +115,12 @@ def test_a_suppression_is_always_visible(ftenv, name, days, status, state, shown
     entry = f'id = "{name}"\nreason = "no arrays here"\nexpires = {last}'
     text, ran = suppressing(ftenv, entry).out, suppressing(ftenv, entry, "--json")
     (applied,) = ran.json["suppressions"]
-    assert (ran.status, len(ran.ids), applied["state"], applied["expires"]) == (status, status, state, str(last))
-    assert (shown in text, "no arrays here" in text) == (True, True)
+    assert ran.status == status
+    assert len(ran.ids) == status
+    assert applied["state"] == state
+    assert applied["expires"] == str(last)
+    assert shown in text
+    assert "no arrays here" in text
 
 
 @pytest.mark.parametrize(
@@ -113,7 +129,10 @@ def test_a_suppression_is_always_visible(ftenv, name, days, status, state, shown
 def test_a_suppression_needs_a_reason_and_a_real_date(ftenv, rest, named):
     pasted = suppressing(ftenv, f'id = "torch-numpy2-unavailable"\n{rest}')
     live = ftenv("doctor")
-    assert (pasted.status, named in pasted.err, live.status, named in live.err) == (1, True, 2, True)
+    assert pasted.status == 1
+    assert named in pasted.err
+    assert live.status == 2
+    assert named in live.err
 
 
 def test_its_own_report_does_not_turn_a_model_into_a_count(ftenv):
@@ -126,7 +145,9 @@ def test_markdown_is_all_that_stdout_has(ftenv, venv, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     python = venv({"torch/__init__.py": "raise OSError(f'odd: {__file__}')"}, torch="2.5.1")
     ran = ftenv("doctor", "--python", python, "--deep", "--format", "markdown")
-    assert (ran.status, ran.out.startswith("## ftenv doctor\n"), str(tmp_path) in ran.out) == (1, True, False)
+    assert ran.status == 1
+    assert ran.out.startswith("## ftenv doctor\n")
+    assert str(tmp_path) not in ran.out
     assert "### Error: importing torch fails" in ran.out
 
 
@@ -145,7 +166,8 @@ BANNER = b"| NVIDIA-SMI 470.82.01    Driver Version: 470.82.01    CUDA Version: 
 )
 def test_flags_override_what_is_pasted(ftenv, text, flags, gpu, driver):
     environment = ftenv("doctor", "--report", "-", "--json", *flags, stdin=text).json["environment"]
-    assert (environment["gpus"][0]["name"], environment["driver"]) == (gpu, driver)
+    assert environment["gpus"][0]["name"] == gpu
+    assert environment["driver"] == driver
 
 
 def test_a_config_reveals_the_features_and_is_checked_against_the_machine(ftenv):
@@ -155,7 +177,8 @@ def test_a_config_reveals_the_features_and_is_checked_against_the_machine(ftenv)
         b"transformers==4.46.2",
     )
     uncounted, counted = ftenv(*words, stdin=pins), ftenv(*words, "--gpus", 2, stdin=pins)
-    assert (uncounted.status, uncounted.ids[0]) == (1, "transformers-fsdp-no-sync-inverted")
+    assert uncounted.status == 1
+    assert uncounted.ids[0] == "transformers-fsdp-no-sync-inverted"
     assert [name for name in counted.ids if "dataparallel" in name] == []
     assert set(counted.ids) - set(uncounted.ids) == {"run-more-processes-than-gpus"}
 

@@ -19,7 +19,8 @@ def test_json_has_the_root_error_and_the_inferred_versions(ftenv):
     log = b'File "/site-packages/transformers/trainer.py", line 2534, in _inner_training_loop\n'
     log += b"self.optimizer.step()\nOddError: x\n"
     ran = ftenv("explain", "-", "--json", stdin=log + b"\nexit code 1\npeft==0.13.2\n")
-    assert (ran.status, ran.json["findings"]) == (0, [])
+    assert ran.status == 0
+    assert ran.json["findings"] == []
     assert ran.json["root_error"]["type"] == "OddError"
     assert ran.json["root_error"]["frames"][0]["line"] == 2534
     assert ran.json["exits"] == [{"code": 1, "signal": None}]

@@ -37,7 +37,8 @@ def test_lock_killed_while_it_solves(lock, index, monkeypatch):
     lock("left", *A100)
     before = stored()
     kill_at_the_index(index, monkeypatch, "lock", "right")
-    assert (stored(), "right" in lock("right")) == (before, True)
+    assert stored() == before
+    assert "right" in lock("right")
 
 
 def test_lock_killed_between_its_two_files(lock, ftenv):
@@ -49,7 +50,9 @@ def test_lock_killed_between_its_two_files(lock, ftenv):
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
     assert "does not match ftenv.lock" in ftenv("lock", "--check").out
-    assert (lock(), ftenv("lock", "--check").status, list(Path().glob(".*.tmp"))) == (pins, 0, [])
+    assert lock() == pins
+    assert ftenv("lock", "--check").status == 0
+    assert list(Path().glob(".*.tmp")) == []
 
 
 def test_sync_killed_midway(lock, ftenv, index, monkeypatch):
@@ -59,7 +62,9 @@ def test_sync_killed_midway(lock, ftenv, index, monkeypatch):
     kill_at_the_index(index, monkeypatch, "sync")
     (module,) = Path(".venv").glob("lib/*/site-packages/left/__init__.py")
     module.unlink()  # as if its files were being linked just then
-    assert (ftenv("sync").status, installed(), module.exists()) == (0, pins, True)
+    assert ftenv("sync").status == 0
+    assert installed() == pins
+    assert module.exists()
     assert "+ left" not in ftenv("sync").err
 
 
@@ -67,7 +72,8 @@ def test_sync_killed_before_there_is_an_environment(lock, ftenv):
     pins = lock("left", *A100)
     Path(".venv/bin").mkdir(parents=True)
     Path(".venv/.ftenv-unfinished").touch()
-    assert (ftenv("sync").status, installed()) == (0, pins)
+    assert ftenv("sync").status == 0
+    assert installed() == pins
 
 
 @pytest.fixture
@@ -88,7 +94,9 @@ def test_a_full_disk(ftenv, index, small_disk):
     subprocess.run(["cp", "/dev/zero", small_disk / "filler"], capture_output=True, check=False)
     for words in (("lock", "right", "-o", small_disk), ("sync", small_disk)):
         ran = ftenv(*words)
-        assert (ran.status > 0, "No space left on device" in ran.err, stored(small_disk)) == (True, True, before)
+        assert ran.status > 0
+        assert "No space left on device" in ran.err
+        assert stored(small_disk) == before
     (small_disk / "filler").unlink()
     assert [ftenv("lock", "right", "-o", small_disk).status, ftenv("sync", small_disk).status] == [0, 0]
 
@@ -106,7 +114,9 @@ def test_two_at_once(ftenv, index):
 
     assert together(("lock", "left", *A100), ("lock", "right", *A100)) == [0, 0]
     checked = ftenv("lock", "--check", "--json")
-    assert (checked.status, together(["sync"], ["sync"]), installed()) == (0, [0, 0], checked.json["packages"])
+    assert checked.status == 0
+    assert together(["sync"], ["sync"]) == [0, 0]
+    assert installed() == checked.json["packages"]
 
 
 def test_sync_waits_for_another_whatever_its_temporary_folder(lock, tmp_path):
@@ -131,6 +141,9 @@ def test_an_index_that_misbehaves(lock, ftenv, index, monkeypatch, fault):
         patch.setenv("UV_DEFAULT_INDEX", f"{index.url}/{fault}".replace("//", "//me:s3cret@"))
         # A lock reads no more of a file than its metadata.
         for ran in [ftenv("sync")] if fault == "cut-files" else [ftenv("lock", "numpy"), ftenv("sync")]:
-            assert (ran.status, "s3cret" in ran.out + ran.err) == (3, False), ran.err
-    assert (stored(), installed()) == (before, had)
-    assert (ftenv("sync").status, installed()) == (0, pins)
+            assert ran.status == 3, ran.err
+            assert "s3cret" not in ran.out + ran.err, ran.err
+    assert stored() == before
+    assert installed() == had
+    assert ftenv("sync").status == 0
+    assert installed() == pins

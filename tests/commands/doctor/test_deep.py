@@ -31,7 +31,8 @@ def test_a_stack_that_imports_adds_nothing(imported):
 def test_a_lazy_failure_is_explained(imported):
     lazy = "def __getattr__(name):\n    raise RuntimeError('operator torchvision::nms does not exist')"
     (error,) = imported(torch="", transformers=lazy).errors
-    assert (error.id != "import-failed", "torchvision" in error.packages) == (True, True)
+    assert error.id != "import-failed"
+    assert "torchvision" in error.packages
     assert error.title.startswith("importing transformers fails: ")
 
 
@@ -45,7 +46,8 @@ def test_an_unknown_failure_is_shown_once_and_the_rest_go_on(imported):
 
 def test_a_crash_of_torch_is_a_result(imported):
     report = imported(torch="import os; os.kill(os.getpid(), 9)", peft="")
-    assert (ids(report.errors), "signal 9" in report.errors[0].title) == (["import-failed"], True)
+    assert ids(report.errors) == ["import-failed"]
+    assert "signal 9" in report.errors[0].title
     assert [each.subject for each in report.not_checked] == ["importing peft"]
 
 
@@ -56,4 +58,5 @@ def test_a_hang_is_a_result(imported):
 
 def test_what_needs_a_gpu_is_not_blamed_without_one(imported):
     report = imported(deepspeed="raise RuntimeError('0 active drivers ([]). There should only be one.')")
-    assert (report.findings, report.not_checked[0].reason) == ((), "it needs a GPU")
+    assert report.findings == ()
+    assert report.not_checked[0].reason == "it needs a GPU"

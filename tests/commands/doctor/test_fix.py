@@ -38,11 +38,14 @@ def version(name):
 def test_it_changes_nothing_until_it_is_confirmed(ftenv, installed, monkeypatch, capsys):
     installed("--no-deps", "torch==2.7.1", "torchvision==0.20.1")
     ran = ftenv(*FIX, stdin=b"y\n")
-    assert (ran.status, "torchvision: 0.20.1 -> 0.22.1" in ran.out, "add --yes" in ran.out) == (1, True, True)
+    assert ran.status == 1
+    assert "torchvision: 0.20.1 -> 0.22.1" in ran.out
+    assert "add --yes" in ran.out
     for answer, status, after in (("\n", 1, "0.20.1"), ("y\n", 0, "0.22.1")):
         monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
         sys.stdin.isatty = lambda: True
-        assert (main(FIX), version("torchvision")) == (status, after)
+        assert main(FIX) == status
+        assert version("torchvision") == after
         assert "[y/N]" in capsys.readouterr().err
 
 
@@ -60,33 +63,36 @@ def test_what_uv_brings_along_is_judged_too(ftenv, installed, monkeypatch):
         "numpy": {"from": "1.26.0", "to": "1.26.4"},
         "transformers": {"from": "4.46.2", "to": "4.46.3"},
     }
-    assert (ran.status, ran.json["fix"]["applied"], ran.json["environment"]["packages"]["numpy"]) == (0, True, "1.26.4")
+    assert ran.status == 0
+    assert ran.json["fix"]["applied"] is True
+    assert ran.json["environment"]["packages"]["numpy"] == "1.26.4"
 
 
 def test_a_cpu_torch_gives_way_to_the_same_release_with_cuda(ftenv, installed, index, gpus):
     installed(f"--find-links={index.url}/whl/cpu/torch/", "torch==2.16.0+cpu")
     gpus(A10G, driver="595.45.04", cuda=13020)
-    assert (ftenv(*FIX, "--yes").status, version("torch")) == (0, "2.16.0")
+    assert ftenv(*FIX, "--yes").status == 0
+    assert version("torch") == "2.16.0"
 
 
 def test_a_companion_comes_from_the_mirror_of_torchs_index(ftenv, installed, index):
     installed(f"--find-links={index.url}/whl/cu128/torch/", "--no-deps", "torch==2.7.1+cu128", "torchvision==0.20.1")
-    assert (ftenv(*FIX, "--yes").status, version("torchvision")) == (0, "0.22.1+cu128")
+    assert ftenv(*FIX, "--yes").status == 0
+    assert version("torchvision") == "0.22.1+cu128"
 
 
 def test_an_index_that_is_down_leaves_the_environment_alone(ftenv, installed, index, monkeypatch):
     installed("--no-deps", "torch==2.7.1", "torchvision==0.20.1")
     monkeypatch.setenv("UV_DEFAULT_INDEX", f"{index.url}/503")
-    assert (ftenv(*FIX, "--yes").status, version("torchvision")) == (3, "0.20.1")
+    assert ftenv(*FIX, "--yes").status == 3
+    assert version("torchvision") == "0.20.1"
 
 
 def test_for_a_report_it_only_shows(ftenv):
     ran = ftenv("doctor", "--report", "-", "--fix", "--yes", "--json", stdin=b"torch==2.2.2\nnumpy==2.0.2")
-    assert (ran.status, ran.json["fix"]["command"], ran.json["fix"]["applied"]) == (
-        1,
-        "pip install numpy==1.26.4",
-        False,
-    )
+    assert ran.status == 1
+    assert ran.json["fix"]["command"] == "pip install numpy==1.26.4"
+    assert ran.json["fix"]["applied"] is False
 
 
 def test_a_vendors_torch_is_never_replaced(ftenv, installed, monkeypatch):
@@ -96,7 +102,9 @@ def test_a_vendors_torch_is_never_replaced(ftenv, installed, monkeypatch):
     build_wheel(Path("links"), "torch", "2.5.1")
     only_links(monkeypatch)
     ran = ftenv(*FIX, "--yes")
-    assert (ran.status, "--keep torch" in ran.err, version("torch")) == (1, True, "2.2.0a0+81ea7a4")
+    assert ran.status == 1
+    assert "--keep torch" in ran.err
+    assert version("torch") == "2.2.0a0+81ea7a4"
 
 
 @pytest.mark.parametrize(
