@@ -44,7 +44,7 @@ def test_lock_killed_while_it_solves(lock, index, monkeypatch):
 def test_lock_killed_between_its_two_files(lock, ftenv):
     pins = lock("left", *A100)
     script = (
-        "import os, pathlib, ftenv.cli; real = pathlib.Path.replace\n"
+        "import os, pathlib, ftenv.cli.app; real = pathlib.Path.replace\n"
         "pathlib.Path.replace = lambda a, b: os.kill(os.getpid(), 9) if b.name == 'ftenv.lock' else real(a, b)\n"
         "ftenv.cli.app.main(['lock', 'right'])"
     )

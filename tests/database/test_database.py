@@ -122,3 +122,13 @@ def test_threads_load_at_once_with_an_empty_cache():
     for database in databases:
         assert database == load_database()
     assert list(Path("cache/ftenv/parsed").glob(".*")) == []
+
+
+@pytest.mark.parametrize("name", ["extensions.toml", "reports.toml"])
+def test_a_file_that_is_read_on_demand_is_checked_too(ftenv, name):
+    Path("ours").mkdir()
+    Path("ours", name).write_text("misspelled = 1")
+    ran = ftenv("matrix", "check", "ours", "--json")
+    assert ran.status == 1
+    (problem,) = ran.json["problems"]
+    assert name in problem

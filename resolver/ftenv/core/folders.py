@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from functools import cache
 from pathlib import Path
 
 
@@ -20,15 +21,21 @@ def stand_in_for_home() -> None:
     """
     if home_folder():
         return
+    folder = _temporary_home()
+    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        if not Path(os.environ.get(name, "")).is_absolute():
+            os.environ[name] = folder
+    os.environ.setdefault("UV_CACHE_DIR", f"{folder}/uv")  # or uv keeps its cache in the current folder
+
+
+@cache
+def _temporary_home() -> str:
     import shutil
     import tempfile
 
     folder = tempfile.mkdtemp(prefix="ftenv-home-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
-        if not Path(os.environ.get(name, "")).is_absolute():
-            os.environ[name] = folder
-    os.environ.setdefault("UV_CACHE_DIR", f"{folder}/uv")  # or uv keeps its cache in the current folder
+    return folder
 
 
 def cache_folder() -> Path:

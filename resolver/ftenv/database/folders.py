@@ -18,6 +18,8 @@ _PARTS = (
     "features.toml",
     "packages.toml",
     "checks.toml",
+    "extensions.toml",
+    "reports.toml",
 )
 _PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from packaging.utils import is_normalized_name
 
+from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
 from ftenv.core.versions import NEGATABLE
 from ftenv.database.database import Database
+from ftenv.database.extensions import read_extensions
 from ftenv.database.hardware import Hardware, words
+from ftenv.database.report_names import load_report_names
 from ftenv.database.rules import Bounds, Condition, Features, Rule
 from ftenv.database.symptoms import PLACEHOLDER, Symptom
 
@@ -25,6 +28,15 @@ def lint_database(database: Database) -> Iterator[str]:
             yield f"symptom {symptom.id}: {problem}"
     yield from _references(database)
     yield from _shipped_releases(database)
+    yield from _files_read_on_demand(database)
+
+
+def _files_read_on_demand(database: Database) -> Iterator[str]:
+    for read in (read_extensions, load_report_names):
+        try:
+            read(database.folders)
+        except InputError as error:
+            yield str(error)
 
 
 def _hardware(hardware: Hardware) -> Iterator[str]:

@@ -38,7 +38,6 @@ TOKENIZER = "TypeError: {}.__init__() got an unexpected keyword argument 'tokeni
 def ours(tmp_path_factory):
     """A function that gives the cause of a log by a user's folder, which names more packages."""
     folder = tmp_path_factory.mktemp("ours")
-    (folder / "symptoms").mkdir()
     (folder / "packages.toml").write_text(bundled("packages.toml") + MORE_PACKAGES)
     extensions = bundled("extensions.toml")
     extensions = extensions.replace("[kernels.markers]", '[kernels.markers]\nour-ops = "csrc/our_kernels"')

@@ -104,3 +104,18 @@ def test_explain_text_gives_only_causes():
 def test_symptoms_are_the_answers_to_their_own_examples():
     for symptom in load_database().symptoms[::5]:
         assert ids(symptom.examples[0])[:1] == [symptom.id]
+
+
+@pytest.mark.parametrize(
+    ("gpus", "is_blamed"),
+    [
+        ([{"name": "V100", "capability": "7.0"}], True),
+        ([{"name": "A100", "capability": "8.0"}], False),
+        ([{"name": "A100", "capability": "8.0"}, {"name": "unknown card"}], True),
+        ([], False),
+    ],
+)
+def test_a_rule_about_capability_is_judged_as_doctor_judges_it(gpus, is_blamed):
+    text = traceback("RuntimeError: FlashAttention only supports Ampere GPUs or newer.")
+    found = explained(text, {"gpus": gpus}, flash_attn="2.8.3")
+    assert ("flash-attn-needs-ampere" in [each.id for each in found]) == is_blamed

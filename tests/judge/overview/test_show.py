@@ -22,6 +22,7 @@ def test_what_works_on_my_gpu(ftenv, gpus):
         ("transformers==4.46.2", "unknown", "(if you use fsdp)"),
         ("transformers==4.47.1", "good", "torch-2.5-transformers-4.47"),
         ("peft==0.15.0", "unknown", "fails with some releases of accelerate"),
+        ("peft==0.15.0.dev0", "unknown", "fails with some releases of accelerate"),
         ("peft==0.15.0 accelerate==0.25.0", "bad", "clear_device_cache"),
         ("transformers==99.0", "unknown", "the database ends with"),
     ],

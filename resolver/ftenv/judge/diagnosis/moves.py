@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.finding import Remedy
@@ -53,12 +52,3 @@ def either(ways: Iterable[str | None]) -> str:
     """Return one sentence that offers each of `ways`, leaving out those that are None."""
     text = "; or ".join(way for way in ways if way)
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def within(spans: Iterable[SpecifierSet], releases: Iterable[Version]) -> set[Version]:
-    """Return the releases that are in any of `spans`."""
-    known = list(releases)
-    found: set[Version] = set()
-    for span in spans:
-        found.update(span.filter(known))
-    return found

@@ -1,10 +1,8 @@
 """Reads the accelerate config that the `env` commands print."""
 
-import ast
 import re
-import threading
-import warnings
 
+from ftenv.readers.python_source import read_literal
 from ftenv.readers.reports.sheet import Sheet
 
 _ENTRY = re.compile(
@@ -13,9 +11,6 @@ _ENTRY = re.compile(
 _START = re.compile(r"(?:[-*•] )?`?Accelerate`? (?:default )?config(?: passed)?:")
 _NOT_LAUNCHED = re.compile(r"(?i)(?:[-*•] )?Using distributed or parallel set-up in script\?: ?(?:no|none|false)\b")
 _MAX_LINES = 40
-
-_FILE_NAME = "<pasted accelerate config>"
-_FILTERING = threading.Lock()
 
 
 def read_launch(sheet: Sheet) -> None:
@@ -42,16 +37,6 @@ def _parse_value(text: str) -> object:
         return text.removeprefix("DistributedType.")
     straightened = re.sub("[\u2018\u2019]", "'", text)
     try:
-        return ast.literal_eval(_parse_quietly(straightened))
+        return read_literal(straightened)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return text
-
-
-def _parse_quietly(expression: str) -> ast.Expression:
-    """Parse without Python's warnings, such as that of an invalid escape.
-
-    `warnings.catch_warnings` is not safe among threads, so this adds a filter that matches no real module.
-    """
-    with _FILTERING:
-        warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))
-        return ast.parse(expression, _FILE_NAME, mode="eval")

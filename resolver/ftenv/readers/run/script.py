@@ -1,18 +1,15 @@
 """Reading a training script into the calls that matter to a run."""
 
-import ast
-import warnings
 from pathlib import Path
 
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_limited
 from ftenv.core.run.script import Script
 from ftenv.database.packages import Packages
+from ftenv.readers.python_source import parse_quietly
 from ftenv.readers.run.statements import Statements
 
 MAX_KB = 512
-
-_PARSED_AS = "<script read by ftenv>"
 
 
 def read_script(path: Path, packages: Packages) -> Script:
@@ -22,7 +19,7 @@ def read_script(path: Path, packages: Packages) -> Script:
     text = read_limited(path, MAX_KB)
     reader = Statements(str(path))
     try:
-        reader.read(_parse_quietly(text))
+        reader.read(parse_quietly(text))
     except SyntaxError as error:
         message = f"{path}, line {error.lineno} cannot be parsed as Python: {error.msg}"
         if error.text and error.text.startswith("```"):
@@ -37,12 +34,3 @@ def read_script(path: Path, packages: Packages) -> Script:
         environ=reader.environ,
         patchers=tuple(name.replace("-", "_") for name in packages.patchers),
     )
-
-
-def _parse_quietly(text: str) -> ast.Module:
-    """Parse `text` without warning of its invalid escapes.
-
-    `catch_warnings` would swap the filters of every thread, so this adds one that matches nothing but this parse.
-    """
-    warnings.filterwarnings("ignore", module=_PARSED_AS)
-    return ast.parse(text, filename=_PARSED_AS)
