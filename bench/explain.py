@@ -45,29 +45,45 @@ KINDS: dict[str, Callable[[int], str]] = {
 
 
 def write(path: Path, line: Callable[[int], str]) -> None:
-    lines, size = [], 0
+    lines = []
+    size = 0
     while size < 2**22:
-        lines.append(line(len(lines)).encode())
-        size += len(lines[-1])
-    block, blocks = b"".join(lines), max(MEGABYTES * 2**20 // size, 2)
+        text = line(len(lines)).encode()
+        lines.append(text)
+        size += len(text)
+    block = b"".join(lines)
+    blocks = max(MEGABYTES * 2**20 // size, 2)
     with path.open("wb") as log:
         for index in range(blocks):
-            log.write(FAILURE.encode() * (index == blocks // 2) + block)
+            if index == blocks // 2:
+                log.write(FAILURE.encode())
+            log.write(block)
+
+
+def write_in_a_child(path: Path, line: Callable[[int], str]) -> None:
+    """Keep the memory that writing takes out of the peak that later children inherit."""
+    child = os.fork()
+    if child == 0:
+        write(path, line)
+        os._exit(0)
+    os.waitpid(child, 0)
 
 
 def main() -> None:
-    print(f"{'':18}{'ftenv':^26}{'grep':^26}\n{f'{MEGABYTES} MB':18}{'   CPU s  wall s  peak MB ' * 2} cause")
+    columns = "   CPU s  wall s  peak MB "
+    print(f"{'':18}{'ftenv':^26}{'grep':^26}")
+    print(f"{f'{MEGABYTES} MB':18}{columns}{columns} cause")
     for kind in sys.argv[2:] or KINDS:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "run.log")
-            if (child := os.fork()) == 0:  # so that what writing takes is not in the peak that children inherit
-                write(path, KINDS[kind])
-                os._exit(0)
-            os.waitpid(child, 0)
-            peer, _ = [measure(["grep", "-c", "Error", path]) for _ in range(2)][1]
+            write_in_a_child(path, KINDS[kind])
+            grep = ["grep", "-c", "Error", path]
+            measure(grep)  # so that the log is cached
+            peer, _ = measure(grep)
             ours, output = measure([*FTENV, "explain", "--json", path], ok=1)
-        found = [finding["id"] for finding in json.loads(output)["findings"]][:1] == [EXPECTED]
-        figures = "".join(f"{cpu:8.1f}{wall:8.1f}{peak:9.0f} " for wall, cpu, peak in (ours, peer))
+        findings = json.loads(output)["findings"]
+        found = findings and findings[0]["id"] == EXPECTED
+        figures = "".join(f"{cost.cpu:8.1f}{cost.wall:8.1f}{cost.megabytes:9.0f} " for cost in (ours, peer))
         print(f"{kind:18}{figures} {'found' if found else 'MISSED'}", flush=True)
 
 

@@ -15,7 +15,9 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from types import CodeType
+from typing import NamedTuple
 
+from ftenv.core.folders import cache_folder
 from ftenv.core.frame import Frame
 from ftenv.database.database import load_database
 from ftenv.database.frames.schema import Lines, paths, read
@@ -24,24 +26,38 @@ from ftenv.maintain.mine.archive import Archive, published
 from ftenv.maintain.refresh.index import open_index
 from ftenv.system.settings.tools import pip_settings, uv_settings
 
-RELEASES, FILES, TRACEBACKS, SIZES = 12, 3, 20, (1, 2, 3, 6)
+RELEASES = 12
+FILES = 3
+TRACEBACKS = 20
+SIZES = (1, 2, 3, 6)
+
+
+class Result(NamedTuple):
+    is_right: bool
+    releases: int
+    """How many the answer names."""
+    is_wrong_if_not_indexed: bool
 
 
 def calls(code: CodeType, lines: list[str]):
-    for each in dis.get_instructions(code):
-        if each.opname.startswith(("CALL", "RAISE", "IMPORT_NAME")) and each.positions.lineno:
-            line = each.positions.lineno
+    for instruction in dis.get_instructions(code):
+        line = instruction.positions.lineno
+        if line and instruction.opname.startswith(("CALL", "RAISE", "IMPORT_NAME")):
             yield Frame(code.co_filename, line, code.co_name, lines[line - 1])
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from calls(inner, lines)
 
 
-def sampled(package, files, index, cache, database, choice):
-    for release in choice.sample(published(index, package, database.coverage.packages[package].since), RELEASES):
-        archive, frames = Archive(release, cache), []
-        present = [path for file in files if (path := f"{package}/{file}") in archive.files]
-        for path in choice.sample(present, min(FILES, len(present))):
+def sampled(package, files, index, cache, database, chance):
+    """Yield some of the package's releases, each with the frames of some of its files."""
+    releases = published(index, package, database.coverage.packages[package].since)
+    indexed = [f"{package}/{file}" for file in files]
+    for release in chance.sample(releases, RELEASES):
+        archive = Archive(release, cache)
+        present = [path for path in indexed if path in archive.files]
+        frames = []
+        for path in chance.sample(present, min(FILES, len(present))):
             source = archive.read(path).decode()
             with warnings.catch_warnings(action="ignore"):
                 code = compile(source, f"/env/site-packages/{path}", "exec")
@@ -50,33 +66,60 @@ def sampled(package, files, index, cache, database, choice):
         yield release.version, frames
 
 
+def judge(found, version, releases) -> Result:
+    """Judge the releases that were `found` for a traceback from `version`."""
+    series = [position for position, release in enumerate(releases) if release.release[:2] == version.release[:2]]
+    start = series[0]
+    end = series[-1] + 1
+    hidden = set(releases[start:end])
+    borders = set(releases[max(0, start - 1) : end + 1]) - hidden
+    is_astray = bool(found - hidden) and found.isdisjoint(borders)
+    return Result(is_right=version in found, releases=len(found), is_wrong_if_not_indexed=is_astray)
+
+
+def time_first_read(package, database) -> None:
+    file = "trainer.py" if package == "transformers" else "__init__.py"
+    started = time.process_time()
+    infer_releases([Frame(f"site-packages/{package}/{file}", 1, "<module>")], database)
+    print(f"{package}: read in {(time.process_time() - started) * 1000:.0f} ms")
+
+
+def print_row(has_code: bool, size: int, results: list[Result]) -> None:
+    total = len(results)
+    right = sum(result.is_right for result in results)
+    counts = [result.releases for result in results if result.releases]
+    unknown = total - len(counts)
+    wrong = total - right - unknown
+    shares = " | ".join(f"{part / total:.1%}" for part in (right, unknown, wrong))
+    median = statistics.median(counts or [0])
+    astray = statistics.mean(result.is_wrong_if_not_indexed for result in results)
+    print(f"| {has_code} | {size} | {total} | {shares} | {median:g} | {astray:.1%} |")
+
+
 def main() -> None:
-    cache = Path(sys.argv[1]) if sys.argv[1:] else Path.home() / ".cache/ftenv/contracts"
-    database, choice, rows = load_database(), random.Random(0), defaultdict(list)
+    cache = Path(sys.argv[1]) if sys.argv[1:] else cache_folder() / "contracts"
+    database = load_database()
+    chance = random.Random(0)
+    results = defaultdict(list)
     with open_index((pip_settings() | uv_settings()).index_url, "the indexed packages") as index:
         for package, path in paths(Lines, database).items():
-            file = "trainer.py" if package == "transformers" else "__init__.py"
-            started = time.process_time()
-            infer_releases([Frame(f"site-packages/{package}/{file}", 1, "<module>")], database)
-            print(f"{package}: read in {(time.process_time() - started) * 1000:.0f} ms")
+            time_first_read(package, database)
             known = read(path, Lines)
-            for version, frames in sampled(package, known.files, index, cache, database, choice):
-                series = [at for at, each in enumerate(known.releases) if each.release[:2] == version.release[:2]]
-                hidden = set(known.releases[series[0] : series[-1] + 1])
-                borders = set(known.releases[max(0, series[0] - 1) : series[-1] + 2]) - hidden
-                for size in (size for size in SIZES * TRACEBACKS if size <= len(frames)):
-                    shown = choice.sample(frames, size)
-                    for has_code, given in ((True, shown), (False, [replace(each, code="") for each in shown])):
-                        found = set(infer_releases(given, database).get(package, ()))
-                        astray = bool(found - hidden) and not found & borders
-                        rows[has_code, size].append((version in found, len(found), astray))
+            for version, frames in sampled(package, known.files, index, cache, database, chance):
+                for size in SIZES * TRACEBACKS:
+                    if size > len(frames):
+                        continue
+                    with_code = chance.sample(frames, size)
+                    without_code = [replace(frame, code="") for frame in with_code]
+                    for has_code, shown in ((True, with_code), (False, without_code)):
+                        found = set(infer_releases(shown, database).get(package, ()))
+                        results[has_code, size].append(judge(found, version, known.releases))
+
     print("| code shown | frames | tracebacks | right | unknown | wrong | median releases | wrong if not indexed |")
-    for (has_code, size), results in sorted(rows.items(), key=lambda row: (not row[0][0], row[0][1])):
-        right, counts, astray = zip(*results, strict=True)
-        parts = (sum(right), counts.count(0), len(results) - sum(right) - counts.count(0))
-        shares = " | ".join(f"{part / len(results):.1%}" for part in parts)
-        median = statistics.median([count for count in counts if count] or [0])
-        print(f"| {has_code} | {size} | {len(results)} | {shares} | {median:g} | {statistics.mean(astray):.1%} |")
+    for has_code in (True, False):
+        for size in SIZES:
+            if results[has_code, size]:
+                print_row(has_code, size, results[has_code, size])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,11 @@ from tempfile import TemporaryDirectory
 
 from ftenv.commands.build_image.private import certificates
 
-PLAIN = """FROM {base}
+BASE = "ftenv-bench:base"
+COLD = "ftenv-bench:cold"
+BUMPED = "ftenv-bench:bumped"
+PLAIN = "ftenv-bench:plain"
+PLAIN_DOCKERFILE = """FROM {base}
 RUN apt-get update && apt-get install -y --no-install-recommends g++ python3-dev && python3 -m venv /venv
 COPY requirements.lock.txt ca.pem /
 RUN /venv/bin/pip install --no-cache-dir --no-deps $([ -s /ca.pem ] && echo --cert /ca.pem) -r /requirements.lock.txt
@@ -46,36 +50,37 @@ def total(image, *command):
 
 def main(base, folder):
     # A base of its own makes the first builds cold, and leaves the second ones their cache.
-    fresh, images = "ftenv-bench:base", ["ftenv-bench:cold", "ftenv-bench:bumped", "ftenv-bench:plain"]
-    run("docker", "build", "-t", fresh, "-", stdin=f"FROM {base}\nRUN echo {uuid.uuid4()} > /fresh")
+    run("docker", "build", "-t", BASE, "-", stdin=f"FROM {base}\nRUN echo {uuid.uuid4()} > /fresh")
     lock = ("lock", "trl", "datasets", "--with=qlora,zero3", "--gpu=H100", "--driver=580", "--python-version=3.11")
     newest = ftenv(*lock, "transformers", "-o", folder)["packages"]["transformers"]
-    cold = ftenv("build", folder, "--base", fresh, "-t", images[0])
+    cold = ftenv("build", folder, "--base", BASE, "-t", COLD)
     Path(folder, "ca.pem").write_text(certificates(None) or "")
-    plain = timed("docker", "build", "-t", images[2], "-f", "-", folder, stdin=PLAIN.format(base=fresh))
+    plain = timed("docker", "build", "-t", PLAIN, "-f", "-", folder, stdin=PLAIN_DOCKERFILE.format(base=BASE))
     ftenv(*lock, f"transformers<{newest}", "-o", folder)
-    bumped = ftenv("build", folder, "--base", fresh, "-t", images[1])
+    bumped = ftenv("build", folder, "--base", BASE, "-t", BUMPED)
 
-    before, after = (inspected(image)["RootFS"]["Layers"] for image in images[:2])
+    before = inspected(COLD)["RootFS"]["Layers"]
+    after = inspected(BUMPED)["RootFS"]["Layers"]
     dpkg = ("dpkg-query", "--show", "--showformat=${Installed-Size}\n")
     parts = {
-        "base": inspected(fresh)["Size"],
-        "system packages": 1024 * (total(images[0], *dpkg) - total(fresh, *dpkg)),
-        "wheels": total(images[0], "python", "-c", WHEELS),
-        "nvcc's wheels": total(images[0], "sh", "-c", "du -sb /opt/cuda | cut -f1"),
+        "base": inspected(BASE)["Size"],
+        "system packages": 1024 * (total(COLD, *dpkg) - total(BASE, *dpkg)),
+        "wheels": total(COLD, "python", "-c", WHEELS),
+        "nvcc's wheels": total(COLD, "sh", "-c", "du -sb /opt/cuda | cut -f1"),
     }
     loop = "for i in $(seq 21); do a=$(date +%s%N); sh /opt/ftenv/entrypoint.sh true 2>/dev/null; echo $(($(date +%s%N) - a)); done"  # noqa: E501
-    starts = map(int, run("docker", "run", "--rm", "--entrypoint=", images[0], "sh", "-c", loop).split())
+    starts = map(int, run("docker", "run", "--rm", "--entrypoint=", COLD, "sh", "-c", loop).split())
 
     print(f"cold: {cold['build_seconds']:.0f} s; the plain Dockerfile, with no nvcc: {plain:.0f} s")
     share = bumped["build_seconds"] / cold["build_seconds"]
     print(f"new transformers: {bumped['build_seconds']:.0f} s, {share:.0%} of cold")
     print(f"layers with the same digest: {len(set(before) & set(after))} of {len(after)}")
     print(f"size: {cold['size'] / 1e9:.2f} GB, {cold['size'] / sum(parts.values()):.3f} of its parts:")
-    print("".join(f"  {name}: {size / 1e9:.2f} GB\n" for name, size in parts.items()), end="")
-    print(f"the plain Dockerfile's size: {inspected(images[2])['Size'] / 1e9:.2f} GB")
+    for name, size in parts.items():
+        print(f"  {name}: {size / 1e9:.2f} GB")
+    print(f"the plain Dockerfile's size: {inspected(PLAIN)['Size'] / 1e9:.2f} GB")
     print(f"start-up check: {statistics.median(starts) / 1e6:.0f} ms")
-    run("docker", "rmi", *images, fresh)
+    run("docker", "rmi", COLD, BUMPED, PLAIN, BASE)
 
 
 if __name__ == "__main__":

@@ -11,35 +11,44 @@ import sys
 import tempfile
 from pathlib import Path
 
-import ftenv.database.matrices
-
 from doctor import LOG
+from ftenv.database.folders import bundled_folder
 from timing import FTENV, TARGET, in_turns
 
 TIMES = 10
+COPIES = [f"copy{number}" for number in range(1, TIMES)]
+CONTRACT_ROW = re.compile(r'^(?P<start>  \{ kind = "\w+", name = "[^"]*)(?P<end>".*\n)', re.MULTILINE)
 
 
 def multiply(folder: Path) -> None:
-    copies = [f"copy{n}" for n in range(1, TIMES)]
-    for path in [path for kind in ("rules", "symptoms", "stacks") for path in folder.glob(f"{kind}/*.toml")]:
-        for copy in copies:
-            text = path.read_text().replace(f'id = "{path.stem}"', f'id = "{path.stem}-{copy}"')
-            path.with_stem(f"{path.stem}-{copy}").write_text(text)
+    for kind in ("rules", "symptoms", "stacks"):
+        for path in sorted(folder.glob(f"{kind}/*.toml")):
+            for copy in COPIES:
+                new_id = f"{path.stem}-{copy}"
+                text = path.read_text().replace(f'id = "{path.stem}"', f'id = "{new_id}"')
+                path.with_stem(new_id).write_text(text)
     for path in folder.glob("contracts/**/*.toml"):
-        row = r'(?m)^(  \{ kind = "\w+", name = "[^"]*)(".*\n)'
-        path.write_text(re.sub(row, r"\1\2" + "".join(rf"\1_{copy}\2" for copy in copies), path.read_text()))
+        path.write_text(CONTRACT_ROW.sub(with_copies, path.read_text()))
+
+
+def with_copies(row: re.Match[str]) -> str:
+    copies = [f"{row['start']}_{copy}{row['end']}" for copy in COPIES]
+    return "".join([row[0], *copies])
 
 
 def main(python: Path, scratch: Path) -> None:
-    folders = [
-        shutil.copytree(Path(ftenv.database.matrices.__file__).parent, scratch / name) for name in ("small", "large")
-    ]
-    multiply(folders[1])
-    print(f"{'':10}{'today':>8}{f'x{TIMES}':>14}{'ratio':>17}\n{'':10}" + f"{'s':>8}{'MB':>6}" * 2 + "    time  memory")
+    small_folder = shutil.copytree(bundled_folder(), scratch / "small")
+    large_folder = shutil.copytree(bundled_folder(), scratch / "large")
+    multiply(large_folder)
+    print(f"{'':10}{'today':>8}{f'x{TIMES}':>14}{'ratio':>17}")
+    print(f"{'':10}{'s':>8}{'MB':>6}{'s':>8}{'MB':>6}    time  memory")
     for words in (["doctor", "--python", python], ["explain", "run.log"], ["lock", *TARGET, "--offline"]):
-        small, large = in_turns([[*FTENV, *words, "--matrices", each] for each in folders], 3, {"run.log": LOG}, ok=1)
+        commands = [[*FTENV, *words, "--matrices", folder] for folder in (small_folder, large_folder)]
+        small, large = in_turns(commands, 3, {"run.log": LOG}, ok=1)
         figures = "".join(f"{cost.wall:8.2f}{cost.megabytes:6.0f}" for cost in (small, large))
-        print(f"{words[0]:10}{figures}{large.wall / small.wall:8.1f}{large.megabytes / small.megabytes:8.1f}")
+        time_ratio = large.wall / small.wall
+        memory_ratio = large.megabytes / small.megabytes
+        print(f"{words[0]:10}{figures}{time_ratio:8.1f}{memory_ratio:8.1f}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ from uv import find_uv_bin
 from timing import FTENV, TARGET, lists
 
 PYTHON = "{}.{}".format(*sys.version_info)
-UV, LOCK = find_uv_bin(), "requirements.lock.txt"
+UV = find_uv_bin()
+LOCK = "requirements.lock.txt"
 TOOLS = {
     "ftenv": [*FTENV, "lock", *TARGET, "--python-version", PYTHON, "-r", "requirements.in"],
     "uv": [UV, "pip", "compile", "--python", sys.executable, "requirements.in", "-o", LOCK],
@@ -27,6 +28,7 @@ TOOLS = {
 
 
 def failure(lock: list[str], folder: str) -> str | None:
+    """Lock with this command, install and train. Return what went wrong, if anything."""
     steps = {
         "does not lock": lock,
         "has no environment": [UV, "venv", "--python", sys.executable],
@@ -36,17 +38,22 @@ def failure(lock: list[str], folder: str) -> str | None:
         if subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode:
             return name
     smoke = subprocess.run([*FTENV, "smoke", "--python", ".venv", "--json"], cwd=folder, capture_output=True)
-    return json.loads(smoke.stdout)["error"].splitlines()[0][:90] if smoke.returncode else None
+    if smoke.returncode == 0:
+        return None
+    error = json.loads(smoke.stdout)["error"]
+    return error.splitlines()[0][:90]
 
 
 def main() -> None:
-    requests, trained = [each for each in lists() if each["python"] == PYTHON], Counter()
+    requests = [request for request in lists() if request["python"] == PYTHON]
+    trained = Counter()
     for request in requests:
         for tool, command in TOOLS.items():
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "requirements.in").write_text("\n".join(request["requirements"]))
                 why = failure(command, folder)
-            trained[tool] += why is None
+            if why is None:
+                trained[tool] += 1
             print(f"{request['id']:28}{tool:13}{why or 'trains'}", flush=True)
     print("; ".join(f"{tool}: {trained[tool]} of {len(requests)} train" for tool in TOOLS))
 
