@@ -43,7 +43,7 @@ def init(request: InitRequest, reporter: Reporter) -> InitResult:
     database.features.expand(request.features)  # which refuses an unknown one
     config = Config(features=tuple(request.features), target=_with_detected_gpus(request.flags, database.hardware))
 
-    own = projects_own(request.folder)
+    own = projects_own(request.folder, database.packages)
     reporter.detail(f"The project's own requirements: {own or 'none were found'}")
     if own is None:
         config = replace(config, requirements=database.packages.default)

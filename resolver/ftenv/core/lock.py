@@ -17,13 +17,11 @@ from ftenv.core.target_flags import TargetFlags
 from ftenv.core.urls import location
 
 LOCK_NAME = "ftenv.lock"
-
-
 REQUIREMENTS_NAME = "requirements.lock.txt"
 
 
 class StoredRequest(Record, frozen=True):
-    """What was asked for. Paths are relative to the lock, and URLs hold no credentials."""
+    """The lock's record of what was asked for. Paths are relative to the lock, and URLs hold no credentials."""
 
     specs: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -44,31 +42,48 @@ class StoredRequest(Record, frozen=True):
 
 
 class Decision(Record, frozen=True):
+    """Why a package is in the lock, or is at its version."""
+
     package: str
     version: Version | None
     reason: str
     instead_of: str | None = None
+    """The version or range that was passed over."""
     rule: str | None = None
 
     def __str__(self) -> str:
-        chosen = f"{self.package} {self.version}" if self.version else self.package
-        return f"{chosen}, not {self.instead_of}: {self.reason}" if self.instead_of else f"{chosen}: {self.reason}"
+        text = self.package
+        if self.version:
+            text += f" {self.version}"
+        if self.instead_of:
+            text += f", not {self.instead_of}"
+        return f"{text}: {self.reason}"
 
 
 class Verification(Record, frozen=True):
+    """How far the lock is known to work."""
+
     level: Literal["trained", "known-good", "checked", "unknown"]
-    """From the best: this very lock trained; its covered packages are those of a stack that did; nothing known
-    forbids it; it has releases that the database does not know."""
+    """From the best to the worst:
+
+    - trained: this very lock trained;
+    - known-good: its covered packages are those of a stack that trained;
+    - checked: nothing that is known forbids it;
+    - unknown: it has releases that the database does not know.
+    """
     stack: str | None = None
     trained_on: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
 
     def trained(self, runs: Iterable[str]) -> "Verification":
+        """Return this verification once the lock itself has trained in `runs`."""
         return replace(self, level="trained", trained_on=tuple(runs))
 
 
 class Lock(Record, frozen=True):
+    """The contents of ftenv.lock."""
+
     format: Literal[1]
     request: StoredRequest
     target: Target
@@ -86,18 +101,22 @@ class Lock(Record, frozen=True):
 
     @property
     def everything(self) -> tuple[Pin, ...]:
+        """Every package that is present once the lock is installed."""
         return self.provided + self.packages
 
     @property
     def indexes(self) -> Indexes:
+        """The index options with which the lock is installed."""
         return self.request.indexes | Indexes(find_links=self.torch_links)
 
     def located(self, folder: Path) -> tuple[Indexes, tuple[Pin, ...]]:
-        """The indexes and pins with local paths made absolute, for use from any folder."""
-        pins = (replace(pin, url=location(pin.url, folder)) if pin.url else pin for pin in self.packages)
-        return self.indexes.mapped(lambda url: location(url, folder)), tuple(pins)
+        """Return the indexes and pins with local paths made absolute, for use from any folder."""
+        indexes = self.indexes.mapped(lambda url: location(url, folder))
+        pins = [replace(pin, url=location(pin.url, folder)) if pin.url else pin for pin in self.packages]
+        return indexes, tuple(pins)
 
 
 def environment_of(pins: tuple[Pin, ...], features: frozenset[str], allowed: Iterable[str] = ()) -> Environment:
+    """Return the environment that holds exactly `pins`."""
     packages = {pin.name: pin.version for pin in pins}
     return Environment(packages, complete=True, features=features, allowed=frozenset(allowed))

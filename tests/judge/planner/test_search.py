@@ -7,24 +7,30 @@ from packaging.requirements import Requirement
 
 from ftenv.core.errors import NoSolutionError
 from ftenv.core.indexes import Indexes
+from ftenv.core.reporter import Reporter
 from ftenv.core.requirements import Requirements
 from ftenv.database.database import load_database
-from ftenv.judge.planner import search as _search
+from ftenv.judge.planner import questions
 from ftenv.judge.planner.goal import Goal
+from ftenv.judge.planner.questions import MAX_SOLVES
 from ftenv.judge.planner.relax import relax
-from ftenv.judge.planner.search import MAX_SOLVES, Search
+from ftenv.judge.planner.search import Search
 from ftenv.system.solvers.uv import Uv
 from support.judge import judge, target
 from support.servers import serve
 from support.wheels import RELEASES, build_all
 
-specs = st.sampled_from(["torch", "transformers", "accelerate", "peft", "bitsandbytes", "numpy"]).flatmap(
-    lambda name: st.builds(
-        f"{name}{{}}{{}}".format, st.sampled_from(["==", "<=", ">="]), st.sampled_from([*RELEASES[name]])
-    )
-)
+
+@st.composite
+def specs(draw):
+    name = draw(st.sampled_from(["torch", "transformers", "accelerate", "peft", "bitsandbytes", "numpy"]))
+    operator = draw(st.sampled_from(["==", "<=", ">="]))
+    version = draw(st.sampled_from(list(RELEASES[name])))
+    return f"{name}{operator}{version}"
+
+
 requests = (
-    st.lists(specs, min_size=1, max_size=4),
+    st.lists(specs(), min_size=1, max_size=4),
     st.sets(st.sampled_from(["fsdp", "zero3", "qlora", "grad-accum"])),
     st.sampled_from([("V100", "580"), ("A100", "535"), ("H100", "580")]),
     st.booleans(),
@@ -33,30 +39,30 @@ SLOW_IS_FINE = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
 
 
 class Counting:
-    def __init__(self, engine):
-        self.engine, self.solves = engine, 0
+    def __init__(self, solver):
+        self.solver = solver
+        self.solves = 0
 
     def solve(self, problem):
         self.solves += 1
-        return self.engine.solve(problem)
+        return self.solver.solve(problem)
 
 
 def goal_for(asked, features, machine, latest):
     database = load_database()
     where = target(gpu=machine[0], driver=machine[1], python_version="3.11")
-    return Goal(
-        Requirements(tuple(map(Requirement, asked))), database.features.expand(features), where, database, latest=latest
-    )
+    wanted = Requirements(tuple(map(Requirement, asked)))
+    return Goal(wanted, database.features.expand(features), where, database, latest=latest)
 
 
 def search(goal, url):
-    engine = Counting(Uv(goal.target, Indexes(index_url=f"{url}/simple"), goal.database.packages))
+    solver = Counting(Uv(goal.target, Indexes(index_url=f"{url}/simple"), goal.database.packages))
     try:
-        return Search(goal, engine, lambda: f"{url}/whl").run()
+        return Search(goal, solver, lambda: f"{url}/whl", Reporter()).run()
     except NoSolutionError as refusal:
         return refusal
     finally:
-        assert engine.solves <= MAX_SOLVES
+        assert solver.solves <= MAX_SOLVES
 
 
 def assert_right(result, goal, machine):
@@ -93,20 +99,22 @@ def test_an_answer_is_right_and_a_refusal_has_a_reason(url, asked, features, mac
 @given(*requests)
 def test_a_relaxed_answer_is_right_and_changes_no_more_than_it_must(url, asked, features, machine, latest):
     def strictly(goal):
-        if isinstance(result := search(goal, url), NoSolutionError):
+        result = search(goal, url)
+        if isinstance(result, NoSolutionError):
             raise result
         return result
 
     goal = goal_for(asked, features, machine, latest)
-    if not isinstance(result := search(goal, url), NoSolutionError):
+    result = search(goal, url)
+    if not isinstance(result, NoSolutionError):
         assert_right(result, goal, machine)
-    elif way := relax(goal, result, strictly):
+    elif way := relax(goal, result, strictly, Reporter()):
         assert_right(way.result, way.goal, machine)
         broken = {spec.name for spec in goal.wanted.requirements if way.result.version(spec.name) not in spec.specifier}
         assert broken == way.changes.keys()
 
 
 def test_the_search_stops_at_its_bound(url, monkeypatch):
-    monkeypatch.setattr(_search, "MAX_SOLVES", 1)
+    monkeypatch.setattr(questions, "MAX_SOLVES", 1)
     refusal = search(goal_for(["torch==2.2.2", "numpy"], (), ("A100", "535"), latest=True), url)
     assert "in 1 tries" in str(refusal)

@@ -1,107 +1,107 @@
-"""Checking an existing lock."""
+"""Checking an existing lock: whether it still answers its request, and whether the database objects to it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ftenv.commands.lock.faults import faults
 from ftenv.commands.lock.pylock import PYLOCK_NAME, is_stale_pylock
-from ftenv.commands.lock.reading import Intent, gather, own_intent
+from ftenv.commands.lock.reading import find_origin, read_request
 from ftenv.commands.lock.request import LockRequest, LockResult
-from ftenv.commands.lock.stored import meaning, secrets_in
+from ftenv.commands.lock.stored import meaning, secrets_in, stored_request
 from ftenv.commands.lock.target import target_from
-from ftenv.core.errors import FtenvError
 from ftenv.core.files import read_text
-from ftenv.core.finding import NotChecked
-from ftenv.core.lock import LOCK_NAME, REQUIREMENTS_NAME, Lock
+from ftenv.core.lock import LOCK_NAME, REQUIREMENTS_NAME, Lock, StoredRequest
+from ftenv.core.reporter import Reporter
+from ftenv.core.requirements import Requirements
+from ftenv.core.secrets.text import scrub
 from ftenv.core.urls import location
 from ftenv.database.database import Database
-from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.planner.goal import Goal
 from ftenv.readers.lockfile import read_lock, requirements_text
 
 
-@dataclass(frozen=True)
-class Staleness:
-    """Why a lock that is about to be installed may not be the one that is wanted."""
-
-    certain: tuple[str, ...] = ()
-    """It does not meet its own request, as the files that it names now stand."""
-    possible: tuple[str, ...] = ()
-    """ftenv.toml or the project asks for something else, which a flag may have overridden on purpose."""
-    not_checked: tuple[NotChecked, ...] = ()
-
-
-def check_lock(options: LockRequest, database: Database) -> LockResult:
-    """Judges the lock against today's inputs and database. Uses neither an index nor this machine's GPU."""
-    folder = options.folder
+def check_lock(request: LockRequest, database: Database, reporter: Reporter) -> LockResult:
+    """Judge the lock against today's inputs and database, using neither an index nor this machine's GPU."""
+    folder = request.folder
     lock = read_lock(folder / LOCK_NAME)
-    intent = gather(options, lock.request)
-    goal = _goal(lock, intent, database)
-    report = evaluate(goal.environment(lock.everything), goal.target, database)
-    stale = [*_changes(lock, intent, goal, folder), *_derived(lock, folder)]
-    stale += [f"it holds a secret, which belongs in a ${{VARIABLE}}: {each}" for each in secrets_in(lock)]
-    return LockResult(lock, report, database, intent.origin, stale=tuple(stale))
+    origin = find_origin(request, lock, database.packages)
+    reporter.detail(scrub(f"Requirements from {origin.name}"))
+    request, wanted = read_request(request, origin, lock, database.packages)
+    record = stored_request(request, origin, wanted)
+    goal = goal_of(record, wanted, lock, database)
+    reporter.detail(f"Target: {goal.target.describe()}")
+
+    report = goal.judge(lock.everything)
+    stale = reasons_to_relock(lock, record, goal, folder)
+    stale += _files_out_of_step(lock, folder)
+    stale += [f"it holds a secret, which belongs in a ${{VARIABLE}}: {line}" for line in secrets_in(lock)]
+    return LockResult(lock, report, database, origin=origin.name, stale=tuple(stale))
 
 
-def staleness(lock: Lock, path: Path, database: Database) -> Staleness:
-    """The lock may have been copied here without the files that it was made from."""
-    folder = path.parent
-    try:
-        own = own_intent(lock.request, path)
-        certain = tuple(_changes(lock, own, _goal(lock, own, database), folder))
-        if certain or path.name != LOCK_NAME:
-            return Staleness(certain)
-        intent = gather(LockRequest(folder=folder, offline=True), lock.request)
-        return Staleness(possible=tuple(_changes(lock, intent, _goal(lock, intent, database), folder)))
-    except FtenvError as error:
-        return Staleness(not_checked=(NotChecked("whether the lock is stale", str(error)),))
+def goal_of(record: StoredRequest, wanted: Requirements, lock: Lock, database: Database) -> Goal:
+    """Return the goal that `lock` should meet today. What the flags leave open is taken from its own target."""
+    target = target_from(record.flags, lock.target, database.hardware)
+    features = database.features.expand(record.features)
+    return Goal(wanted, features, target, database, allowed=frozenset(record.allow))
 
 
-def _goal(lock: Lock, intent: Intent, database: Database) -> Goal:
-    target = target_from(intent.request.flags, lock.target, database.hardware)
-    features = database.features.expand(intent.request.features)
-    return Goal(intent.wanted, features, target, database, allowed=frozenset(intent.request.allow))
+def reasons_to_relock(lock: Lock, record: StoredRequest, goal: Goal, folder: Path) -> list[str]:
+    """Return how today's `record` differs from the lock's own; or, where it does not, how the pins fail it."""
+    reasons = list(_changed_request(lock.request, record, folder))
+    reasons += _changed_target(lock, record, goal)
+    if not reasons:
+        reasons += faults(lock, goal, folder)
+    reasons += _pins_outside_their_limits(lock, record, goal)
+    return reasons
 
 
-def _changes(lock: Lock, intent: Intent, goal: Goal, folder: Path) -> list[str]:
-    """How the request has changed; or, where it has not, how the pins fail it."""
-    changes = list(_changed_request(lock, intent, goal, folder))
-    relaxed = lock.relaxed if intent.request.relax else ()
-    versions = {pin.name: pin.version for pin in lock.packages if pin.name not in relaxed}
-    outside = [
-        f"{name} is locked at {version}, outside {limit}"
-        for name, limit in goal.specifiers.items()
-        if (version := versions.get(name)) and not limit.contains(version, prereleases=True)
-    ]
-    return [*(changes or faults(lock, goal, folder)), *outside]
-
-
-def _changed_request(lock: Lock, intent: Intent, goal: Goal, folder: Path) -> Iterator[str]:
-    before, request = lock.request, intent.request
-    for part in ("requirements", "constraints", "features", "allow"):
-        was = {meaning(item, folder): item for item in getattr(before, part)}
-        now = {meaning(item, folder): item for item in getattr(request, part)}
-        yield from (f"{part}: {item} is new" for key, item in now.items() if key not in was)
-        yield from (f"{part}: {item} is gone" for key, item in was.items() if key not in now)
+def _changed_request(before: StoredRequest, now: StoredRequest, folder: Path) -> Iterator[str]:
+    yield from _changed_lines("requirements", before.requirements, now.requirements, folder)
+    yield from _changed_lines("constraints", before.constraints, now.constraints, folder)
+    yield from _changed_lines("features", before.features, now.features, folder)
+    yield from _changed_lines("allow", before.allow, now.allow, folder)
 
     def located(url: str) -> str:
         return location(url, folder)
 
-    if request.indexes.mapped(located) != before.indexes.mapped(located):
+    if now.indexes.mapped(located) != before.indexes.mapped(located):
         yield "the index options have changed"
-    if request.keep != before.keep:
-        yield f"it keeps {before.keep or 'nothing'}, and the request keeps {request.keep or 'nothing'}"
+    if now.keep != before.keep:
+        yield f"it keeps {before.keep or 'nothing'}, and the request keeps {now.keep or 'nothing'}"
+
+
+def _changed_lines(label: str, before: Sequence[str], now: Sequence[str], folder: Path) -> Iterator[str]:
+    old_lines = {meaning(line, folder): line for line in before}
+    new_lines = {meaning(line, folder): line for line in now}
+    for key, line in new_lines.items():
+        if key not in old_lines:
+            yield f"{label}: {line} is new"
+    for key, line in old_lines.items():
+        if key not in new_lines:
+            yield f"{label}: {line} is gone"
+
+
+def _changed_target(lock: Lock, record: StoredRequest, goal: Goal) -> Iterator[str]:
     if goal.target != lock.target:
         yield f"the target was {lock.target.describe()}, and is now {goal.target.describe()}"
-    elif not request.flags.python_version:
+    elif not record.flags.python_version:
         python = str(lock.target.python)
-        yield from (
-            f"it is for Python {python}, and {each.text}" for each in goal.wanted.python if not each.allows(python)
-        )
+        for limit in goal.wanted.python:
+            if not limit.allows(python):
+                yield f"it is for Python {python}, and {limit.text}"
 
 
-def _derived(lock: Lock, folder: Path) -> Iterator[str]:
+def _pins_outside_their_limits(lock: Lock, record: StoredRequest, goal: Goal) -> Iterator[str]:
+    relaxed = lock.relaxed if record.relax else ()
+    versions = {pin.name: pin.version for pin in lock.packages if pin.name not in relaxed}
+    for name, limit in goal.specifiers.items():
+        version = versions.get(name)
+        if version and not limit.contains(version, prereleases=True):
+            yield f"{name} is locked at {version}, outside {limit}"
+
+
+def _files_out_of_step(lock: Lock, folder: Path) -> Iterator[str]:
+    """Yield a line for each file that is derived from the lock and does not match it."""
     path = folder / REQUIREMENTS_NAME
     if not path.exists() or _without_comments(read_text(path)) != _without_comments(requirements_text(lock)):
         yield f"{path} is missing, or does not match {LOCK_NAME}"

@@ -18,16 +18,12 @@ def lock(request: LockRequest, reporter: Reporter) -> LockResult:
 
 
 def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> LockResult:
-    """The same, for a caller that has the database already."""
-    request = replace(
-        request,
-        torch_index=request.torch_index or os.environ.get("FTENV_TORCH_INDEX") or None,
-        wheel_mirror=request.wheel_mirror or os.environ.get("FTENV_FLASH_ATTN_WHEELS") or None,
-    )
+    """Do what `lock` does, for a caller that has the database already."""
+    request = _with_environment_variables(request)
     if request.check:
         if request.upgrade or request.upgrade_all or request.verify or request.pylock:
             raise InputError("--check writes nothing, so it cannot go with --upgrade, --verify or --format pylock")
-        return check_lock(request, database)
+        return check_lock(request, database, reporter)
 
     with reporter.working("Verifying" if request.verify else "Resolving"):
         locker = Locker(request, database, reporter)
@@ -38,3 +34,11 @@ def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> L
         else:
             proposal = locker.propose()
         return locker.write(proposal)
+
+
+def _with_environment_variables(request: LockRequest) -> LockRequest:
+    return replace(
+        request,
+        torch_index=request.torch_index or os.environ.get("FTENV_TORCH_INDEX") or None,
+        wheel_mirror=request.wheel_mirror or os.environ.get("FTENV_FLASH_ATTN_WHEELS") or None,
+    )

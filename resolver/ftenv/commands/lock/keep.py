@@ -10,45 +10,56 @@ from packaging.version import InvalidVersion, Version
 from ftenv.core.errors import InputError
 from ftenv.core.pin import Pin
 from ftenv.core.versions import minor
-from ftenv.database.builds import COMPANIONS
+from ftenv.database.packages import Packages
 from ftenv.system.interpreters.find import active_python
-from ftenv.system.interpreters.interpreter import inspect_interpreter
-
-_BUILT_WITH_TORCH = ("torch", *COMPANIONS, "triton", "flash-attn")
+from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
 
 
 @dataclass(frozen=True)
 class Kept:
+    """What the lock must fit around."""
+
     pins: tuple[Pin, ...] = ()
     python: str | None = None
+    """The container's Python version, if its interpreter was read."""
     constraints: tuple[Requirement, ...] = ()
 
 
-def keep(wish: str | None, python: Path | None, earlier: Sequence[Pin]) -> Kept:
-    """`wish` is torch, read from `python`, or torch==VERSION. `earlier` stands in away from the container."""
+def keep(wish: str | None, python: Path | None, earlier: Sequence[Pin], packages: Packages) -> Kept:
+    """Return what --keep leaves to the environment.
+
+    `wish` is torch, which is read from `python`, or torch==VERSION. Away from the container, the existing lock's
+    `earlier` pins stand in.
+    """
     if wish is None:
         return Kept()
-    name, pinned, version = wish.partition("==")
+    name, has_version, version = wish.partition("==")
     if name != "torch":
         raise InputError(f"--keep takes torch or torch==VERSION, not {wish!r}")
-    if pinned:
+    if has_version:
         try:
-            return Kept((Pin("torch", Version(version)),))
+            return Kept(pins=(Pin("torch", Version(version)),))
         except InvalidVersion:
             raise InputError(f"--keep {wish!r}: that is not a version") from None
+
     interpreter = inspect_interpreter(python or active_python())
+    if interpreter.packages.get("torch"):
+        return _kept_from(interpreter, packages)
+    if earlier and python is None:
+        return Kept(pins=tuple(earlier))
+    raise InputError(
+        f"{interpreter.executable} has no torch to keep. Name the container's interpreter with --python, "
+        "or its version with --keep torch==VERSION."
+    )
+
+
+def _kept_from(interpreter: Interpreter, packages: Packages) -> Kept:
     installed = interpreter.packages
-    if not installed.get("torch"):
-        if earlier and python is None:
-            return Kept(tuple(earlier))
-        raise InputError(
-            f"{interpreter.executable} has no torch to keep. Name the container's interpreter with --python, "
-            "or its version with --keep torch==VERSION."
-        )
+    built_with_torch = ("torch", *packages.companions, *packages.kept_with_torch)
     # A vendor's torch is compiled against the numpy beside it.
     numpy = installed.get("numpy")
     return Kept(
-        tuple(Pin(name, installed[name]) for name in _BUILT_WITH_TORCH if installed.get(name)),
-        minor(interpreter.python),
-        (Requirement(f"numpy=={numpy.major}.*"),) if numpy else (),
+        pins=tuple(Pin(name, installed[name]) for name in built_with_torch if installed.get(name)),
+        python=minor(interpreter.python),
+        constraints=(Requirement(f"numpy=={numpy.major}.*"),) if numpy else (),
     )

@@ -7,52 +7,63 @@ from packaging.utils import canonicalize_name
 
 from ftenv.core.finding import NotChecked
 from ftenv.core.requirements import Requirements
+from ftenv.database.packages import Packages
 from ftenv.readers.requirements.pyproject import read_pyproject, required_python
 from ftenv.readers.requirements.python import read_python_version
 
 DEFAULT_PACKAGES = ("torch", "transformers", "accelerate", "peft", "trl", "datasets")
 _LISTS = ("requirements.in", "requirements.txt", "environment.yml", "environment.yaml")
+_UNREAD_LISTS = ("Pipfile", "pixi.toml", "setup.cfg")
 
 
-def trains(path: Path) -> bool:
-    """Whether it is the pyproject.toml of a training project."""
-    requirements = read_pyproject(path, optional=True).requirements if path.exists() else ()
-    return any(canonicalize_name(requirement.name) in DEFAULT_PACKAGES for requirement in requirements)
+def trains(pyproject: Path, packages: Packages) -> bool:
+    """Return whether this is the pyproject.toml of a training project: one that needs a default package."""
+    if not pyproject.exists():
+        return False
+    requirements = read_pyproject(pyproject, optional=True).requirements
+    return any(canonicalize_name(requirement.name) in packages.default for requirement in requirements)
 
 
-def projects_own(folder: Path) -> str | None:
-    """The file that has the project's requirements; or the project itself, where only building it tells them."""
-    if trains(folder / "pyproject.toml"):
+def projects_own(folder: Path, packages: Packages) -> str | None:
+    """Return the file that has the project's requirements; or the project itself, where only building it tells them."""
+    if trains(folder / "pyproject.toml", packages):
         return "pyproject.toml"
-    found = [name for name in _LISTS if (folder / name).is_file()]
-    if found:
-        return found[0]
-    return "-e ." if (folder / "setup.py").is_file() else None
+    for name in _LISTS:
+        if (folder / name).is_file():
+            return name
+    if (folder / "setup.py").is_file():
+        return "-e ."
+    return None
 
 
-def passed_over(folder: Path) -> str | None:
-    """What to tell a user who gets the default packages in a project that has its own."""
-    if own := projects_own(folder):
+def passed_over(folder: Path, packages: Packages) -> str | None:
+    """Return what to tell a user who gets the default packages in a project that has its own."""
+    if own := projects_own(folder, packages):
         return f"for this project's own: ftenv lock {own.removeprefix('-e ')}"
-    pyproject = folder / "pyproject.toml"
-    if pyproject.is_file():
+    if (folder / "pyproject.toml").is_file():
         return "pyproject.toml lists none of them; for its own: ftenv lock pyproject.toml, or ftenv lock ."
-    unread = [name for name in ("Pipfile", "pixi.toml", "setup.cfg") if (folder / name).is_file()]
-    return f"{unread[0]} is not read" if unread else None
+    for name in _UNREAD_LISTS:
+        if (folder / name).is_file():
+            return f"{name} is not read"
+    return None
 
 
 def projects_python(folders: Sequence[Path]) -> Requirements:
-    """From the first .python-version in `folders`, and the first pyproject.toml."""
+    """Return the limits on Python of the first pyproject.toml in `folders`, and of the first .python-version."""
     parts = []
-    if pyproject := _first(folders, "pyproject.toml"):
+    if pyproject := _first_file(folders, "pyproject.toml"):
         parts.append(Requirements(python=required_python(pyproject)))
-    if chosen := _first(folders, ".python-version"):
-        if limit := read_python_version(chosen):
+    if version_file := _first_file(folders, ".python-version"):
+        if limit := read_python_version(version_file):
             parts.append(Requirements(python=(limit,)))
         else:
-            parts.append(Requirements(unread=(NotChecked(str(chosen), "it names no version of CPython 3"),)))
+            note = NotChecked(str(version_file), "it names no version of CPython 3")
+            parts.append(Requirements(unread=(note,)))
     return Requirements.joined(parts)
 
 
-def _first(folders: Sequence[Path], name: str) -> Path | None:
-    return next((folder / name for folder in folders if (folder / name).is_file()), None)
+def _first_file(folders: Sequence[Path], name: str) -> Path | None:
+    for folder in folders:
+        if (folder / name).is_file():
+            return folder / name
+    return None

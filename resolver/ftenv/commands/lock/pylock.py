@@ -24,18 +24,16 @@ PYLOCK_MARK = r"(?m)^created-by = ['\"]ftenv['\"]"
 
 
 def pylock_text(lock: Lock, folder: Path, uv: Uv) -> str:
-    """Lists only files whose hashes the lock has."""
+    """Return the lock as a pylock.toml, which lists only files whose hashes the lock has."""
     indexes, pins = lock.located(folder)
     document = uv.pylock(pins, indexes.find_links)
-    locked = {pin.name: set(pin.hashes) for pin in pins}
-    # What the lock names by a relative path moves with the project. uv gives every path in full.
-    written = (lock.indexes.index_url, *lock.indexes.extra_index_urls, *lock.indexes.find_links)
-    relative = [each for each in (*written, *(pin.url for pin in lock.packages)) if each and each.startswith(".")]
-    moving = [local_path(location(each, folder)) for each in relative]
+    hashes = {pin.name: set(pin.hashes) for pin in pins}
+    moving = _paths_that_move(lock, folder)
     for package in document["packages"]:
-        _keep_locked_files(package, locked.get(package["name"], set()))
-        others = (package[kind] for kind in ("archive", "directory", "vcs") if kind in package)
-        for source in (*files_of(package), *others):
+        _keep_locked_files(package, hashes.get(package["name"], set()))
+        sources = files_of(package)
+        sources += [package[kind] for kind in ("archive", "directory", "vcs") if kind in package]
+        for source in sources:
             _make_storable(source, folder, moving)
         if "index" in package:
             package["index"] = _storable_url(package["index"])
@@ -46,13 +44,14 @@ def pylock_text(lock: Lock, folder: Path, uv: Uv) -> str:
 
 
 def unexpanded(text: str) -> Iterator[NotChecked]:
+    """Yield a note if the text of a pylock.toml has a ${VARIABLE}."""
     if names := sorted(set(VARIABLE.findall(text))):
         reason = f"it keeps {', '.join(names)} unexpanded, as installers leave it; fill in a copy with envsubst"
         yield NotChecked(PYLOCK_NAME, reason)
 
 
 def is_stale_pylock(lock: Lock, folder: Path) -> bool:
-    """False too if there is none, or if another tool wrote it."""
+    """Return whether the folder has a pylock.toml that ftenv wrote, and that does not match `lock`."""
     path = folder / PYLOCK_NAME
     if not is_marked(path, PYLOCK_MARK):
         return False
@@ -60,12 +59,18 @@ def is_stale_pylock(lock: Lock, folder: Path) -> bool:
         document = Pylock.from_dict(read_toml(path))
     except (InputError, PylockValidationError):
         return True
-    environments = [str(each).replace('"', "'") for each in document.environments or ()]
-    if str(document.requires_python) != _requires_python(lock) or environments != [_environment(lock)]:
+
+    if str(document.requires_python) != _requires_python(lock):
+        return True
+    environments = [str(marker).replace('"', "'") for marker in document.environments or ()]
+    if environments != [_environment(lock)]:
         return True
     _, pins = lock.located(folder)
-    unmatched = [package for package in document.packages if not any(_matches(package, pin, folder) for pin in pins)]
-    return bool(unmatched) or len({package.name for package in document.packages}) != len(pins)
+    for package in document.packages:
+        if not any(_matches(package, pin, folder) for pin in pins):
+            return True
+    names = {package.name for package in document.packages}
+    return len(names) != len(pins)
 
 
 def _matches(package: Package, pin: Pin, folder: Path) -> bool:
@@ -75,9 +80,10 @@ def _matches(package: Package, pin: Pin, folder: Path) -> bool:
         return False
     if package.vcs:
         return f"@{package.vcs.commit_id}" in (pin.url or "")
+    if pin.version and package.version and pin.version != package.version:
+        return False
     files = [file for file in (package.archive, package.sdist, *(package.wheels or ())) if file]
-    is_same_version = pin.version is None or package.version in (None, pin.version)
-    return is_same_version and all(f"sha256:{file.hashes.get('sha256')}" in pin.hashes for file in files)
+    return all(f"sha256:{file.hashes.get('sha256')}" in pin.hashes for file in files)
 
 
 def _requires_python(lock: Lock) -> str:
@@ -88,28 +94,44 @@ def _environment(lock: Lock) -> str:
     return f"sys_platform == 'linux' and platform_machine == '{lock.target.arch}'"
 
 
+def _paths_that_move(lock: Lock, folder: Path) -> list[Path]:
+    """Return what the lock names by a relative path, and so moves with the project. uv gives every path in full."""
+    indexes = lock.indexes
+    places = [indexes.index_url, *indexes.extra_index_urls, *indexes.find_links]
+    places += [pin.url for pin in lock.packages]
+    return [local_path(location(place, folder)) for place in places if place and place.startswith(".")]
+
+
 def _keep_locked_files(package: dict[str, Any], hashes: set[str]) -> None:
+    """Remove from a package's table the files that do not have one of `hashes`."""
     files = files_of(package)
-    offered = [file for file in files if hash_of(file) in hashes]
-    if files and not offered:
+    locked = [file for file in files if hash_of(file) in hashes]
+    if files and not locked:
         raise FtenvError(f"the index no longer offers {package['name']} with a locked hash")
-    if wheels := [wheel for wheel in package.pop("wheels", []) if wheel in offered]:
+    wheels = [wheel for wheel in package.pop("wheels", []) if wheel in locked]
+    if wheels:
         package["wheels"] = wheels
-    if package.get("sdist") not in offered:
+    if package.get("sdist") not in locked:
         package.pop("sdist", None)
 
 
 def _make_storable(source: dict[str, Any], folder: Path, moving: list[Path]) -> None:
+    """Rewrite the place of one file, folder or repository: relative if it moves with the project, and secret-free."""
     url = source.get("url", "")
-    if "path" in source or url.startswith("file:"):
-        path = Path(source["path"]).absolute() if "path" in source else local_path(url)
-        if any(map(path.is_relative_to, moving)):
-            source.pop("url", None)
-            source["path"] = stored_path(path, folder, is_fixed=False)
-        elif "path" in source:
-            source["path"] = path.as_posix()
-    elif url:
-        source["url"] = _storable_url(url)
+    if "path" in source:
+        path = Path(source["path"]).absolute()
+    elif url.startswith("file:"):
+        path = local_path(url)
+    else:
+        if url:
+            source["url"] = _storable_url(url)
+        return
+
+    if any(path.is_relative_to(root) for root in moving):
+        source.pop("url", None)
+        source["path"] = stored_path(path, folder, is_fixed=False)
+    elif "path" in source:
+        source["path"] = path.as_posix()
 
 
 def _storable_url(url: str) -> str:

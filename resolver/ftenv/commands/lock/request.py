@@ -13,15 +13,17 @@ from ftenv.database.database import Database
 
 @dataclass(frozen=True)
 class LockRequest:
-    """The command line. None means not given."""
+    """What was asked, with no file read yet. A setting that is None is left to ftenv.toml or the existing lock."""
 
     specs: Sequence[str] = ()
+    """Requirements, or the names of files that list them."""
     files: Sequence[Path] = ()
     features: Sequence[str] | None = None
     flags: TargetFlags = field(default_factory=TargetFlags)
     resolver: Resolver | None = None
     torch_index: str | None = None
     folder: Path = Path()
+    """Where the lock is, or is to be."""
     latest: bool | None = None
     relax: bool | None = None
     allow: Sequence[str] | None = None
@@ -29,11 +31,13 @@ class LockRequest:
     python: Path | None = None
     """The interpreter whose torch is kept."""
     wheel_mirror: str | None = None
+    """Where to look for prebuilt wheels, in place of their publishers' own releases."""
     cert: str | None = None
     extras: Sequence[str] | None = None
     groups: Sequence[str] | None = None
     offline: bool = False
     pylock: bool = False
+    """Whether to write pylock.toml too."""
     upgrade_all: bool = False
     upgrade: Sequence[str] = ()
     """The packages whose existing pins are let go."""
@@ -50,10 +54,12 @@ class LockResult:
     origin: str
     """Where the requirements came from."""
     previous: Lock | None = None
+    """The lock that this one replaces."""
     written: tuple[Path, ...] = ()
     stale: tuple[str, ...] = ()
+    """The reasons why a checked lock is out of date."""
 
     @property
     def ok(self) -> bool:
-        """False only where a check finds the lock stale or known-bad."""
+        """Whether the lock is neither stale nor known to be bad."""
         return not (self.stale or self.report.errors)

@@ -14,20 +14,30 @@ _GIT = re.compile(r"(?P<repository>git\+\w+://[^/\s]*/[^@#\s]*)(?:@(?P<revision>
 
 
 def at_locked_commits(wanted: Requirements, kept: Iterable[Pin], unchanged: Collection[str]) -> Requirements:
-    """`unchanged` is the existing lock's requirements: one that now names another branch is let go."""
-    urls = filter(None, (_GIT.match(pin.url or "") for pin in kept))
-    commits = {url["repository"]: url["revision"] for url in urls}
+    """Return `wanted` with each git URL at the commit of its kept pin.
 
-    def pinned(url: re.Match[str]) -> str:
+    `unchanged` is the existing lock's requirements. One that is not among them, as when it now names another
+    branch, is let go.
+    """
+    commits = {}
+    for pin in kept:
+        if locked := _GIT.match(pin.url or ""):
+            commits[locked["repository"]] = locked["revision"]
+
+    def at_commit(url: re.Match[str]) -> str:
         commit = commits.get(without_login(url["repository"]))
         return f"{url['repository']}@{commit}" if commit else url[0]
 
-    def line(text: str) -> str:
-        return _GIT.sub(pinned, text) if without_login(text) in unchanged else text
+    requirements = []
+    for requirement in wanted.requirements:
+        line = str(requirement)
+        if requirement.url and without_login(line) in unchanged:
+            requirement = Requirement(_GIT.sub(at_commit, line))
+        requirements.append(requirement)
 
-    requirements = tuple(Requirement(line(str(each))) if each.url else each for each in wanted.requirements)
-    sources = tuple(
-        replace(each, url=_GIT.sub(pinned, each.url)) if without_login(str(each)) in unchanged else each
-        for each in wanted.sources
-    )
-    return replace(wanted, requirements=requirements, sources=sources)
+    sources = []
+    for source in wanted.sources:
+        if without_login(str(source)) in unchanged:
+            source = replace(source, url=_GIT.sub(at_commit, source.url))
+        sources.append(source)
+    return replace(wanted, requirements=tuple(requirements), sources=tuple(sources))

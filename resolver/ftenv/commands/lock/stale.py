@@ -1,26 +1,64 @@
-"""What `sync` and `build` say of a stale lock."""
+"""What `sync` and `build` say of a lock that may not be the one that is wanted."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from ftenv.commands.lock.check import staleness
+from ftenv.commands.lock.check import goal_of, reasons_to_relock
+from ftenv.commands.lock.reading import find_origin, origin_in_lock, read_lists, read_request
+from ftenv.commands.lock.request import LockRequest
+from ftenv.commands.lock.stored import stored_request, with_lists
 from ftenv.core.errors import FtenvError
-from ftenv.core.finding import Finding, Report, Severity, derived
-from ftenv.core.lock import Lock
+from ftenv.core.finding import Finding, NotChecked, Report, Severity, derived
+from ftenv.core.lock import LOCK_NAME, Lock
 from ftenv.database.database import Database
+from ftenv.readers.config import Config
 
 
 def stale_report(lock: Lock, path: Path, database: Database, *, force: bool) -> Report:
-    """Raises for a lock that is certainly stale, unless forced."""
-    found = staleness(lock, path, database)
-    if found.certain and not force:
-        raise FtenvError(
-            f"{path} is stale. Run `ftenv lock`, or use it as it is with --force.", [_finding("error", found.certain)]
-        )
-    reasons = found.certain or found.possible
-    return Report.of(*([_finding("warning", reasons)] if reasons else []), *found.not_checked)
+    """Return a warning if the lock at `path` may be stale. Raise if it certainly is, unless forced."""
+    try:
+        certain = _against_its_own_request(lock, path, database)
+        reasons = certain or _against_the_project(lock, path, database)
+    except FtenvError as error:
+        # The lock may have been copied here without the files that it was made from.
+        return Report.of(NotChecked("whether the lock is stale", str(error)))
+
+    if certain and not force:
+        message = f"{path} is stale. Run `ftenv lock`, or use it as it is with --force."
+        raise FtenvError(message, [_finding("error", certain)])
+    if reasons:
+        return Report.of(_finding("warning", reasons))
+    return Report()
 
 
-def _finding(severity: Severity, reasons: tuple[str, ...]) -> Finding:
-    cause = f"{'; '.join(reasons)}."
-    evidence = (derived("ftenv.lock, and the files that it was made from"),)
-    return Finding("lock-stale", severity, "config", "the lock is stale", cause, "Run `ftenv lock`.", evidence=evidence)
+def _against_its_own_request(lock: Lock, path: Path, database: Database) -> list[str]:
+    """Return how the lock fails its own request, as the files that it names now stand, with no network."""
+    folder = path.parent
+    origin = origin_in_lock(lock, path, Config())
+    wanted = read_lists(origin, lock.request.extras, lock.request.groups, database.packages, offline=True)
+    record = with_lists(lock.request, wanted, folder)
+    return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
+
+
+def _against_the_project(lock: Lock, path: Path, database: Database) -> list[str]:
+    """Return what else ftenv.toml or the project asks for, which a flag may have overridden on purpose."""
+    if path.name != LOCK_NAME:
+        return []
+    folder = path.parent
+    request = LockRequest(folder=folder, offline=True)
+    origin = find_origin(request, lock, database.packages)
+    request, wanted = read_request(request, origin, lock, database.packages)
+    record = stored_request(request, origin, wanted)
+    return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
+
+
+def _finding(severity: Severity, reasons: Sequence[str]) -> Finding:
+    return Finding(
+        id="lock-stale",
+        severity=severity,
+        category="config",
+        title="the lock is stale",
+        cause=f"{'; '.join(reasons)}.",
+        fix="Run `ftenv lock`.",
+        evidence=(derived("ftenv.lock, and the files that it was made from"),),
+    )

@@ -25,10 +25,15 @@ DEFAULT_GLIBC = Version("2.28")  # RHEL 8, Debian 10 and Ubuntu 20.04 have at le
 def choose_target(
     flags: TargetFlags, previous: Target | None, hardware: Hardware, limits: Sequence[PythonLimit], *, own_python: bool
 ) -> tuple[Target, tuple[Finding, ...]]:
-    """The target, and what detection noticed if it is this machine."""
+    """Return the target, and what detection noticed if it is this machine.
+
+    What `flags` leave open comes from this machine, or from the `previous` lock's target if there is no GPU here.
+    `own_python` is for a solver that can solve only for the Python that it runs on.
+    """
     machine = detect_machine(hardware)
-    # Locks are for Linux, so another system's CPU says nothing about the target's.
-    base = machine.target if sys.platform == "linux" else replace(machine.target, arch=None)
+    base = machine.target
+    if sys.platform != "linux":  # locks are for Linux, so another system's CPU says nothing about the target's
+        base = replace(base, arch=None)
     if not flags.names_a_gpu and not base.gpus:
         if previous is None:
             raise InputError(
@@ -37,18 +42,27 @@ def choose_target(
                 machine.findings,
             )
         base = previous
+
     python = previous.python if previous and not own_python else None
-    if python is None and flags.python_version is None:
-        active = None if own_python else activated_python()
-        python = inspect_interpreter(active).python if active else platform.python_version()
-    if python and flags.python_version is None:
-        python = nearest_python(python, limits)
+    if flags.python_version is None:
+        python = nearest_python(python or _local_python(own_python=own_python), limits)
     target = target_from(flags, replace(base, python=python), hardware)
-    return target, machine.findings if not flags.names_a_gpu and machine.target.gpus else ()
+
+    is_this_machine = not flags.names_a_gpu and machine.target.gpus
+    noticed = machine.findings if is_this_machine else ()
+    return target, noticed
+
+
+def _local_python(*, own_python: bool) -> str:
+    """Return the version of the activated environment's Python, or else of ftenv's own."""
+    activated = None if own_python else activated_python()
+    if activated:
+        return inspect_interpreter(activated).python
+    return platform.python_version()
 
 
 def target_from(flags: TargetFlags, base: Target, hardware: Hardware) -> Target:
-    """A target with everything that a solver needs."""
+    """Return `base` as `flags` change it, with defaults for everything that a solver needs."""
     target = resolve_target(flags, base, hardware)
     for gpu in target.gpus or ():
         if gpu.capability is None:

@@ -1,97 +1,120 @@
 """lock --verify: install a proposed lock and see it train, and step away from what fails."""
 
+import dataclasses
 import re
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import msgspec
+from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from ftenv.commands.lock.locker import Locker
 from ftenv.commands.lock.request import LockResult
+from ftenv.commands.trial import Trial
 from ftenv.core.errors import FtenvError, NoSolutionError
 from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import excerpt
 from ftenv.core.versions import public
-from ftenv.database.stacks import CORE
+from ftenv.database.database import Database
 from ftenv.judge.fit import judge_fit
 from ftenv.judge.planner.goal import Exclusion, Goal
-from ftenv.system.interpreters.interpreter import inspect_interpreter
 from ftenv.system.machine.detect import detect_machine
 from ftenv.system.smoke.plan import plan_for
 from ftenv.system.smoke.record import as_run
 from ftenv.system.smoke.result import SmokeResult
-from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import promised_scenarios
-from ftenv.system.venvs.install import install_lock
 
 MAX_CANDIDATES = 3
-_TIMEOUT = 600
+_NEXT_EXCEPTION = re.compile(r"\n\n(?:The above exception|During handling)")
+_PACKAGE_FOLDER = re.compile(r"site-packages/(\w+)/")
 
 
 def verified(locker: Locker, python: Path | None, reporter: Reporter) -> LockResult:
-    """The first proposal that trains on this machine. `python` has the torch that the lock keeps, if it keeps one."""
-    goal = locker.goal
-    machine = detect_machine(goal.database.hardware)
-    outcome, shunned, failures = locker.propose(), list[Exclusion](), []
+    """Return the first proposal that trains on this machine. `python` has the torch that the lock keeps, if any."""
+    database = locker.goal.database
+    machine = detect_machine(database.hardware)
+    proposal = locker.propose()
+    exclusions: list[Exclusion] = []
+    failures = []
     for number in range(1, MAX_CANDIDATES + 1):
-        lock = outcome.lock
-        if errors := judge_fit(lock, machine, goal.database).errors:
+        lock = proposal.lock
+        if errors := judge_fit(lock, machine, database).errors:
             raise FtenvError("this machine cannot run the lock, so it cannot verify it", errors)
-        stack = ", ".join(pin.requirement for pin in lock.everything if pin.name in CORE and not pin.url)
+        stack = _describe_core(lock, database)
         reporter.progress(f"Candidate {number} of at most {MAX_CANDIDATES}: {stack}")
-        with TemporaryDirectory(prefix="ftenv-verify-") as scratch:
-            venv = install_lock(
-                lock, locker.folder, Path(scratch), goal.database.packages, echo=lambda _: None, base=python
-            )
-            interpreter, plan = inspect_interpreter(venv), plan_for(machine.target)
+
+        with Trial(reporter) as trial:
+            trial.install_lock(lock, locker.folder, database.packages, base=python)
+            plan = plan_for(machine.target)
             reporter.progress(f"Training on {plan.describe()}")
-            result = run_smoke(interpreter, plan, _TIMEOUT, scenarios=promised_scenarios(goal.features))
+            result = trial.run_smoke(plan, scenarios=promised_scenarios(locker.goal.features_in_use))
+            interpreter = trial.interpreter
         if result.error is None:
-            proof = lock.verification.trained([str(as_run(result, interpreter, str(lock.target.arch)))])
-            return replace(outcome, lock=msgspec.structs.replace(lock, verification=proof))
+            run = as_run(result, interpreter, str(lock.target.arch))
+            trained = replace(lock, verification=lock.verification.trained([str(run)]))
+            return dataclasses.replace(proposal, lock=trained)
+
         reporter.progress(f"Failed: {result.error}")
-        failures.append(f"\n  {stack}: {result.error} (see {result.log})")
-        following = _next(locker, lock, result, shunned) if number < MAX_CANDIDATES else None
+        failures.append(f"  {stack}: {result.error} (see {result.log})")
+        if number == MAX_CANDIDATES:
+            break
+        following = _next_proposal(locker, lock, result, exclusions)
         if following is None:
             break
-        outcome, shunned = following
-    raise FtenvError(f"no candidate trained, so nothing was written:{''.join(failures)}")
+        proposal, exclusion = following
+        exclusions.append(exclusion)
+    raise FtenvError("\n".join(["no candidate trained, so nothing was written:", *failures]))
 
 
-def _next(
-    locker: Locker, lock: Lock, result: SmokeResult, shunned: list[Exclusion]
-) -> tuple[LockResult, list[Exclusion]] | None:
-    for package in _suspects(result.traceback, lock):
-        step = _step_back(package, lock, locker.goal, str(result.error))
+def _describe_core(lock: Lock, database: Database) -> str:
+    core = [pin for pin in lock.everything if pin.name in database.packages.core and not pin.url]
+    return ", ".join(pin.requirement for pin in core)
+
+
+def _next_proposal(
+    locker: Locker, failed: Lock, result: SmokeResult, exclusions: Sequence[Exclusion]
+) -> tuple[LockResult, Exclusion] | None:
+    """Return a lock in which the likeliest culprit that may move has stepped back, and that step."""
+    versions = {pin.name: pin.version for pin in failed.packages}
+    for package in _suspects(result.traceback, locker.goal.database):
+        version = versions.get(package)
+        if version is None:
+            continue
+        exclusion = _step_back(package, version, locker.goal, str(result.error))
+        if exclusion is None:
+            continue
         try:
-            if step and (outcome := locker.propose([*shunned, step])).lock.relaxed == lock.relaxed:
-                return outcome, [*shunned, step]
+            proposal = locker.propose([*exclusions, exclusion])
         except NoSolutionError:
             continue
+        if proposal.lock.relaxed == failed.relaxed:
+            return proposal, exclusion
     return None
 
 
-def _suspects(traceback: str, lock: Lock) -> list[str]:
-    """The packages in the first exception's frames, innermost first; then the rest of the core. torch is last."""
-    first = re.split(r"\n\n(?:The above exception|During handling)", traceback)[0]
-    folders = re.findall(r"site-packages/(\w+)/", first)
-    names = dict.fromkeys([*(folder.replace("_", "-") for folder in reversed(folders)), *CORE])
-    return sorted(filter({pin.name for pin in lock.packages}.__contains__, names), key="torch".__eq__)
+def _suspects(traceback: str, database: Database) -> list[str]:
+    """Return the packages in the first exception's frames, innermost first; then the rest of the core; torch last."""
+    first_exception = _NEXT_EXCEPTION.split(traceback)[0]
+    folders = _PACKAGE_FOLDER.findall(first_exception)
+    names = [folder.replace("_", "-") for folder in reversed(folders)]
+    names += database.packages.core
+    return sorted(dict.fromkeys(names), key=lambda name: name == "torch")
 
 
-def _step_back(package: str, lock: Lock, goal: Goal, error: str) -> Exclusion | None:
-    """To the newest older release that a known-good stack has; else out of this minor series."""
-    version = next(pin.version for pin in lock.packages if pin.name == package)
-    if version is None:
-        return None
-    seen = (stack.packages[package] for stack in goal.database.stacks if package in stack.packages)
-    older = max((public(each) for each in seen if public(each) < public(version)), default=None)
-    for limit in [*([f"<={older}"] if older else []), f"<{version.major}.{version.minor}", f"<{public(version)}"]:
-        remedy = goal.bounded(Remedy(package, SpecifierSet(limit)))
+def _step_back(package: str, version: Version, goal: Goal, error: str) -> Exclusion | None:
+    """Return a step to the newest older release that a known-good stack has; else out of this minor series."""
+    release = public(version)
+    trained = [public(stack.packages[package]) for stack in goal.database.stacks if package in stack.packages]
+    older = [each for each in trained if each < release]
+
+    limits = [f"<={max(older)}"] if older else []
+    limits += [f"<{version.major}.{version.minor}", f"<{release}"]
+    for limit in limits:
+        remedy = goal.above_floor(Remedy(package, SpecifierSet(limit)))
         if goal.admits(remedy, SpecifierSet()):
-            return Exclusion(remedy, version, "failed-smoke-train", f"with that release, {excerpt(error, 200)}")
+            reason = f"with that release, {excerpt(error, 200)}"
+            return Exclusion(remedy, was=version, rule="failed-smoke-train", reason=reason)
     return None

@@ -1,6 +1,6 @@
 """Packages that compile against torch: a prebuilt wheel where one fits, else the toolchain that is needed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 from packaging.version import Version
@@ -10,66 +10,95 @@ from ftenv.core.lock import Decision
 from ftenv.core.pin import Pin
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import PackageIndex, Problem
+from ftenv.core.target import Target
 from ftenv.database.builds import TorchBuild
 from ftenv.database.rules import Prebuilt
 from ftenv.judge.evaluator.subject import Subject
-from ftenv.judge.planner.attempt import Candidate
 from ftenv.judge.planner.goal import Goal
 
 
 class _NoWheelError(Exception):
-    """The message says why."""
+    """No prebuilt wheel can be locked. The message says why."""
 
 
-def settle(
-    goal: Goal, result: Candidate, unbuilt: Collection[str], index: PackageIndex, mirror: str | None
-) -> Iterator[tuple[Pin, Decision]]:
-    """The pin to lock for each such package, and the reason."""
-    subject = Subject(goal.environment(result.pins), goal.target, goal.database)
-    torch, cuda = f"torch {result.version('torch')}", subject.torch_cuda
+def settle_compiled(
+    goal: Goal, pins: Sequence[Pin], unbuilt: Collection[str], index: PackageIndex, mirror: str | None
+) -> tuple[dict[str, Pin], list[Decision]]:
+    """Return the prebuilt wheels that replace some of the `unbuilt` pins, and how each such package is built."""
+    database = goal.database
+    subject = Subject(goal.environment(pins), goal.target, database)
+    torch = f"torch {subject.version('torch')}"
+    cuda = subject.torch_cuda
     nvcc = f"nvcc {cuda.major}.x (best {cuda})" if cuda else "the nvcc of torch's CUDA version"
-    for pin in (pin for pin in result.pins if pin.name in unbuilt):
-        if pin.name == "deepspeed" and goal.target.gpus:
+
+    wheels = {}
+    decisions = []
+    for pin in pins:
+        if pin.name not in unbuilt:
+            continue
+        compiled = database.packages.compiled.get(pin.name)
+        prebuilt = database.features.prebuilt.get(pin.name)
+        if compiled and compiled.when == "first-use" and goal.target.gpus:
             reason = f"its ops compile against {torch} on first use, which needs {nvcc} and g++"
-            yield pin, Decision(pin.name, pin.version, reason)
-        elif prebuilt := goal.database.features.prebuilt.get(pin.name):
+            decisions.append(Decision(pin.name, pin.version, reason))
+        elif prebuilt:
             try:
-                wheel = _wheel(pin, _urls(pin, prebuilt, subject.torch_build, goal, mirror), goal, index)
+                urls = _wheel_urls(pin, prebuilt, subject.torch_build, goal.target, mirror)
+                wheel = _find_wheel(pin, urls, goal.kept, index)
             except _NoWheelError as why:
                 reason = f"compiled against {torch} by `ftenv sync`, which needs {nvcc} and g++, as {why}"
-                yield pin, Decision(pin.name, pin.version, reason)
+                decisions.append(Decision(pin.name, pin.version, reason))
             else:
-                yield wheel, Decision(pin.name, wheel.version, f"the prebuilt wheel for {torch} with CUDA {cuda}")
+                wheels[wheel.name] = wheel
+                reason = f"the prebuilt wheel for {torch} with CUDA {cuda}"
+                decisions.append(Decision(pin.name, wheel.version, reason))
+    return wheels, decisions
 
 
-def _urls(pin: Pin, prebuilt: Prebuilt, torch: TorchBuild | None, goal: Goal, mirror: str | None) -> list[str]:
-    target = goal.target
-    if not (torch and torch.cuda and torch.cxx11_abi is not None):
+def _wheel_urls(
+    pin: Pin, prebuilt: Prebuilt, torch: TorchBuild | None, target: Target, mirror: str | None
+) -> list[str]:
+    """Return the addresses at which a wheel for this torch may be, one for each label of its CUDA major version."""
+    if torch is None or torch.cuda is None or torch.cxx11_abi is None:
         raise _NoWheelError("this torch build's ABI is not known")
-    for span, glibc in prebuilt.glibc.items():
-        if pin.version and pin.version in span and (target.glibc or Version("0")) < glibc:
+    target_glibc = target.glibc or Version("0")
+    for releases, glibc in prebuilt.glibc.items():
+        if pin.version and pin.version in releases and target_glibc < glibc:
             raise _NoWheelError(f"its prebuilt wheels need glibc {glibc} (say --glibc if the target has it)")
-    fields = {
-        "version": pin.version,
-        "torch": f"{torch.version.major}.{torch.version.minor}",
-        "abi": str(torch.cxx11_abi).upper(),
-        "python": f"cp{str(target.python).replace('.', '')}",
-        "arch": target.arch,
-    }
-    paths = (
-        prebuilt.path.format(cuda=label, **fields) for label in prebuilt.cuda if label[:2] == str(torch.cuda.major)
-    )
-    return [f"{(mirror or prebuilt.base).rstrip('/')}/{path.replace('+', '%2B')}" for path in paths]
+
+    base = (mirror or prebuilt.base).rstrip("/")
+    urls = []
+    for label in prebuilt.cuda:
+        if label[:2] != str(torch.cuda.major):
+            continue
+        path = prebuilt.path.format(
+            version=pin.version,
+            cuda=label,
+            torch=f"{torch.version.major}.{torch.version.minor}",
+            abi=str(torch.cxx11_abi).upper(),
+            python="cp" + str(target.python).replace(".", ""),
+            arch=target.arch,
+        )
+        urls.append(f"{base}/{path.replace('+', '%2B')}")
+    return urls
 
 
-def _wheel(pin: Pin, urls: list[str], goal: Goal, index: PackageIndex) -> Pin:
-    names = {url.rpartition("/")[2] for url in urls}
-    if locked := next((each for each in goal.kept if (each.url or "").rpartition("/")[2] in names), None):
-        return replace(locked, via=pin.via)
+def _find_wheel(pin: Pin, urls: Sequence[str], kept: Sequence[Pin], index: PackageIndex) -> Pin:
+    """Return the existing lock's wheel if it is one of these files, else the first of them that exists."""
+    file_names = {_file_name(url) for url in urls}
+    for locked in kept:
+        if locked.url and _file_name(locked.url) in file_names:
+            return replace(locked, via=pin.via)
+
     for url in urls:
         try:
             return index.hashed([replace(pin, url=url)], Problem(()))[0]
         except UnreachableError as error:
             if "404 Not Found" not in str(error):
-                raise _NoWheelError(f"{scrub(url).split('/')[2]} could not be asked for a prebuilt wheel") from None
+                host = scrub(url).split("/")[2]
+                raise _NoWheelError(f"{host} could not be asked for a prebuilt wheel") from None
     raise _NoWheelError("no prebuilt wheel exists for this torch build")
+
+
+def _file_name(url: str) -> str:
+    return url.rpartition("/")[2]

@@ -1,7 +1,6 @@
 """Answering from the database where its known-good releases already satisfy a problem, with no index."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,73 +18,114 @@ from ftenv.database.releases import ShippedRelease
 
 @dataclass(frozen=True)
 class Shipped:
-    """It chooses nothing: it takes the preferred versions as they are, or leaves the problem to `solver`."""
+    """A solver that chooses nothing: it takes the preferred versions as they are, or leaves the problem to `solver`."""
 
     solver: Solver
     target: Target
     database: Database
-    rivals: frozenset[str] = frozenset()
+    local_packages: frozenset[str] = frozenset()
     """The packages of which the user has files of their own."""
 
     def solve(self, problem: Problem) -> tuple[Pin, ...]:
-        return self._preferred(problem) or self.solver.solve(problem)
+        return self._from_database(problem) or self.solver.solve(problem)
 
     def unbuilt(self, pins: Sequence[Pin]) -> set[str] | None:
-        """Those that have no wheel. None unless all of `pins` are known here."""
-        releases = {pin.name: release for pin in pins if (release := self._release(pin))}
-        return {name for name, each in releases.items() if each.tags is None} if len(releases) == len(pins) else None
+        """Return the names of the pins that have no wheel, or None unless the database knows all of `pins`."""
+        releases = self._releases(pins)
+        if len(releases) != len(pins):
+            return None
+        return {name for name, release in releases.items() if release.tags is None}
 
-    def _preferred(self, problem: Problem) -> tuple[Pin, ...] | None:
+    def _from_database(self, problem: Problem) -> tuple[Pin, ...] | None:
+        """Return the preferred pins that the problem needs, or None unless they meet every requirement."""
+        if problem.find_links or problem.provided:
+            return None
         try:
-            asked, limits = self._applying(problem.requirements), self._applying(problem.constraints)
+            requirements = self._applying(problem.requirements)
+            constraints = self._applying(problem.constraints)
         except InvalidRequirement:  # a URL or a folder
             return None
-        pins = {pin.name: pin for pin in problem.preferred}
-        if problem.find_links or problem.provided or not all(self._meets(each, pins) for each in asked):
+        preferred = {pin.name: pin for pin in problem.preferred}
+        if not all(self._is_met(requirement, preferred) for requirement in requirements):
             return None
-        releases = {name: release for name, pin in pins.items() if (release := self._release(pin))}
-        roots = [(each.name, extra) for each in asked for extra in ("", *each.extras)]
-        via = defaultdict[str, set[str]](set, {each.name: set() for each in asked})
-        for parent, each in reached(
-            roots, {name: each.requires for name, each in releases.items()}, self.target.markers
-        ):
-            if not self._meets(each, pins):
+
+        releases = self._releases(list(preferred.values()))
+        parents = self._parents(requirements, preferred, releases)
+        if parents is None:
+            return None
+        if not all(self._is_met(constraint, preferred) for constraint in constraints if constraint.name in parents):
+            return None
+
+        pins = []
+        for name in sorted(parents):
+            hashes = tuple(f"sha256:{digest}" for digest in releases[name].hashes.split())
+            pins.append(Pin(name, preferred[name].version, via=tuple(sorted(parents[name])), hashes=hashes))
+        return tuple(pins)
+
+    def _parents(
+        self, requirements: Sequence[Requirement], preferred: Mapping[str, Pin], releases: Mapping[str, ShippedRelease]
+    ) -> dict[str, set[str]] | None:
+        """Return each package that is needed, with those that require it; or None if a requirement is not met."""
+        roots = [(requirement.name, extra) for requirement in requirements for extra in ("", *requirement.extras)]
+        declared = {name: release.requires for name, release in releases.items()}
+        parents: dict[str, set[str]] = {requirement.name: set() for requirement in requirements}
+        for parent, requirement in reached(roots, declared, self.target.markers):
+            if not self._is_met(requirement, preferred):
                 return None
-            via[each.name] |= {parent} - {each.name}
-        if not all(self._meets(each, pins) for each in limits if each.name in via):
-            return None
-        hashes = {name: tuple(f"sha256:{digest}" for digest in releases[name].hashes.split()) for name in via}
-        return tuple(Pin(n, pins[n].version, via=tuple(sorted(via[n])), hashes=hashes[n]) for n in sorted(via))
+            parents.setdefault(requirement.name, set())
+            if parent != requirement.name:
+                parents[requirement.name].add(parent)
+        return parents
 
     def _applying(self, lines: Sequence[str]) -> list[Requirement]:
-        found = [
-            each for each in map(Requirement, lines) if not each.marker or each.marker.evaluate(self.target.markers)
-        ]
-        for each in found:
-            each.name = canonicalize_name(each.name)
+        """Return the requirements whose markers hold on the target, with their names normalized."""
+        found = []
+        for requirement in map(Requirement, lines):
+            if not requirement.marker or requirement.marker.evaluate(self.target.markers):
+                requirement.name = canonicalize_name(requirement.name)
+                found.append(requirement)
         return found
 
-    def _meets(self, requirement: Requirement, pins: dict[str, Pin]) -> bool:
-        pin = pins.get(requirement.name)
-        if requirement.url or not (pin and pin.version and (release := self._release(pin))):
+    def _is_met(self, requirement: Requirement, preferred: Mapping[str, Pin]) -> bool:
+        """Return whether the preferred release is known here, is in range, and has the extras."""
+        pin = preferred.get(requirement.name)
+        if requirement.url or pin is None or pin.version is None:
             return False
-        return pin.version in requirement.specifier and {*map(canonicalize_name, requirement.extras)} <= {
-            *release.extras
-        }
+        release = self._release(pin)
+        if release is None or pin.version not in requirement.specifier:
+            return False
+        return all(canonicalize_name(extra) in release.extras for extra in requirement.extras)
+
+    def _releases(self, pins: Sequence[Pin]) -> dict[str, ShippedRelease]:
+        releases = {}
+        for pin in pins:
+            if release := self._release(pin):
+                releases[pin.name] = release
+        return releases
 
     def _release(self, pin: Pin) -> ShippedRelease | None:
-        """If the target can install it as the stack had it."""
-        is_plain = not pin.url and pin.name not in self.rivals
-        release = self.database.shipped(pin.name).get(pin.version) if is_plain and pin.version else None
-        if release is None or (release.python and f"{self.target.python}.0" not in release.python):
+        """Return the database's record of the pin, if the target can install it as the stack had it."""
+        if pin.url or pin.version is None or pin.name in self.local_packages:
             return None
-        return release if release.tags is None or not self._tags.isdisjoint(release.tags.split()) else None
+        release = self.database.shipped(pin.name).get(pin.version)
+        if release is None:
+            return None
+        if release.python and f"{self.target.python}.0" not in release.python:
+            return None
+        if release.tags is not None and self._tags.isdisjoint(release.tags.split()):
+            return None
+        return release
 
     @cached_property
     def _tags(self) -> frozenset[str]:
-        arch, python = self.target.arch, tuple(map(int, str(self.target.python).split(".")[:2]))
-        glibc = self.target.glibc.minor if self.target.glibc else 0
-        platforms = [f"manylinux{level}_{arch}" for level in (1, 2010, 2014, *(f"_2_{n}" for n in range(glibc + 1)))]
-        abi = "cp{}{}".format(*python)
-        usable = (*tags.cpython_tags(python, [abi], platforms), *tags.compatible_tags(python, abi, platforms))
-        return frozenset(map(str, usable))
+        """The wheel tags that the target can install."""
+        major, minor = map(int, str(self.target.python).split(".")[:2])
+        abi = f"cp{major}{minor}"
+        glibc_minor = self.target.glibc.minor if self.target.glibc else 0
+        levels = ["manylinux1", "manylinux2010", "manylinux2014"]
+        levels += [f"manylinux_2_{level}" for level in range(glibc_minor + 1)]
+        platforms = [f"{level}_{self.target.arch}" for level in levels]
+
+        usable = list(tags.cpython_tags((major, minor), [abi], platforms))
+        usable += tags.compatible_tags((major, minor), abi, platforms)
+        return frozenset(str(tag) for tag in usable)

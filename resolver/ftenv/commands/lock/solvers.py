@@ -1,0 +1,70 @@
+"""Who answers the planner's questions: the database, uv or pip-tools, and with which index settings."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from packaging.utils import canonicalize_name
+
+from ftenv.commands.lock.request import LockRequest
+from ftenv.core.errors import InputError
+from ftenv.core.indexes import Indexes
+from ftenv.core.solving import Solver
+from ftenv.core.urls import local_path
+from ftenv.judge.planner.goal import Goal
+from ftenv.judge.planner.shipped import Shipped
+from ftenv.system.settings.tools import pip_settings, unseen_by, uv_has_limits, uv_settings
+from ftenv.system.solvers.pip_tools import PipTools
+from ftenv.system.solvers.uv import Uv
+
+
+def choose_solver(request: LockRequest, goal: Goal) -> tuple[Solver, Uv]:
+    """Return the solver, and uv, which answers the other questions about the index whichever tool solves.
+
+    The solver is pip-tools if that was asked for, and else uv, behind the database wherever that may answer first.
+    """
+    of_pip = pip_settings()
+    of_uv = uv_settings()
+    stated = goal.wanted.indexes | Indexes(cert=request.cert)  # these win over either tool's settings
+
+    for_uv = Indexes(find_links=of_uv.find_links) | unseen_by(of_uv, of_pip)
+    uv = Uv(goal.target, for_uv.under(stated), goal.database.packages, request.offline)
+
+    if request.resolver == "pip-tools":
+        if request.offline:
+            raise InputError("--offline does not go with --resolver pip-tools")
+        for_pip = unseen_by(of_pip, of_uv)
+        return PipTools(goal.target, for_pip.under(stated), uv), uv
+
+    indexes = of_pip | of_uv | stated
+    if _database_may_answer(indexes, offline=request.offline):
+        return Shipped(uv, goal.target, goal.database, local_packages=_local_packages(indexes)), uv
+    return uv, uv
+
+
+def torch_index_finder(request: LockRequest, uv: Uv) -> Callable[[], str]:
+    """Return a function that gives the address of PyTorch's index, and asks uv for it at most once."""
+    return cache(lambda: request.torch_index or uv.pytorch_index())
+
+
+def _database_may_answer(indexes: Indexes, *, offline: bool) -> bool:
+    """Return whether the database's answer would be the index's.
+
+    Its hashes are the default index's, and another may hold other files. Offline, another is taken for a mirror.
+    """
+    has_remote_links = any(not link.startswith("file:") for link in indexes.find_links)
+    if (indexes.names_an_index or has_remote_links) and not offline:
+        return False
+    return not (indexes.no_binary or indexes.only_binary or uv_has_limits())
+
+
+def _local_packages(indexes: Indexes) -> frozenset[str]:
+    """Return the packages of which a local --find-links folder has a file."""
+    names: set[str] = set()
+    for link in indexes.find_links:
+        if not link.startswith("file:"):
+            continue
+        for file in local_path(link).glob("*"):
+            before_the_version = re.split(r"-\d", file.name)[0]
+            names.add(canonicalize_name(before_the_version))
+    return frozenset(names)
