@@ -47,9 +47,8 @@ def test_in_two_clones(ftenv, index, monkeypatch, tmp_path, output):
     assert stored() == results[0]
     assert ftenv("lock", "--check").status == 0
     assert ftenv("sync").status == 0
-    assert {"mine", "helper", "neighbour", "linked", "found", "fixed"} < inspect_interpreter(
-        Path(".venv")
-    ).packages.keys()
+    installed = inspect_interpreter(Path(".venv")).packages
+    assert {"mine", "helper", "neighbour", "linked", "found", "fixed"} < installed.keys()
 
 
 def test_a_header_with_the_flag_and_its_folder_in_one_word(lock):

@@ -47,12 +47,16 @@ def locked(name):
 
 def test_the_wheel_with_torchs_abi_is_locked_and_installed(ftenv, lock, index):
     lock("flash-attn==2.7.4", "torch==2.5.1", *A100)
-    pin, first = locked("flash-attn"), Path("ftenv.lock").read_text()
-    assert ("cu12torch2.5cxx11abiFALSE" in pin["url"], len(pin["hashes"])) == (True, 1)
+    pin = locked("flash-attn")
+    first = Path("ftenv.lock").read_text()
+    assert "cu12torch2.5cxx11abiFALSE" in pin["url"]
+    assert len(pin["hashes"]) == 1
     index.requests.clear()
     lock()
-    assert (Path("ftenv.lock").read_text(), any("releases" in each for each in index.requests)) == (first, False)
-    assert (ftenv("lock", "--check").status, ftenv("sync").status) == (0, 0)
+    assert Path("ftenv.lock").read_text() == first
+    assert not any("releases" in each for each in index.requests)
+    assert ftenv("lock", "--check").status == 0
+    assert ftenv("sync").status == 0
     assert "flash-attn" in inspect_interpreter(Path(".venv")).packages
 
 
@@ -66,10 +70,13 @@ def test_the_wheel_with_torchs_abi_is_locked_and_installed(ftenv, lock, index):
 )
 def test_otherwise_it_is_built_and_the_toolchain_is_named(ftenv, lock, words, why):
     lock(*words, *A100)
-    assert (why in lock.last.out, "needs nvcc 12.x (best 12.8)" in lock.last.out) == (True, True)
-    assert ("url" in locked("flash-attn"), len(locked("flash-attn")["hashes"])) == (False, 1)
+    assert why in lock.last.out
+    assert "needs nvcc 12.x (best 12.8)" in lock.last.out
+    assert "url" not in locked("flash-attn")
+    assert len(locked("flash-attn")["hashes"]) == 1
     ran = ftenv("sync", "--json")
-    assert (ran.status, ran.ids) == (1, ["flash-attn-needs-nvcc"])
+    assert ran.status == 1
+    assert ran.ids == ["flash-attn-needs-nvcc"]
 
 
 def test_a_host_that_fails_is_named(lock, index):

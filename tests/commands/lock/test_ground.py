@@ -42,26 +42,33 @@ def stored():
 
 def test_a_newer_release_is_unknown_and_taken_only_on_request(lock):
     pins = lock("transformers", "--upgrade", "transformers", *A100)
-    assert (pins["transformers"], pins["torch"]) == ("5.27.1", "2.16.0")
+    assert pins["transformers"] == "5.27.1"
+    assert pins["torch"] == "2.16.0"
     pins = lock("--latest", "--json")
-    assert (pins["transformers"], pins["torch"], lock.last.ids) == ("99.0", "9.0", ["newer-than-database"])
+    assert pins["transformers"] == "99.0"
+    assert pins["torch"] == "9.0"
+    assert lock.last.ids == ["newer-than-database"]
     assert stored()["verification"]["level"] == "unknown"
-    assert (lock(), stored()["request"]["latest"]) == (pins, True)
+    assert lock() == pins
+    assert stored()["request"]["latest"]
 
 
 @pytest.mark.parametrize("spec", ["transformers>90", "needs-new"])
 def test_a_request_that_needs_a_newer_release_gets_it_with_a_warning(lock, spec):
-    assert (lock(spec, *A100, "--json")["transformers"], lock.last.ids[0]) == ("99.0", "newer-than-database")
+    assert lock(spec, *A100, "--json")["transformers"] == "99.0"
+    assert lock.last.ids[0] == "newer-than-database"
 
 
 def test_nothing_backtracks_to_an_ancient_release(lock):
     pins = lock("needs-ancient", "transformers", *A100)
-    assert (pins["needs-ancient"], pins["transformers"]) == ("1.0", "5.27.1")
+    assert pins["needs-ancient"] == "1.0"
+    assert pins["transformers"] == "5.27.1"
 
 
 def test_an_outside_package_is_held_near_the_old_stack_that_it_builds_on(lock):
     pins = lock("addon", "unrelated", "transformers==4.33.2", *A100)
-    assert (pins["addon"], pins["unrelated"]) == ("2.0", "3.0")
+    assert pins["addon"] == "2.0"
+    assert pins["unrelated"] == "3.0"
     assert "addon 2.0, not 3.0: it builds on transformers 4.33.2 of 2023-09" in lock.last.out
     assert lock("addon>=3", "transformers==4.33.2", *A100)["addon"] == "3.0"
     assert lock("addon", "transformers", "--upgrade", *A100)["addon"] == "3.0"
@@ -74,5 +81,7 @@ def test_an_old_outside_pin_gets_the_major_versions_of_its_time(lock):
 
 
 def test_a_source_build_is_avoided_unless_it_is_pinned(lock):
-    assert (lock("native", *A100)["native"], "source_builds" in stored()) == ("1.0", False)
-    assert (lock("native==1.1", *A100)["native"], stored()["source_builds"]) == ("1.1", ["native"])
+    assert lock("native", *A100)["native"] == "1.0"
+    assert "source_builds" not in stored()
+    assert lock("native==1.1", *A100)["native"] == "1.1"
+    assert stored()["source_builds"] == ["native"]

@@ -32,7 +32,8 @@ def test_pytorchs_index_where_the_pins_and_the_gpu_demand_it(lock, resolver):
 @pytest.mark.parametrize("tool", ["pip", "uv"])
 @pytest.mark.lengthy
 def test_the_requirements_file_installs_with_plain_tools(lock, venv, index, tool):
-    pins, python = lock("torch==2.7.1", "datasets", *B200), venv()
+    pins = lock("torch==2.7.1", "datasets", *B200)
+    python = venv()
     command = [find_uv_bin(), "pip"] if tool == "uv" else [sys.executable, "-m", "pip"]
     chosen = ["install", "--python", python] if tool == "uv" else ["--python", python, "install"]
     flags = ["--require-hashes", "-r", "requirements.lock.txt", "--index-url", f"{index.url}/simple"]
@@ -50,7 +51,8 @@ def test_a_companions_tag_chooses_the_build(lock):
 
 
 def test_a_kept_build_stays_on_its_index(lock):
-    assert lock("torch==2.7.1", *B200) == lock("torch", *B200) == {"torch": "2.7.1+cu128"}
+    assert lock("torch==2.7.1", *B200) == {"torch": "2.7.1+cu128"}
+    assert lock("torch", *B200) == {"torch": "2.7.1+cu128"}
     assert lock("--upgrade") == {"torch": "2.10.0"}
 
 
@@ -76,12 +78,14 @@ def test_the_address_of_pytorchs_index_comes_from_uv(lock, index, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", index.url)
     assert lock("torch==2.7.1", *B200)["torch"] == "2.7.1+cu128"
     (link,) = tomllib.loads(Path("ftenv.lock").read_text())["torch_links"]
-    assert (link[:8], link[-17:]) == ("https://", "/whl/cu128/torch/")
+    assert link.startswith("https://")
+    assert link.endswith("/whl/cu128/torch/")
 
 
 def test_pytorchs_index_out_of_reach_says_why_it_was_needed(ftenv, index):
     ran = ftenv("lock", "torch==2.7.1", *B200, "--torch-index", f"{index.url}/503", "--json")
-    assert (ran.status, ran.ids) == (3, ["torch-gpu-unsupported"])
+    assert ran.status == 3
+    assert ran.ids == ["torch-gpu-unsupported"]
     assert "cu128 build from PyTorch's index" in ran.json["error"]
 
 
@@ -90,7 +94,8 @@ def test_pytorchs_index_out_of_reach_says_why_it_was_needed(ftenv, index):
 def test_an_index_that_fails_is_exit_3(ftenv, index, monkeypatch, resolver, where):
     monkeypatch.setenv("UV_DEFAULT_INDEX", where.format(index.url).replace("//", "//me:s3cret@"))
     ran = ftenv("lock", "torch", *A100, "--resolver", resolver)
-    assert (ran.status, Path("ftenv.lock").exists()) == (3, False)
+    assert ran.status == 3
+    assert not Path("ftenv.lock").exists()
     assert "s3cret" not in ran.out + ran.err
 
 
@@ -125,13 +130,17 @@ def test_pip_tools_gives_the_same_lock_as_uv(lock):
 @pytest.mark.lengthy
 def test_pip_tools_names_a_conflict_and_its_own_limit(ftenv, index):
     ran = ftenv("lock", "torch==2.8.0", "torchvision==0.20.1", *A100, "--resolver", "pip-tools")
-    assert (ran.status, "Traceback" in ran.err, "torchvision" in ran.err) == (1, False, True)
+    assert ran.status == 1
+    assert "Traceback" not in ran.err
+    assert "torchvision" in ran.err
     ran = ftenv("lock", *A100, "--resolver", "pip-tools", "--python-version", "3.9")
-    assert (ran.status, "wanted: Python 3.9" in ran.err) == (2, True)
+    assert ran.status == 2
+    assert "wanted: Python 3.9" in ran.err
 
 
 def test_pylock_is_valid_and_installs_without_an_index(lock, venv, monkeypatch):
-    pins, python = lock("torch==2.7.1", "datasets", *B200, "--format", "pylock"), venv()
+    pins = lock("torch==2.7.1", "datasets", *B200, "--format", "pylock")
+    python = venv()
     document = Pylock.from_dict(tomllib.loads(Path("pylock.toml").read_text()))
     assert {package.name: str(package.version) for package in document.packages} == pins
     monkeypatch.delenv("UV_DEFAULT_INDEX")
@@ -150,7 +159,8 @@ def test_local_wheels_survive_moving_the_project(ftenv, lock, monkeypatch, tmp_p
     assert str(tmp_path) not in Path("ftenv.lock").read_text() + Path("requirements.lock.txt").read_text()
     monkeypatch.chdir(tmp_path)
     project.rename("moved")
-    assert ftenv("lock", "--check", "-o", "moved").status == ftenv("sync", "moved").status == 0
+    assert ftenv("lock", "--check", "-o", "moved").status == 0
+    assert ftenv("sync", "moved").status == 0
     assert installed(Path("moved/.venv")) == pins
 
 
@@ -166,7 +176,9 @@ def test_a_failed_build_shows_its_error_without_the_traceback(ftenv, index):
     Path("broken/pyproject.toml").write_text(BACKEND)
     Path("broken/b.py").write_text("import torch")
     ran = ftenv("lock", "./broken", *A100)
-    assert (ran.status, "No module named 'torch'" in ran.err, "Traceback" in ran.err) == (1, True, False)
+    assert ran.status == 1
+    assert "No module named 'torch'" in ran.err
+    assert "Traceback" not in ran.err
 
 
 @pytest.mark.lengthy
@@ -177,7 +189,9 @@ def test_git_and_editable_sources(ftenv, lock, tmp_path):
     Path("r.txt").write_text(f"git+{tmp_path.as_uri()}/cloned\n-e ./edited\n")
     assert lock("r.txt", *A100).keys() == {"cloned", "edited", "left", "torch"}
     text = Path("requirements.lock.txt").read_text()
-    assert (f"cloned@{revision}" in text, "-e ./edited" in text, "--hash" in text) == (True, True, False)
+    assert f"cloned@{revision}" in text
+    assert "-e ./edited" in text
+    assert "--hash" not in text
     assert ftenv("sync").status == 0
     assert installed(Path(".venv")).keys() == {"cloned", "edited", "left", "torch"}
 
@@ -201,7 +215,8 @@ def test_a_files_options_reach_the_solver_and_the_installer(ftenv, lock, index, 
     )
     assert lock("r.txt", *A100, "--resolver", resolver)["early"] == "2.0rc1"
     assert "me:${TOKEN}@" in Path("requirements.lock.txt").read_text()
-    assert (ftenv("sync").status, installed(Path(".venv"))["early"]) == (0, "2.0rc1")
+    assert ftenv("sync").status == 0
+    assert installed(Path(".venv"))["early"] == "2.0rc1"
 
 
 @pytest.mark.parametrize("setting", ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "uv.toml", "PIP_EXTRA_INDEX_URL"])

@@ -56,14 +56,17 @@ def test_the_detected_gpu_is_the_target(lock, gpus):
 
 def test_no_gpu_and_no_flags_is_never_a_silent_cpu_lock(ftenv, index):
     ran = ftenv("lock")
-    assert (ran.status, list(Path().iterdir())) == (2, [])
-    assert all(hint in ran.err for hint in ("no usable GPU", "--gpu A100", "--instance", "--gpu cpu"))
+    assert ran.status == 2
+    assert list(Path().iterdir()) == []
+    for hint in ("no usable GPU", "--gpu A100", "--instance", "--gpu cpu"):
+        assert hint in ran.err
 
 
 @pytest.mark.parametrize("pin", ["torch==2.5.1", "torchvision==0.20.1"])
 def test_a_torch_that_cannot_run_is_refused_with_the_nearest_that_can(ftenv, index, pin):
     ran = ftenv("lock", pin, "--gpu", "RTX 5090", "--driver", "570", "--json")
-    assert (ran.status, ran.ids) == (1, ["torch-gpu-unsupported"])
+    assert ran.status == 1
+    assert ran.ids == ["torch-gpu-unsupported"]
     assert "sm_120" in ran.err
     assert "torch==2.8.0" in ran.json["findings"][0]["fix"]
     assert not [path for path in index.requests if path.startswith("/whl")]
@@ -79,7 +82,8 @@ def test_a_rule_blocks_only_when_its_feature_is_requested(ftenv, lock):
     assert lock("transformers==4.46.2", *A100)["transformers"] == "4.46.2"
     assert "(if you use fsdp)" in lock.last.out
     ran = ftenv("lock", "transformers==4.46.2", "--with", "fsdp", *A100, "--json")
-    assert (ran.status, ran.ids) == (1, ["transformers-fsdp-no-sync-inverted"])
+    assert ran.status == 1
+    assert ran.ids == ["transformers-fsdp-no-sync-inverted"]
 
 
 def test_a_conditional_fault_is_avoided_where_that_is_free(lock):
@@ -106,7 +110,8 @@ def test_an_old_transformers_gets_a_torch_on_which_it_can_resume(lock, tmp_path,
     with serve(tmp_path / "own") as own:
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"{own.url}/simple")
         pins = lock("torch", "transformers==4.46.3", "accelerate", *A100)
-        assert (pins["torch"], pins["accelerate"]) == ("2.5.1", "1.15.0")
+        assert pins["torch"] == "2.5.1"
+        assert pins["accelerate"] == "1.15.0"
         assert lock("torch>=2.6", "transformers==4.46.3", "accelerate", *A100)["torch"] == "2.16.0"
         assert "(if you use resume)" in lock.last.out
 
@@ -120,7 +125,8 @@ def test_escaping_a_rule_never_lands_on_an_ancient_release(ftenv, index):
 
 def test_unpinned_companions_move_and_undeclared_ones_are_added(lock):
     pins = lock("torch==2.2.2", "transformers", "bitsandbytes==0.41.1", *A100, "--python-version", "3.11")
-    assert (pins["numpy"], pins["scipy"]) == ("1.26.4", "1.0")
+    assert pins["numpy"] == "1.26.4"
+    assert pins["scipy"] == "1.0"
     assert "scipy 1.0: added: bitsandbytes imports scipy without declaring it" in lock.last.out
     assert "added: transformers' Trainer needs it" in lock.last.out
 
@@ -133,7 +139,8 @@ def test_torch_moves_to_a_cuda_that_a_pinned_bitsandbytes_has(lock):
 def test_features_add_their_packages(lock):
     pins = lock("transformers", "--with", "qlora,zero3", "--with", "flash-attn", *A100)
     assert {"bitsandbytes", "peft", "deepspeed", "ninja"} < pins.keys()
-    assert (pins["flash-attn"], pins["torch"]) == ("2.8.3.post2", "2.13.0")
+    assert pins["flash-attn"] == "2.8.3.post2"
+    assert pins["torch"] == "2.13.0"
 
 
 def test_a_feature_that_the_gpu_cannot_run(ftenv, index, gpus):
@@ -144,7 +151,8 @@ def test_a_feature_that_the_gpu_cannot_run(ftenv, index, gpus):
 def test_a_lock_says_whether_it_was_seen_to_train(lock):
     lock(*A100, "--json")
     proof = lock.last.json["verification"]
-    assert (proof["level"], proof["stack"]) == ("known-good", "torch-2.16-transformers-5.27")
+    assert proof["level"] == "known-good"
+    assert proof["stack"] == "torch-2.16-transformers-5.27"
     assert proof["trained_on"][0].startswith("cpu-gloo x2")
     for other in (["transformers==4.46.1"], ["transformers", "numpy<2"], ["--with", "flash-attn"]):
         Path("ftenv.lock").unlink()
@@ -182,6 +190,7 @@ def test_bad_input_gets_one_message_and_leaves_the_lock(ftenv, lock, words, stat
     lock("torch", *A100)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     ran = ftenv("lock", *words, "--json")
-    assert (ran.status, ran.err.count("error:")) == (status, 1)
+    assert ran.status == status
+    assert ran.err.count("error:") == 1
     assert message in ran.json["error"]
     assert before == {path: path.read_bytes() for path in Path().iterdir()}

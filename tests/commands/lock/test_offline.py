@@ -23,10 +23,15 @@ def packages(folder="."):
 def test_it_takes_only_what_is_asked_for(ftenv, no_network):
     ran = ftenv("lock", "transformers", "peft", "deepspeed", *A100, "--json")
     found = packages()
-    assert (ran.json["verification"]["level"], "trl" in found, "pandas" in found) == ("known-good", False, False)
-    assert ("peft" in found["transformers"]["via"], len(found["numpy"]["hashes"]) > 10) == (True, True)
+    assert ran.json["verification"]["level"] == "known-good"
+    assert "trl" not in found
+    assert "pandas" not in found
+    assert "peft" in found["transformers"]["via"]
+    assert len(found["numpy"]["hashes"]) > 10
     assert 'source_builds = ["deepspeed"]' in Path("ftenv.lock").read_text()
-    assert (ftenv("lock").status, packages(), ftenv("lock", "--check").status) == (0, found, 0)
+    assert ftenv("lock").status == 0
+    assert packages() == found
+    assert ftenv("lock", "--check").status == 0
 
 
 def test_what_torch_needs_only_on_a_newer_python_is_known_too(ftenv, no_network):
@@ -46,7 +51,8 @@ def test_what_torch_needs_only_on_a_newer_python_is_known_too(ftenv, no_network)
     ],
 )
 def test_anything_else_goes_to_the_index(ftenv, no_network, words):
-    assert (ftenv("lock", "peft", *A100, *words).status > 0, Path("ftenv.lock").exists()) == (True, False)
+    assert ftenv("lock", "peft", *A100, *words).status > 0
+    assert not Path("ftenv.lock").exists()
 
 
 def test_the_users_own_files_and_limits_are_not_bypassed(ftenv, no_network, monkeypatch):
@@ -60,7 +66,8 @@ def test_the_users_own_files_and_limits_are_not_bypassed(ftenv, no_network, monk
 
 
 def test_another_index_is_asked_unless_offline(ftenv, index):
-    assert (ftenv("lock", "torch", *A100, "--offline", "-o", "a").status, index.requests) == (0, [])
+    assert ftenv("lock", "torch", *A100, "--offline", "-o", "a").status == 0
+    assert index.requests == []
     assert ftenv("lock", "torch", *A100, "-o", "b").status == 0
     assert packages("a")["torch"]["hashes"] != packages("b")["torch"]["hashes"]
 

@@ -11,14 +11,18 @@ CLASH = ("torch==2.2.2", "numpy==2.4.6", "left==1.0", "transformers==4.46.3")
 
 def test_a_refusal_names_the_smallest_conflict_and_change(ftenv, index):
     ran = ftenv("lock", *CLASH, *A100)
-    assert (ran.status, Path("ftenv.lock").exists()) == (1, False)
+    assert ran.status == 1
+    assert not Path("ftenv.lock").exists()
     assert "smallest conflict: numpy==2.4.6 and torch==2.2.2 cannot hold together" in ran.err
     assert "smallest change: numpy==1.26.4 in place of numpy==2.4.6 (--relax applies it)" in ran.err
 
 
 def test_relax_applies_it_and_the_lock_stays_fresh(ftenv, lock):
     pins = lock(*CLASH, *A100, "--relax")
-    assert [pins[spec.partition("==")[0]] for spec in CLASH] == ["2.2.2", "1.26.4", "1.0", "4.46.3"]
+    assert pins["torch"] == "2.2.2"
+    assert pins["numpy"] == "1.26.4"
+    assert pins["left"] == "1.0"
+    assert pins["transformers"] == "4.46.3"
     assert "numpy 1.26.4, not ==2.4.6: changed by --relax" in lock.last.out
     assert ftenv("lock", "--check").status == 0
     assert "numpy is locked at 1.26.4, outside ==2.4.6" in ftenv("lock", "--check", "--no-relax").out
@@ -42,7 +46,8 @@ def test_the_conflict_includes_a_pin_that_only_holds_another_package_in_place(ft
 
 def test_no_advice_where_no_change_helps(ftenv, index):
     ran = ftenv("lock", "no-such-package==1.0", "--relax", *A100)
-    assert (ran.status, "smallest" in ran.err) == (1, False)
+    assert ran.status == 1
+    assert "smallest" not in ran.err
 
 
 def test_an_allowed_rule_is_a_recorded_warning(ftenv, lock):
@@ -51,13 +56,15 @@ def test_an_allowed_rule_is_a_recorded_warning(ftenv, lock):
     assert stored["request"]["allow"] == ["torch-numpy2-unavailable"]
     assert any(title.endswith("(allowed)") for title in stored["verification"]["warnings"])
     assert "--allow torch-numpy2-unavailable" in Path("requirements.lock.txt").read_text()
-    assert (ftenv("lock", "--check").status, ftenv("lock", *CLASH, "--check").status) == (0, 1)
+    assert ftenv("lock", "--check").status == 0
+    assert ftenv("lock", *CLASH, "--check").status == 1
 
 
 @pytest.mark.parametrize("name", ["torch-numpy2", "torch-gpu-unsupported"])
 def test_what_cannot_be_allowed(ftenv, name):
     ran = ftenv("lock", "torch", *A100, "--allow", name)
-    assert (ran.status, "no rule has that id" in ran.err) == (2, True)
+    assert ran.status == 2
+    assert "no rule has that id" in ran.err
 
 
 def test_a_private_rule_moves_the_lock(lock, tmp_path):

@@ -82,7 +82,9 @@ def test_ftenv_toml_holds_the_same_intent_and_flags_win(lock):
         '[target]\ninstance = "g5.xlarge"\ndriver = "535"\npython-version = "3.12"\n'
     )
     pins = lock()
-    assert (pins["transformers"], pins["left"], "bitsandbytes" in pins) == ("4.47.1", "1.0", True)
+    assert pins["transformers"] == "4.47.1"
+    assert pins["left"] == "1.0"
+    assert "bitsandbytes" in pins
     lock("--gpu", "L4")
     assert "1 x L4, driver 535, x86_64, glibc 2.28, Python 3.12" in lock.last.out
 
@@ -150,7 +152,9 @@ class TestCheck:
         edit("ftenv.lock", 'name = "transformers"\nversion = "4.46.1"', 'name = "transformers"\nversion = "4.46.2"')
         edit("requirements.lock.txt", "transformers==4.46.1", "transformers==4.46.2")
         ran = ftenv("lock", "--check", "--json")
-        assert (ran.status, ran.json["stale"], ran.ids[0]) == (1, [], "transformers-fsdp-no-sync-inverted")
+        assert ran.status == 1
+        assert ran.json["stale"] == []
+        assert ran.ids[0] == "transformers-fsdp-no-sync-inverted"
 
 
 @pytest.mark.parametrize(
@@ -159,7 +163,8 @@ class TestCheck:
 def test_an_unreadable_lock_is_not_overwritten(ftenv, text, message):
     Path("ftenv.lock").write_text(text)
     ran = ftenv("lock", *A100)
-    assert (ran.status, Path("ftenv.lock").read_text()) == (2, text)
+    assert ran.status == 2
+    assert Path("ftenv.lock").read_text() == text
     assert message in ran.err
 
 

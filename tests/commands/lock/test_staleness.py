@@ -97,7 +97,8 @@ def test_a_stored_lock_with_a_token_opens_and_fails_the_check(ftenv, lock, index
     lock(f"left @ {index.url}/simple/left/left-1.0-py3-none-any.whl", *A100)
     for path in (Path("ftenv.lock"), Path("requirements.lock.txt")):
         path.write_text(path.read_text().replace(".whl", ".whl?token=sesame99"))
-    checked, synced = ftenv("lock", "--check"), ftenv("sync")
+    checked = ftenv("lock", "--check")
+    synced = ftenv("sync")
     assert checked.status == 1
     assert "it holds a secret" in checked.out
     assert synced.status == 0

@@ -21,20 +21,22 @@ def broken(tmp_path):
 
 def test_it_steps_back_from_what_fails_and_records_the_run(ftenv, broken):
     ran = ftenv("lock", "-r", "requirements.in", "--gpu", "cpu", "--latest", "--verify", "--json")
-    assert (ran.status, "Candidate 2 of at most 3" in ran.err) == (0, True), ran.err
+    assert ran.status == 0, ran.err
+    assert "Candidate 2 of at most 3" in ran.err, ran.err
     (decision,) = (each for each in ran.json["decisions"] if each.get("rule") == "failed-smoke-train")
-    assert (decision["package"], decision["instead_of"], "RuntimeError: planted" in decision["reason"]) == (
-        "accelerate",
-        "99.0",
-        True,
-    )
+    assert decision["package"] == "accelerate"
+    assert decision["instead_of"] == "99.0"
+    assert "RuntimeError: planted" in decision["reason"]
     proof = tomllib.loads(Path("ftenv.lock").read_text())["verification"]
-    assert (proof["level"], proof["trained_on"][0][:11]) == ("trained", "cpu-gloo x2")
+    assert proof["level"] == "trained"
+    assert proof["trained_on"][0].startswith("cpu-gloo x2")
     assert ftenv("lock", "--json").json["verification"]["level"] == "trained"
     assert ftenv("lock", "transformers", "peft", "--json").json["verification"]["level"] != "trained"
 
 
 def test_it_gives_up_and_writes_nothing(ftenv, broken):
     ran = ftenv("lock", "-r", "requirements.in", "accelerate==99.0", "torch==2.16.0", "--gpu", "cpu", "--verify")
-    assert (ran.status, ran.err.count("Candidate "), Path("ftenv.lock").exists()) == (1, 3, False)
+    assert ran.status == 1
+    assert ran.err.count("Candidate ") == 3
+    assert not Path("ftenv.lock").exists()
     assert "no candidate trained" in ran.err

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ftenv.core.pin import Pin
 from ftenv.database.database import load_database
-from ftenv.database.stacks import CORE, SmokeRun, Stack
+from ftenv.database.stacks import SmokeRun, Stack
 from ftenv.judge.planner.stacks import matching_stack, nearest_stack, newest_torch
 
 STACKS = [
@@ -56,7 +56,8 @@ def test_torch_is_as_new_as_so_old_a_transformers_was_seen_to_train_on(limit, ex
 def test_a_stack_that_failed_a_scenario_serves_only_where_torch_must_be_that_new():
     run = SmokeRun(datetime.date(2026, 1, 1), "cpu-gloo x2", "3.11", "x86_64", ("ddp",), failed=("resume",))
     flawed = Stack("flawed", (run,), {"torch": Version("2.10.0"), "transformers": Version("4.33.3")})
-    database, pins = database_of([*STACKS, flawed]), {"transformers": SpecifierSet("==4.33.3")}
+    database = database_of([*STACKS, flawed])
+    pins = {"transformers": SpecifierSet("==4.33.3")}
     assert nearest_stack(database, pins, SpecifierSet()).id == "old"
     assert str(newest_torch(database, STACKS[0], SpecifierSet())) == "2.0.1"
     assert nearest_stack(database, pins, SpecifierSet(">=2.7")).id == "flawed"
@@ -65,7 +66,8 @@ def test_a_stack_that_failed_a_scenario_serves_only_where_torch_must_be_that_new
 
 def test_only_the_same_core_builds_are_known_good():
     def match(**pins):
-        stack = matching_stack(STACKS, [Pin(name, Version(version)) for name, version in pins.items()], CORE)
+        locked = [Pin(name, Version(version)) for name, version in pins.items()]
+        stack = matching_stack(STACKS, locked, DATABASE.packages.core)
         return stack and stack.id
 
     assert match(torch="2.5.1", transformers="4.47.1", tqdm="1") == "middle"
