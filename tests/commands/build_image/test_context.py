@@ -21,6 +21,7 @@ from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
 from ftenv.core.record import from_data
 from ftenv.database.database import load_database
+from ftenv.database.folders import bundled_folder
 from ftenv.readers.lockfile import lock_text, read_lock
 from ftenv.system.containers.engine import DockerEngine
 from ftenv.system.containers.names import checked_tag
@@ -32,12 +33,13 @@ HASHES = ("sha256:00",)
 
 
 def handmade(*pins, gpus=({"name": "A100", "capability": "8.0"},), **fields):
+    """Return a lock of torch and these pins. Each is a name, a version, and the packages that need it."""
     target = {"gpus": gpus, "driver": "580", "arch": "x86_64", "glibc": "2.28", "python": "3.11"}
     data = {"format": 1, "request": {}, "target": target, "verification": {"level": "checked"}, "decisions": []}
-    packages = [
-        {"name": name, "version": version, "hashes": HASHES, "via": via}
-        for name, version, *via in map(str.split, ("torch 2.10.0", *pins))
-    ]
+    packages = []
+    for pin in ("torch 2.10.0", *pins):
+        name, version, *via = pin.split()
+        packages.append({"name": name, "version": version, "hashes": HASHES, "via": via})
     return from_data({**data, "packages": packages, **fields}, Lock)
 
 
@@ -66,7 +68,9 @@ def test_layers_go_from_stable_to_changing(recipe):
     }
     dockerfile = made.files["Dockerfile"]
     assert re.findall(r"^RUN .*install.sh (\w+)", dockerfile, re.MULTILINE) == ["torch", "libraries", "training"]
-    assert (made.sources, made.index, "nvcc" in dockerfile) == (("python:3.11-slim-bookworm",), None, False)
+    assert made.sources == ("python:3.11-slim-bookworm",)
+    assert made.index is None
+    assert "nvcc" not in dockerfile
     assert "FTENV_MIN_DRIVER=525.60.13" in dockerfile
 
 
@@ -90,6 +94,32 @@ def test_flash_attn_outlives_a_change_of_other_libraries(recipe):
     assert 'FLASH_ATTN_CUDA_ARCHS="80"' in made.files["Dockerfile"]
 
 
+def test_flash_attn_from_git_is_refused(recipe):
+    from_git = Pin("flash-attn", url=f"git+https://a.test/flash-attention@{'a' * 40}")
+    lock = replace(handmade(), packages=(*handmade().packages, from_git))
+    with pytest.raises(InputError, match="an image cannot take flash-attn from git or a folder"):
+        recipe(lock)
+
+
+@pytest.mark.usefixtures("recipe")
+def test_another_compiled_package_takes_only_data():
+    additions = {
+        "packages.toml": 'when = "install"\nbuild_variables = { LEFT_BUILD = "from source" }',
+        "images.toml": 'architectures_variable = "LEFT_ARCHS"\nneeds_git_before = "2"',
+    }
+    Path("mine/rules").mkdir(parents=True)
+    for name, fields in additions.items():
+        bundled = (bundled_folder() / name).read_text()
+        evidence = 'evidence = [{ kind = "derived", source = "this test" }]'
+        Path("mine", name).write_text(f"{bundled}\n[compiled.left]\n{fields}\n{evidence}\n")
+
+    lock = handmade("left 1", source_builds=["left"])
+    made = recipe_for(lock, Path(), Choices(), load_database(Path("mine").absolute()))
+    assert names(made)["compiled"] == ["left"]
+    assert """RUN LEFT_BUILD='from source' LEFT_ARCHS="80" CUDA_HOME=/opt/cuda""" in made.files["Dockerfile"]
+    assert "RUN WITH_GIT=1 sh" in made.files["Dockerfile"]
+
+
 def test_every_cuda_of_a_known_torch_has_an_nvcc(recipe):
     builds = {
         build.cuda: build for build in load_database().torch_for("x86_64") if build.cuda and build.cuda.major < 13
@@ -109,7 +139,8 @@ def test_old_builds_get_the_tools_that_they_need(recipe, torch, flash_attn, need
 
 
 def test_a_token_in_any_part_of_a_url_stays_out_of_the_image(recipe):
-    wheel, git = "https://a.test/T0KEN/left-1-py3-none-any.whl?sig=T0KEN", f"git+https://b.test/T0KEN/r@{'a' * 40}"
+    wheel = "https://a.test/T0KEN/left-1-py3-none-any.whl?sig=T0KEN"
+    git = f"git+https://b.test/T0KEN/r@{'a' * 40}"
     request = {"specs": [f"left @ {wheel}"], "indexes": {"index_url": "https://c.test/simple/T0KEN"}}
     lock = handmade(request=request)
     pins = (Pin("left", Version("1"), wheel, hashes=HASHES), Pin("right", None, git))
@@ -123,8 +154,11 @@ def test_a_token_in_any_part_of_a_url_stays_out_of_the_image(recipe):
 
 
 def test_a_rootless_engine_gets_a_run_line_that_it_accepts():
-    usual, rootless = (run_command(handmade(), "a:1", rootless=each) for each in (False, True))
-    assert ("--ulimit" in usual, "--ulimit" in rootless, "--user 0:0" in rootless) == (True, False, True)
+    usual = run_command(handmade(), "a:1", rootless=False)
+    rootless = run_command(handmade(), "a:1", rootless=True)
+    assert "--ulimit" in usual
+    assert "--ulimit" not in rootless
+    assert "--user 0:0" in rootless
 
 
 def test_a_kept_torch_needs_its_image(recipe):
@@ -151,29 +185,34 @@ def test_a_hostile_label_is_refused(recipe, labels):
 
 
 def test_quotes_in_a_label_add_no_instruction(recipe):
-    plain, odd = (recipe(handmade(), labels={"a": value}).files["Dockerfile"] for value in ("b", '" \\'))
+    plain = recipe(handmade(), labels={"a": "b"}).files["Dockerfile"]
+    odd = recipe(handmade(), labels={"a": '" \\'}).files["Dockerfile"]
     assert instructions(odd) == instructions(plain)
 
 
 @pytest.mark.parametrize("edit", [('name = "torch"', 'name = "torch\\nRUN x"'), ('"A100"', '"A100\\nRUN x"')])
 def test_a_hostile_lock_is_refused(ftenv, edit):
     Path("ftenv.lock").write_text(lock_text(handmade()).replace(*edit))
-    assert (ftenv("build", "--dockerfile-only").status, Path("image").exists()) == (2, False)
+    assert ftenv("build", "--dockerfile-only").status == 2
+    assert not Path("image").exists()
 
 
 def test_only_certificates_are_taken_from_a_bundle(recipe):
     trustme.CA().issue_cert("a.test").private_key_and_cert_chain_pem.write_to_path("both.pem")
     kept = recipe(handmade(), ca_bundle=Path("both.pem")).files["ca.pem"]
-    assert ("BEGIN CERTIFICATE" in kept, "PRIVATE" in kept) == (True, False)
+    assert "BEGIN CERTIFICATE" in kept
+    assert "PRIVATE" not in kept
     Path("saved.pem").write_text(Path("both.pem").read_text(), encoding="utf-16", newline="\r\n")
     saved = recipe(handmade(), ca_bundle=Path("saved.pem"), offline=True)
-    assert (saved.files["ca.pem"], Path(saved.index.indexes.cert).read_text()) == (kept, kept)
+    assert saved.files["ca.pem"] == kept
+    assert Path(saved.index.indexes.cert).read_text() == kept
 
 
 def test_a_known_bad_lock_is_not_built(ftenv):
     Path("ftenv.lock").write_text(lock_text(handmade("transformers 4.46.2", request={"features": ["fsdp"]})))
     ran = ftenv("build", "--json")
-    assert (ran.status, "transformers-fsdp-no-sync-inverted" in ran.ids) == (1, True)
+    assert ran.status == 1
+    assert "transformers-fsdp-no-sync-inverted" in ran.ids
 
 
 def test_a_private_index_is_read_here_and_its_login_stays_here(ftenv, lock, index, monkeypatch):
@@ -192,7 +231,8 @@ def test_a_private_index_is_read_here_and_its_login_stays_here(ftenv, lock, inde
     Path("image/notes").write_text("mine")
     lock("right", *A100)
     assert ftenv("build", "--dockerfile-only").status == 0
-    assert (Path("image/notes").exists(), list(Path("image").rglob("left*"))) == (True, [])
+    assert Path("image/notes").exists()
+    assert list(Path("image").rglob("left*")) == []
 
 
 def test_the_wheel_is_the_targets_and_is_checked(ftenv, lock, tmp_path, monkeypatch):
@@ -214,14 +254,16 @@ def test_the_wheel_is_the_targets_and_is_checked(ftenv, lock, tmp_path, monkeypa
         swapped = Pin("left", Version("1.0"), f"{server.url}/simple/left/{wheels[0].name}", hashes=HASHES)
         Path("ftenv.lock").write_text(lock_text(replace(good, packages=(swapped, *good.packages[1:]))))
         ran = ftenv("build", "--dockerfile-only")
-    assert (ran.status, "is not the file that was locked" in ran.err) == (1, True)
+    assert ran.status == 1
+    assert "is not the file that was locked" in ran.err
     assert [path.name for path in Path("image").rglob("left*")] == [wheels[1].name]
 
 
 def test_another_dockerfile_is_not_overwritten(ftenv, recipe):
     Path("ftenv.lock").write_text(lock_text(handmade()))
     Path("Dockerfile").write_text("FROM mine")
-    assert (ftenv("build", "--dockerfile-only", "-o", ".").status, Path("Dockerfile").read_text()) == (2, "FROM mine")
+    assert ftenv("build", "--dockerfile-only", "-o", ".").status == 2
+    assert Path("Dockerfile").read_text() == "FROM mine"
 
 
 @pytest.mark.parametrize(
@@ -254,7 +296,9 @@ def test_no_engine(ftenv, monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
     with leaking():
         runs = [ftenv("build"), ftenv("smoke", "--image", "a")]
-    assert [(ran.status, "the Docker engine does not answer" in ran.err) for ran in runs] == [(3, True)] * 2
+    for ran in runs:
+        assert ran.status == 3
+        assert "the Docker engine does not answer" in ran.err
 
 
 def test_no_permission(monkeypatch, tmp_path):

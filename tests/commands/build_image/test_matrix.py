@@ -32,20 +32,22 @@ def cells(text=MATRIX, repository=None, only=()):
 def test_targets_times_flavors():
     assert [cell.tag for cell in cells()] == ["team/base:a100-small", "team/base:a100-big", "team/base:cpu-small"]
     (cell,) = cells(repository="host:5000/x", only=["a100-big"])
-    assert (cell.tag, cell.base, cell.config.requirements) == ("host:5000/x:a100-big", "other:1", ("left", "right"))
+    assert cell.tag == "host:5000/x:a100-big"
+    assert cell.base == "other:1"
+    assert cell.config.requirements == ("left", "right")
 
 
 def test_a_path_starts_from_the_matrix_and_the_torch_mirror_is_used(index):
     wheel = build_wheel(Path("wheels"), "mine", "1.0")
     (cell,) = cells(MATRIX.replace('"left"', f'"./{wheel}", "torch==2.5.1+cu121"'), only=["a100-small"])
     lock = lock_cell(cell, Path("out/locks/x"), None, load_database())
-    assert ({pin.name for pin in lock.packages}, lock.torch_links[0].startswith(index.url)) == ({"mine", "torch"}, True)
+    assert {pin.name for pin in lock.packages} == {"mine", "torch"}
+    assert lock.torch_links[0].startswith(index.url)
 
 
 def test_the_shipped_matrix_lists(ftenv):
-    assert "cuda13-deepspeed" in [
-        each["name"] for each in ftenv("build", "--matrix", SHIPPED, "--list", "--json").json["images"]
-    ]
+    images = ftenv("build", "--matrix", SHIPPED, "--list", "--json").json["images"]
+    assert "cuda13-deepspeed" in [image["name"] for image in images]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,8 @@ def test_the_shipped_matrix_lists(ftenv):
 def test_mistakes_are_found_before_anything_is_built(ftenv, old, new, said):
     Path("m.toml").write_text(MATRIX.replace(old, new))
     ran = ftenv("build", "--matrix", "m.toml")
-    assert (ran.status, said in ran.err) == (2, True), ran.err
+    assert ran.status == 2, ran.err
+    assert said in ran.err, ran.err
 
 
 def test_reports_keep_an_error_as_text():
@@ -76,7 +79,10 @@ def test_reports_keep_an_error_as_text():
     error = "<b>a|b</b> \x1b[31m\n## [x](y)"
     results = [CellResult(first, "failed", error=error), CellResult(second, "unchanged")]
     suite = ElementTree.fromstring(cells_junit(results))[0]
-    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["2", "1", "1"]
+    assert suite.get("tests") == "2"
+    assert suite.get("failures") == "1"
+    assert suite.get("skipped") == "1"
     assert suite.find("testcase/failure").text == error.replace("\x1b", "?")
     *_, failed, unchanged = cells_markdown(results).splitlines()
-    assert (r"\<b\>a\|b\</b\> ?\[31m ## \[x\](y) |" in failed, "| unchanged |" in unchanged) == (True, True)
+    assert r"\<b\>a\|b\</b\> ?\[31m ## \[x\](y) |" in failed
+    assert "| unchanged |" in unchanged

@@ -38,7 +38,8 @@ def team(tmp_path_factory, slim_base, registry, quick_builder):
     """Has built and pushed its matrix."""
 
     class Team:
-        folder, tag = tmp_path_factory.mktemp("team"), f"{registry}/base:h100-full"
+        folder = tmp_path_factory.mktemp("team")
+        tag = f"{registry}/base:h100-full"
         words = ("build", "--matrix", folder / "m.toml", "--base", slim_base, "--repository", f"{registry}/base")
         words += ("-o", folder, "--json")
 
@@ -59,9 +60,11 @@ def project(team):
 
 
 def test_the_matrix_carries_on_past_a_failure_and_reports(team):
-    assert (team.first.returncode, team.bad["status"]) == (1, "failed")
+    assert team.first.returncode == 1
+    assert team.bad["status"] == "failed"
     assert "transformers-fsdp-no-sync-inverted" in [finding["id"] for finding in team.bad["findings"]]
-    assert (team.full["where"], {step["outcome"] for step in team.full["steps"]}) == ("cpu-gloo x2", {"passed"})
+    assert team.full["where"] == "cpu-gloo x2"
+    assert {step["outcome"] for step in team.full["steps"]} == {"passed"}
     assert "import trl, single, ddp, lora, lora-ddp, qlora, sft, zero3 on" in team.full["steps"][-1]["detail"]
     assert json.loads(team.reports["results.json"]) == json.loads(team.first.stdout)
     assert [case[0].tag for case in ElementTree.fromstring(team.reports["junit.xml"])[0]] == ["failure", "system-out"]
@@ -79,7 +82,8 @@ def test_what_is_unchanged_is_skipped_and_can_be_pulled(ftenv, team):
     docker("pull", team.tag)
     assert inspected(team.tag)["Id"] == team.full["image"]
     ran = ftenv(*team.words, "--only", "h100-full", "--require-gpus", "64")
-    assert (ran.status, "64 GPU(s) are required" in ran.json["images"][0]["error"]) == (1, True)
+    assert ran.status == 1
+    assert "64 GPU(s) are required" in ran.json["images"][0]["error"]
     assert inspected(team.tag)["Id"] == team.full["image"]
 
 
@@ -101,25 +105,31 @@ def test_a_new_transformers_reuses_the_torch_layer(ftenv, team, project, slim_ba
     assert ftenv("lock", f"transformers<{version}", "trl", "datasets").status == 0
     ran = ftenv("build", "--base", slim_base, "--json")
     assert ran.status == 0, ran.json["error"]
-    before, after = (inspected(image)["RootFS"]["Layers"] for image in (team.tag, ran.json["image"]))
+    before = inspected(team.tag)["RootFS"]["Layers"]
+    after = inspected(ran.json["image"])["RootFS"]["Layers"]
     # Only the training stack, its list and the lock are new.
-    assert (before[:-3] == after[:-3], before[-2] == after[-2]) == (True, False)
+    assert before[:-3] == after[:-3]
+    assert before[-2] != after[-2]
 
     *words, tag = (word for word in shlex.split(ran.json["run"]) if word != "-it")
-    assert (words[3:5], tag) == (["--gpus", "all"], ran.json["tags"][0])
+    assert words[3:5] == ["--gpus", "all"]
+    assert tag == ran.json["tags"][0]
     printed = ran.json["run"].replace(" -it --gpus all --ulimit memlock=-1", "")
     said = subprocess.check_output(f"{printed} python -c 'import transformers as t; print(t.__version__)'", shell=True)
-    assert said.decode().strip() == str(
-        next(p.version for p in read_lock(Path("ftenv.lock")).packages if p.name == "transformers")
-    )
+    locked = {pin.name: pin.version for pin in read_lock(Path("ftenv.lock")).packages}
+    assert said.decode().strip() == str(locked["transformers"])
 
 
 def test_a_broken_lock_gets_no_tag_and_the_older_image_keeps_its_own(ftenv, team, project, slim_base):
     broken = replace(project, packages=tuple(pin for pin in project.packages if pin.name != "tokenizers"))
     Path("ftenv.lock").write_text(lock_text(broken))
     ran = ftenv("build", "--base", slim_base, "-t", team.tag, "-t", f"{team.tag}-new", "--push", "--json")
-    assert (ran.status, "tokenizers" in ran.json["error"], ran.json["tags"], containers()) == (1, True, [], [])
-    assert (inspected(team.tag)["Id"], exists(f"{team.tag}-new")) == (team.full["image"], False)
+    assert ran.status == 1
+    assert "tokenizers" in ran.json["error"]
+    assert ran.json["tags"] == []
+    assert containers() == []
+    assert inspected(team.tag)["Id"] == team.full["image"]
+    assert not exists(f"{team.tag}-new")
     assert docker("pull", f"{team.tag}-new", check=False).returncode == 1
 
 
@@ -128,10 +138,13 @@ def test_a_gpu_that_the_image_cannot_use_is_not_passed_on_the_cpu(ftenv, team):
     cards = f"ENV STUB_DRIVER=580.65.06 STUB_COUNT=2 STUB_GPU0='{H100}' STUB_GPU1='{H100}' CUDA_VISIBLE_DEVICES="
     image = derive(team.tag, "gpus", f"COPY libnvidia-ml.so.1 /usr/local/nvidia/lib64/\n{cards}", ".")
     ran = ftenv("smoke", "--image", image, "--json")
-    assert (ran.status, ran.json["where"], "torch sees 0" in ran.json["error"]) == (1, "nccl x2", True)
+    assert ran.status == 1
+    assert ran.json["where"] == "nccl x2"
+    assert "torch sees 0" in ran.json["error"]
 
 
 def test_the_images_own_kernels_are_held_against_another_gpu(ftenv, team):
     ran = ftenv("smoke", "--image", team.tag, "--gpu", "V100", "--json")
     failed = [step["name"] for step in ran.json["steps"] if step["outcome"] == "failed"]
-    assert (ran.status, failed) == (1, ["doctor", "torch's kernels", "bitsandbytes' kernels"])
+    assert ran.status == 1
+    assert failed == ["doctor", "torch's kernels", "bitsandbytes' kernels"]

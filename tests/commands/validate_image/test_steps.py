@@ -6,10 +6,11 @@ import pytest
 from packaging.version import Version
 
 from ftenv.commands.validate_image import steps
-from ftenv.commands.validate_image.contents import Contents, Facts
+from ftenv.commands.validate_image.contents import ImageContents, ImageFacts
 from ftenv.core.lock import Lock
 from ftenv.core.record import from_data
 from ftenv.core.target import Target
+from ftenv.database.database import load_database
 from ftenv.system.interpreters.interpreter import Interpreter
 
 TORCH = {"cuda": "12.8", "sm": "70 80 90"}
@@ -17,8 +18,8 @@ TORCH = {"cuda": "12.8", "sm": "70 80 90"}
 
 def image(packages=(), python="3.11.2", **facts):
     installed = {name: Version(version) for name, version in dict(packages).items()}
-    known = from_data({"executable": "python", "arch": "x86_64", "glibc": "2.36", "cc_error": "", **facts}, Facts)
-    return Contents(Interpreter(Path("python"), python, installed, {}), known, None, None)
+    known = from_data({"executable": "python", "arch": "x86_64", "glibc": "2.36", "cc_error": "", **facts}, ImageFacts)
+    return ImageContents(Interpreter(Path("python"), python, installed, {}), known, None, None)
 
 
 def target(*capabilities):
@@ -48,7 +49,8 @@ def lock(*packages, **fields):
 )
 def test_packages(contents, locked, said):
     step = steps.packages(contents, locked, "failed")
-    assert (step.outcome, said in step.detail) == ("passed" if said.startswith("all") else "failed", True)
+    assert step.outcome == ("passed" if said.startswith("all") else "failed")
+    assert said in step.detail
 
 
 @pytest.mark.parametrize(
@@ -77,9 +79,9 @@ def test_torch_kernels(facts, gpus, outcome):
 )
 def test_bitsandbytes_kernels(cuda, sm, falls_back, outcome):
     facts = {"torch": TORCH, "bitsandbytes": [{"cuda": cuda, "sm": sm}], "bitsandbytes_falls_back": falls_back}
-    assert (
-        steps.bitsandbytes_kernels(image({"bitsandbytes": "1"}, **facts), target("8.6"), frozenset()).outcome == outcome
-    )
+    contents = image({"bitsandbytes": "1"}, **facts)
+    step = steps.bitsandbytes_kernels(contents, target("8.6"), frozenset())
+    assert step.outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -93,6 +95,19 @@ def test_bitsandbytes_kernels(cuda, sm, falls_back, outcome):
     ],
 )
 def test_nvcc(facts, required, outcome):
-    assert (
-        steps.nvcc(image({"deepspeed": "1"}, torch=TORCH, **facts), target("8.0"), required=required).outcome == outcome
-    )
+    contents = image({"deepspeed": "1"}, torch=TORCH, **facts)
+    step = steps.nvcc(contents, target("8.0"), load_database(), required=required)
+    assert step.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("package", "detail"),
+    [
+        ("deepspeed", "there is none, so DeepSpeed and other extensions cannot compile their CUDA code"),
+        ("flash-attn", "nothing here compiles CUDA code at run time"),
+    ],
+)
+def test_only_what_compiles_on_first_use_misses_nvcc(package, detail):
+    contents = image({package: "1"}, torch=TORCH)
+    step = steps.nvcc(contents, target("8.0"), load_database(), required=False)
+    assert step.detail == detail

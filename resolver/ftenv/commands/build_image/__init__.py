@@ -1,1 +1,1 @@
-"""From a lock to a validated image: recipe, context, build, validation, tag."""
+"""From a lock to a validated image: its recipe, its context, the build, the validation and the tag."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -13,7 +13,9 @@ from ftenv.commands.validate_image.result import Validation
 from ftenv.commands.validate_image.validator import Demands, Validator
 from ftenv.core.errors import FtenvError, UnreachableError
 from ftenv.core.lock import Lock, environment_of
+from ftenv.core.pin import Pin
 from ftenv.core.record import to_data
+from ftenv.core.reporter import Reporter
 from ftenv.database.database import Database
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.system.containers.builder import docker_build
@@ -24,16 +26,21 @@ _INPUTS_LABEL = "ftenv.inputs.digest"
 
 @dataclass(frozen=True)
 class Settings:
+    """How an image is built, validated and published. What it holds is up to `Choices`."""
+
     push: bool = False
     pull: bool = False
     no_cache: bool = False
     network: str | None = None
     require_gpus: int = 0
     timeout: float = 600
+    """The seconds that the smoke train may take."""
 
 
 @dataclass(frozen=True)
 class Built:
+    """An image that was built. It has no tags if it failed validation."""
+
     image: DockerImage
     validation: Validation
     build_seconds: float
@@ -41,77 +48,117 @@ class Built:
     pushed: tuple[str, ...] = ()
 
 
-def refuse_known_bad(lock: Lock, database: Database) -> None:
-    """Validation would find the same, after minutes of building."""
-    environment = environment_of(lock.everything, database.features.expand(lock.request.features), lock.request.allow)
-    if errors := evaluate(environment, lock.target, database).errors:
-        raise FtenvError(f"the lock is known to fail, so nothing was built: {errors[0].title}", errors)
-
-
 @dataclass(frozen=True)
 class Builder:
     engine: DockerEngine
     settings: Settings
     database: Database
-    say: Callable[[str], None]
+    reporter: Reporter
 
     def inputs(self, recipe: Recipe) -> str:
-        """A digest of all that decides the image and its validation. Gets the images that it is built from."""
-        if (arch := recipe.lock.target.arch) != self.engine.arch:
+        """Return a digest of all that decides the image and its validation. This gets the images it is built from."""
+        arch = recipe.lock.target.arch
+        if arch != self.engine.arch:
             raise FtenvError(
                 f"the lock is for {arch}, and the Docker engine runs on {self.engine.arch}, where the image could not "
                 f"be validated. Build it on {arch}, or write the context with --dockerfile-only."
             )
-        base, *toolkits = recipe.sources
-        sources = [self._obtain(base)]
-        try:
-            sources += map(self._obtain, toolkits)
-        except UnreachableError as error:
-            ways = "name another with --nvcc-from, or say --no-nvcc"
-            raise UnreachableError(f"{error}\nnvcc is taken from that image; {ways}.") from None
-        everything = [sources, recipe.files, to_data(recipe.layers), self.settings.require_gpus]
-        return hashlib.sha256(msgspec.json.encode(everything, order="sorted")).hexdigest()
+        inputs = [self._source_ids(recipe), recipe.files, to_data(recipe.layers), self.settings.require_gpus]
+        return hashlib.sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()
 
-    def _obtain(self, image: str) -> str:
-        return self.engine.obtain(image, self.say, pull=self.settings.pull).id
+    def _source_ids(self, recipe: Recipe) -> list[str]:
+        """Return the ids of the base and of the image that holds nvcc, after pulling them if need be."""
+        base, *nvcc_images = recipe.sources
+        images = [self.engine.obtain(base, self.reporter, pull=self.settings.pull)]
+        for name in nvcc_images:
+            try:
+                images.append(self.engine.obtain(name, self.reporter, pull=self.settings.pull))
+            except UnreachableError as error:
+                advice = "name another with --nvcc-from, or say --no-nvcc"
+                raise UnreachableError(f"{error}\nnvcc is taken from that image; {advice}.") from None
+        return [image.id for image in images]
 
     def is_unchanged(self, recipe: Recipe, inputs: str, tag: str) -> bool:
-        """Whether `tag` already names a validated image of these inputs: in the registry, if it is to be pushed."""
-        if any(not pin.hashes and not str(pin.url).startswith("git+") for pin in recipe.lock.packages):
-            return False  # a folder changes without its lock
+        """Return whether `tag` already names a validated image of these inputs.
+
+        If the image is to be pushed, the registry is asked, and otherwise the engine.
+        """
+        if any(_is_folder(pin) for pin in recipe.lock.packages):
+            return False  # a folder can change while its lock stays the same
         if self.settings.push:
-            digest = self.engine.published(inputs_tag(tag, inputs))
-            return digest is not None and digest == self.engine.published(tag)
+            digest = self.engine.published_digest(inputs_tag(tag, inputs))
+            return digest is not None and digest == self.engine.published_digest(tag)
         image = self.engine.find(tag)
         return image is not None and image.labels.get(_INPUTS_LABEL) == inputs
 
     def build(self, recipe: Recipe, inputs: str, tags: Sequence[str]) -> Built:
-        settings, started = self.settings, time.monotonic()
-        network = "none" if recipe.offline else settings.network
-        flags = ["--no-cache"] * settings.no_cache + [f"--network={network}"] * bool(network)
-        with temporary_context(recipe.labelled(_INPUTS_LABEL, inputs), self.say) as context:
-            self.say(f"Building on {recipe.sources[0]}")
-            identifier = docker_build(context, flags, self.say)
-        image, seconds = self.engine.find(identifier), time.monotonic() - started
+        """Build and validate the image. Only if it passes, tag it, and push it if the settings say so."""
+        started = time.monotonic()
+        image = self._build_untagged(recipe.labelled(_INPUTS_LABEL, inputs))
+        build_seconds = time.monotonic() - started
+
+        demands = Demands(
+            lock=recipe.lock,
+            gpus=self.settings.require_gpus,
+            nvcc=recipe.has_nvcc,
+            timeout=self.settings.timeout,
+        )
+        validation = Validator(self.engine, image, self.database, self.reporter).validate(demands)
+        built = Built(image, validation, build_seconds)
+        if validation.error:
+            return built
+
+        self.reporter.detail(f"Tagging image {image.short_id} as {', '.join(tags)}")
+        self.engine.tag(image, tags)
+        pushed = tuple(tags) if self.settings.push else ()
+        for tag in pushed:
+            self.engine.push(tag, self.reporter)
+        return replace(built, tags=tuple(tags), pushed=pushed)
+
+    def _build_untagged(self, recipe: Recipe) -> DockerImage:
+        flags = []
+        if self.settings.no_cache:
+            flags.append("--no-cache")
+        network = "none" if recipe.offline else self.settings.network
+        if network:
+            flags.append(f"--network={network}")
+
+        with temporary_context(recipe, self.reporter) as context:
+            self.reporter.progress(f"Building on {recipe.sources[0]}")
+            image_id = docker_build(context, flags, self.reporter)
+        image = self.engine.find(image_id)
         if image is None:
             raise FtenvError("the builder did not load its image into the engine; unset BUILDX_BUILDER")
-        demands = Demands(recipe.lock, gpus=settings.require_gpus, nvcc=recipe.has_nvcc, timeout=settings.timeout)
-        built = Built(image, Validator(self.engine, image, self.database, self.say).validate(demands), seconds)
-        if built.validation.error:
-            return built
-        self.engine.tag(image, tags)
-        for tag in tags if settings.push else ():
-            self.engine.push(tag, self.say)
-        return replace(built, tags=tuple(tags), pushed=tuple(tags) if settings.push else ())
+        return image
+
+
+def _is_folder(pin: Pin) -> bool:
+    is_from_git = pin.url is not None and pin.url.startswith("git+")
+    return not pin.hashes and not is_from_git
+
+
+def refuse_known_bad(lock: Lock, database: Database) -> None:
+    """Raise if the database finds an error in the lock. Validation would find the same, after minutes of building."""
+    features = database.features.expand(lock.request.features)
+    environment = environment_of(lock.everything, features, lock.request.allow)
+    errors = evaluate(environment, lock.target, database).errors
+    if errors:
+        raise FtenvError(f"the lock is known to fail, so nothing was built: {errors[0].title}", errors)
 
 
 def inputs_tag(tag: str, inputs: str) -> str:
-    """A second name, which never moves. Through it, a runner with no images learns what a registry's tag holds."""
+    """Return a second name, which never moves. By it, a runner with no images learns what a registry's tag holds."""
     return f"{tag}-{inputs[:16]}"
 
 
 def run_command(lock: Lock, tag: str, *, rootless: bool) -> str:
-    """A rootless engine cannot raise a limit, and its root is the user who owns the mounted folder."""
-    gpus = ["--gpus all", *["--ulimit memlock=-1"] * (not rootless)] if lock.target.gpus else []
-    mount = ["--user 0:0" if rootless else '--user "$(id -u):$(id -g)"', '-v "$PWD":/workspace']
-    return " ".join(["docker run --rm -it", *gpus, "--shm-size 8g", *mount, tag])
+    """Return the `docker run` line that starts the image for training, with the current folder mounted."""
+    words = ["docker run --rm -it"]
+    if lock.target.gpus:
+        words.append("--gpus all")
+        if not rootless:  # a rootless engine cannot raise a limit
+            words.append("--ulimit memlock=-1")
+    # Under a rootless engine, root is the user who owns the mounted folder.
+    user = "0:0" if rootless else '"$(id -u):$(id -g)"'
+    words += ["--shm-size 8g", f"--user {user}", '-v "$PWD":/workspace', tag]
+    return " ".join(words)

@@ -26,10 +26,13 @@ from ftenv.database.database import Database
 from ftenv.readers.config import CONFIG_NAME
 
 _HEADER = "# Written by: ftenv build --matrix"
+_BEFORE_RELATIVE_PATH = re.compile(r"(-e +)?(?=\.)")
 
 
 @dataclass(frozen=True)
 class CellResult:
+    """What became of one image of a matrix."""
+
     cell: Cell
     status: Literal["built", "unchanged", "failed"]
     seconds: float = 0
@@ -39,10 +42,14 @@ class CellResult:
 
 
 def build_cell(cell: Cell, folder: Path, builder: Builder, choices: Choices, *, force: bool) -> CellResult:
-    """`folder` gets the image's ftenv.toml and lock. A lock that is already there keeps its pins."""
+    """Lock the image in `folder` and build it. A failure is returned as a result, and not raised.
+
+    With `force`, it is built even if it is unchanged.
+    """
     started = time.monotonic()
+    choices = replace(choices, base=choices.base or cell.base)
     try:
-        result = _attempt(cell, folder, builder, replace(choices, base=choices.base or cell.base), force)
+        result = _lock_and_build(cell, folder, builder, choices, force=force)
     except FtenvError as error:
         result = CellResult(cell, "failed", error=str(error), findings=error.findings)
     except OSError as error:
@@ -50,23 +57,40 @@ def build_cell(cell: Cell, folder: Path, builder: Builder, choices: Choices, *, 
     return replace(result, seconds=time.monotonic() - started)
 
 
-def lock_cell(cell: Cell, folder: Path, ca_bundle: Path | None, database: Database) -> Lock:
-    home = f"./{Path(os.path.relpath(cell.home, folder)).as_posix()}/"
-    moved = (re.sub(r"^(-e +)?(?=\.)", lambda start: start[0] + home, each) for each in cell.config.requirements)
-    config = to_data(msgspec.structs.replace(cell.config, requirements=tuple(moved)))
-    refuse_foreign(folder / CONFIG_NAME, _HEADER, "name another folder with -o")
-    write_together({folder / CONFIG_NAME: f"{_HEADER}\n{tomlkit.dumps(config)}"})
-    request = LockRequest(folder=folder, cert=trusting(ca_bundle).cert)
-    return lock_with(database, request, Reporter()).lock
-
-
-def _attempt(cell: Cell, folder: Path, builder: Builder, choices: Choices, force: bool) -> CellResult:
+def _lock_and_build(cell: Cell, folder: Path, builder: Builder, choices: Choices, *, force: bool) -> CellResult:
+    builder.reporter.detail(f"Locking {cell.name} in {folder}")
     lock = lock_cell(cell, folder, choices.ca_bundle, builder.database)
     recipe = recipe_for(lock, folder, choices, builder.database)
     inputs = builder.inputs(recipe)
     if not force and builder.is_unchanged(recipe, inputs, cell.tag):
         return CellResult(cell, "unchanged")
-    built = builder.build(recipe, inputs, [cell.tag, *[inputs_tag(cell.tag, inputs)] * builder.settings.push])
+
+    tags = [cell.tag]
+    if builder.settings.push:
+        tags.append(inputs_tag(cell.tag, inputs))
+    built = builder.build(recipe, inputs, tags)
     if error := built.validation.error:
         return CellResult(cell, "failed", built=built, error=error, findings=built.validation.report.errors)
     return CellResult(cell, "built", built=built)
+
+
+def lock_cell(cell: Cell, folder: Path, ca_bundle: Path | None, database: Database) -> Lock:
+    """Write the image's ftenv.toml and lock in `folder`. A lock that is already there keeps its pins."""
+    way_home = Path(os.path.relpath(cell.home, folder)).as_posix()
+    requirements = tuple(_moved(requirement, way_home) for requirement in cell.config.requirements)
+    config = msgspec.structs.replace(cell.config, requirements=requirements)
+
+    config_file = folder / CONFIG_NAME
+    refuse_foreign(config_file, _HEADER, "name another folder with -o")
+    write_together({config_file: f"{_HEADER}\n{tomlkit.dumps(to_data(config))}"})
+    request = LockRequest(folder=folder, cert=trusting(ca_bundle).cert)
+    return lock_with(database, request, Reporter()).lock
+
+
+def _moved(requirement: str, way_home: str) -> str:
+    """Return the requirement with `way_home` put before its path, if it is a relative one."""
+    before_path = _BEFORE_RELATIVE_PATH.match(requirement)
+    if before_path is None:
+        return requirement
+    path = requirement[before_path.end() :]
+    return f"{before_path[0]}./{way_home}/{path}"

@@ -54,7 +54,8 @@ class ContextResult:
 def build_image(request: BuildRequest, reporter: Reporter) -> BuildResult:
     """Build the lock's image, and tag it if it passes validation."""
     database = open_database(request.matrices)
-    tags = list(dict.fromkeys(checked_tag(name, "--tag") for name in request.tags))
+    given_tags = [checked_tag(name, "--tag") for name in request.tags]
+    tags = list(dict.fromkeys(given_tags))
     if request.settings.push:
         refuse_unpushable(tags or ["ftenv"], "--tag")
     recipe = _recipe(lock_path(request.place), request.choices, database, reporter)
@@ -63,8 +64,9 @@ def build_image(request: BuildRequest, reporter: Reporter) -> BuildResult:
         tags = [f"ftenv:{digest[:12]}"]
 
     with DockerEngine() as engine, reporter.working("Building and validating"):
-        builder = Builder(engine, request.settings, database, reporter.progress)
-        built = builder.build(recipe, builder.inputs(recipe), tags)
+        builder = Builder(engine, request.settings, database, reporter)
+        inputs = builder.inputs(recipe)
+        built = builder.build(recipe, inputs, tags)
     if not built.tags:
         return BuildResult(recipe, built, run_command=None)
     return BuildResult(recipe, built, run_command(recipe.lock, tags[0], rootless=engine.is_rootless))
@@ -77,16 +79,18 @@ def build_context(request: ContextRequest, reporter: Reporter) -> ContextResult:
     folder = request.folder or path.parent / "image"
     recipe = _recipe(path, request.choices, database, reporter)
     with reporter.working("Writing the context"):
-        write_context(recipe, folder, reporter.progress)
+        write_context(recipe, folder, reporter)
     return ContextResult(recipe, folder)
 
 
 def refuse_unpushable(tags: Sequence[str], flag: str) -> None:
+    """Raise if a tag names no place to push to. The error advises `flag`."""
     if any("/" not in tag for tag in tags):
         raise InputError(f"--push needs a name with a registry or a namespace in it: give {flag} HOST/NAME")
 
 
 def _recipe(path: Path, choices: Choices, database: Database, reporter: Reporter) -> Recipe:
+    """Return the recipe for the lock at `path`. A lock that is known to fail is refused, and a stale one reported."""
     lock = read_lock(path)
     refuse_known_bad(lock, database)
     reporter.findings(stale_report(lock, path, database, force=True))

@@ -5,127 +5,110 @@ import os
 import re
 import shlex
 import subprocess
-import tarfile
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from packaging import tags
-from packaging.utils import parse_wheel_filename
-
+from ftenv.commands.build_image.archives import best_file_url, build_requirements
 from ftenv.commands.build_image.download import download
-from ftenv.core.errors import FtenvError, InputError
-from ftenv.core.files import parse_toml
+from ftenv.core.errors import FtenvError
 from ftenv.core.indexes import Indexes
 from ftenv.core.pin import Pin
+from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import Problem
-from ftenv.core.target import Target
-from ftenv.core.urls import location
 from ftenv.system.settings.tools import uv_settings
 from ftenv.system.solvers.staging import own_python
-from ftenv.system.solvers.uv import Uv, hash_of
+from ftenv.system.solvers.uv import Uv
 
-Say = Callable[[str], None]
-_DEFAULT_BUILD_TOOLS = ("setuptools>=40.8.0", "wheel")  # what pip gives an sdist that names none
+PlaceFile = Callable[[Path, Path], object]
+"""A function that copies or links the file at the first path to the second."""
+
+_ARCHIVE_NAME = re.compile(r"\w[\w.+!-]*", re.ASCII)
 
 
-def fetch(pins: Sequence[Pin], uv: Uv, folder: Path, place: Callable[[Path, Path], object], say: Say) -> list[str]:
-    """Puts the files in `folder`, with the tools that build any sdist. Returns requirement lines for the pins."""
+def fetch_layer(pins: Sequence[Pin], uv: Uv, folder: Path, place: PlaceFile, reporter: Reporter) -> list[str]:
+    """Put the pins' files in `folder`, with the tools that build any sdist. Return a requirement line for each pin."""
     hashed = [pin for pin in pins if pin.hashes]
-    files = _files(hashed, uv, say)
-    tools = [pin for file in files if file.suffix != ".whl" for pin in uv.solve(Problem(_build_tools(file)))]
-    for file in dict.fromkeys([*files, *(tool for pin in dict.fromkeys(tools) for tool in _files([pin], uv, say))]):
+    files = _download_all(hashed, uv, reporter)
+    sdists = [file for file in files if file.suffix != ".whl"]
+    tool_files = _download_build_tools(sdists, uv, reporter)
+    for file in dict.fromkeys([*files, *tool_files]):
         place(file, folder / file.name)
-    chosen = [folder / file.name for file in files] + [_built(pin, uv, folder, say) for pin in pins if not pin.hashes]
-    settings = {file.name: pin.config_settings for file, pin in zip(files, hashed, strict=True)}
-    return [" ".join([_line(file), *pip_options(settings.get(file.name, ()))]) for file in chosen]
+
+    lines = []
+    for pin, file in zip(hashed, files, strict=True):
+        lines.append(" ".join([_requirement_line(folder / file.name), *pip_options(pin.config_settings)]))
+    for pin in pins:
+        if not pin.hashes:
+            wheel = _build_wheel(pin, uv, folder, reporter)
+            lines.append(_requirement_line(wheel))
+    return lines
 
 
 def pip_options(config_settings: Sequence[str]) -> list[str]:
-    return [shlex.quote(f"--config-settings={each}") for each in config_settings]
+    """Return a build backend's settings as the options that follow a line in a requirements file."""
+    return [shlex.quote(f"--config-settings={setting}") for setting in config_settings]
 
 
-def _files(pins: Sequence[Pin], uv: Uv, say: Say) -> list[Path]:
-    indexed = [Pin(pin.name, pin.version) for pin in pins if not pin.url]
-    listed = {each["name"]: each for each in uv.pylock(indexed, ())["packages"]} if indexed else {}
+def _download_all(pins: Sequence[Pin], uv: Uv, reporter: Reporter) -> list[Path]:
+    """Return one file for each pin, in the same order."""
+    from_an_index = [Pin(pin.name, pin.version) for pin in pins if not pin.url]
+    listed = {}
+    if from_an_index:
+        pylock = uv.pylock(from_an_index, ())
+        listed = {package["name"]: package for package in pylock["packages"]}
+
     indexes = _all_indexes(uv)
-    return [download(pin.url or _best(pin, listed[pin.name], uv.target), pin.hashes, indexes, say) for pin in pins]
+    files = []
+    for pin in pins:
+        url = pin.url or best_file_url(pin, listed[pin.name], uv.target)
+        files.append(download(url, pin.hashes, indexes, reporter))
+    return files
+
+
+def _download_build_tools(sdists: Sequence[Path], uv: Uv, reporter: Reporter) -> list[Path]:
+    tools: list[Pin] = []
+    for sdist in sdists:
+        tools += uv.solve(Problem(build_requirements(sdist)))
+
+    files = []
+    # One at a time, since two sdists may need different releases of the same tool.
+    for tool in dict.fromkeys(tools):
+        files += _download_all([tool], uv, reporter)
+    return files
 
 
 def _all_indexes(uv: Uv) -> Indexes:
-    """What uv is told, and what it reads for itself."""
-    own = uv_settings()
-    return Indexes(cert=os.environ.get("SSL_CERT_FILE")) | own | uv.indexes.mapped(own.with_credentials)
+    """Return the indexes that uv is told of, together with those that it reads from its own settings."""
+    from_environment = Indexes(cert=os.environ.get("SSL_CERT_FILE"))
+    from_settings = uv_settings()
+    told = uv.indexes.mapped(from_settings.with_credentials)
+    return from_environment | from_settings | told
 
 
-def _best(pin: Pin, package: dict[str, Any], target: Target) -> str:
-    """The URL of the locked file that pip would choose on the target."""
-    python = tuple(map(int, str(target.python).split(".")[:2]))
-    platforms = [f"manylinux_2_{minor}" for minor in range(target.glibc.minor if target.glibc else 28, 4, -1)]
-    platforms = [
-        f"{name}_{target.arch}" for name in (*platforms, "manylinux2014", "manylinux2010", "manylinux1", "linux")
-    ]
-    interpreter = f"cp{python[0]}{python[1]}"
-    usable = [
-        *tags.cpython_tags(python, [interpreter], platforms),
-        *tags.compatible_tags(python, interpreter, platforms),
-    ]
-
-    def address(file: dict[str, Any]) -> str:
-        return location(file.get("url") or file["path"], Path())
-
-    locked = [file for file in package.get("wheels", []) if hash_of(file) in pin.hashes]
-    wheels = {tag: address(file) for file in locked for tag in parse_wheel_filename(_name(address(file)))[3]}
-    if wheel := next((wheels[tag] for tag in usable if tag in wheels), None):
-        return wheel
-    if "sdist" in package and hash_of(package["sdist"]) in pin.hashes:
-        return address(package["sdist"])
-    raise FtenvError(f"the index has no file of {pin.requirement} for the target with a hash that is in the lock")
-
-
-def _name(url: str) -> str:
-    return Path(unquote(urlsplit(url).path)).name
-
-
-def _build_tools(sdist: Path) -> tuple[str, ...]:
-    is_project = re.compile(r"[^/]+/pyproject\.toml").fullmatch
-    if sdist.suffix == ".zip":
-        with zipfile.ZipFile(sdist) as zipped:
-            texts = list(map(zipped.read, filter(is_project, zipped.namelist())))
-    else:
-        with tarfile.open(sdist) as archive:
-            texts = [file.read() for each in archive if is_project(each.name) and (file := archive.extractfile(each))]
-    try:
-        project = parse_toml(texts[0].decode("utf-8-sig", "replace"), "its pyproject.toml") if texts else {}
-    except InputError as error:
-        raise FtenvError(f"{sdist.name} cannot be built: {error}") from None
-    stated = project.get("build-system", {}).get("requires")
-    # Older setuptools asks for wheel only once the build has begun.
-    return _DEFAULT_BUILD_TOOLS if stated is None else (*stated, *["wheel"] * ("setuptools" in "".join(stated)))
-
-
-def _built(pin: Pin, uv: Uv, folder: Path, say: Say) -> Path:
-    """A git URL or a folder has no file to lock, so it becomes a wheel here."""
-    say(f"Building a wheel of {pin.name}")
+def _build_wheel(pin: Pin, uv: Uv, folder: Path, reporter: Reporter) -> Path:
+    """Build a wheel in `folder` from a git URL or a project's folder, which has no file to lock."""
+    reporter.progress(f"Building a wheel of {pin.name}")
     with TemporaryDirectory(dir=folder) as scratch:
-        listing = Path(scratch, "source.txt")
+        requirements = Path(scratch, "source.txt")
         line = " ".join([str(pin.url), *pip_options(pin.config_settings)])
-        listing.write_text("\n".join([*_all_indexes(uv).lines(), line]), encoding="utf-8")
+        requirements.write_text("\n".join([*_all_indexes(uv).lines(), line]), encoding="utf-8")
+
         command = [*own_python(), "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
-        command += [f"--wheel-dir={scratch}", "-r", str(listing), *uv.indexes.trust_flags()]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise FtenvError(f"no wheel of {pin.name} can be built. pip says: {scrub(done.stderr).strip()[-2000:]}")
+        command += [f"--wheel-dir={scratch}", "-r", str(requirements), *uv.indexes.trust_flags()]
+        pip = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+        if pip.returncode != 0:
+            complaint = scrub(pip.stderr).strip()[-2000:]
+            raise FtenvError(f"no wheel of {pin.name} can be built. pip says: {complaint}")
+
         (wheel,) = Path(scratch).glob("*.whl")
         return wheel.replace(folder / wheel.name)
 
 
-def _line(file: Path) -> str:
-    if not re.fullmatch(r"\w[\w.+!-]*", file.name, re.ASCII):
+def _requirement_line(file: Path) -> str:
+    if not _ARCHIVE_NAME.fullmatch(file.name):
         raise FtenvError(f"{file.name!a} is not the name of a wheel or an sdist")
     with file.open("rb") as stream:
-        return f"./{file.name} --hash=sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    return f"./{file.name} --hash=sha256:{digest}"

@@ -1,4 +1,4 @@
-"""A lock's packages, grouped by how often they change."""
+"""Grouping a lock's packages into an image's layers, by how often they change."""
 
 from collections.abc import Sequence
 
@@ -6,47 +6,72 @@ from ftenv.core.errors import InputError
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
 from ftenv.database.database import Database
+from ftenv.database.images import LayerMembers
 
-ORDER = ("pip", "torch", "nvcc", "build-tools", "compiled", "libraries", "training")
-# Not torch's small dependencies: a new datasets moves fsspec, and that must not rebuild 5 GB.
-_WITH_TORCH = ("torch", "triton", "pytorch-triton")
-_CUDA_WHEELS = ("nvidia-", "cuda-")
-_TRAINING = (
-    "transformers",
-    "tokenizers",
-    "huggingface-hub",
-    "hf-xet",
-    "safetensors",
-    "accelerate",
-    "peft",
-    "trl",
-    "datasets",
-)
+# What is compiled against torch comes early, so that only a change of torch or of its own tools outdates it.
+LAYER_ORDER = ("pip", "torch", "nvcc", "build-tools", "compiled", "libraries", "training")
 
 
-def layers_of(lock: Lock, pins: Sequence[Pin], database: Database) -> dict[str, tuple[Pin, ...]]:
-    """In order, without the empty ones. What compiles against torch is outdated only by torch and its own tools."""
-    sources = (pin for pin in pins if (not pin.url.endswith(".whl") if pin.url else pin.name in lock.source_builds))
-    compiled = next((pin for pin in sources if pin.name == "flash-attn"), None)
-    if compiled and not compiled.hashes:
-        raise InputError("an image cannot take flash-attn from git or a folder; lock a wheel or an sdist of it")
-    of_torch = _needed_by({"torch"}, pins)
-    tools = _needed_by({"torch", *database.features.needs["flash-attn"].packages}, pins) if compiled else set()
+def layers_of(lock: Lock, pins: Sequence[Pin], members: LayerMembers, database: Database) -> dict[str, tuple[Pin, ...]]:
+    """Return the pins of each layer, in the layers' order. A layer that would be empty is left out."""
+    compiled = _compiled_in_build(lock, pins, database)
+    needed_by_torch = _with_dependencies({"torch"}, pins)
+    build_tools = _build_tools(compiled, pins, database)
 
-    def layer(pin: Pin) -> str:
+    def layer_of(pin: Pin) -> str:
         if pin.name == "pip":
             return "pip"
-        if pin.name in _WITH_TORCH or (pin.name in of_torch and pin.name.startswith(_CUDA_WHEELS)):
+        is_cuda_library = pin.name in needed_by_torch and pin.name.startswith(members.cuda_prefixes)
+        if pin.name in members.torch or is_cuda_library:
             return "torch"
-        if pin == compiled:
+        if pin in compiled:
             return "compiled"
-        if pin.name in tools:
+        if pin.name in build_tools:
             return "build-tools"
-        return "training" if pin.name in _TRAINING or not pin.hashes else "libraries"
+        is_from_git_or_folder = not pin.hashes
+        if pin.name in members.training or is_from_git_or_folder:
+            return "training"
+        return "libraries"
 
-    return {name: members for name in ORDER if (members := tuple(pin for pin in pins if layer(pin) == name))}
+    layers: dict[str, list[Pin]] = {name: [] for name in LAYER_ORDER}
+    for pin in pins:
+        layers[layer_of(pin)].append(pin)
+    return {name: tuple(layer) for name, layer in layers.items() if layer}
 
 
-def _needed_by(names: set[str], pins: Sequence[Pin]) -> set[str]:
-    more = {pin.name for pin in pins if names.intersection(pin.via)} - names
-    return _needed_by(names | more, pins) if more else names
+def _compiled_in_build(lock: Lock, pins: Sequence[Pin], database: Database) -> list[Pin]:
+    """Return the pins whose CUDA code is compiled against torch as the image is built."""
+    compiled = []
+    for pin in pins:
+        if pin.name not in database.packages.compiled_on_install or not _is_built_from_source(pin, lock):
+            continue
+        if not pin.hashes:
+            raise InputError(f"an image cannot take {pin.name} from git or a folder; lock a wheel or an sdist of it")
+        compiled.append(pin)
+    return compiled
+
+
+def _is_built_from_source(pin: Pin, lock: Lock) -> bool:
+    if pin.url:
+        return not pin.url.endswith(".whl")
+    return pin.name in lock.source_builds
+
+
+def _build_tools(compiled: Sequence[Pin], pins: Sequence[Pin], database: Database) -> set[str]:
+    """Return the packages that must be installed before these pins can be compiled."""
+    tools = set()
+    for pin in compiled:
+        tools.add("torch")
+        if need := database.features.needs.get(pin.name):
+            tools.update(need.packages)
+    return _with_dependencies(tools, pins)
+
+
+def _with_dependencies(names: set[str], pins: Sequence[Pin]) -> set[str]:
+    """Return these packages and all that they need, directly or not."""
+    found = set(names)
+    while True:
+        needed = {pin.name for pin in pins if found.intersection(pin.via)}
+        if needed <= found:
+            return found
+        found |= needed

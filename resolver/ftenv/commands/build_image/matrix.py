@@ -1,5 +1,6 @@
 """A matrix file: the images that a team keeps, as targets times flavors."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -29,7 +30,7 @@ class _Flavor(Record, frozen=True):
     base: str | None = None
 
 
-class _File(Record, frozen=True):
+class _MatrixFile(Record, frozen=True):
     repository: str
     requirements: Annotated[tuple[str, ...], Meta(min_length=1)]
     targets: Annotated[dict[_Name, TargetFlags], Meta(min_length=1)]
@@ -41,6 +42,8 @@ class _File(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Cell:
+    """One image of a matrix: one flavor for one target."""
+
     name: str
     tag: str
     config: Config
@@ -49,40 +52,67 @@ class Cell:
     """The folder that its relative paths start from."""
 
 
-def read_matrix(path: Path, database: Database, repository: str | None, only: list[str]) -> list[Cell]:
-    """Raises for any mistake in the file, so that none shows only after an hour of building."""
-    file = validate(read_versioned_toml(path, newest=1), _File, path)
+def read_matrix(path: Path, database: Database, repository: str | None, only: Sequence[str]) -> list[Cell]:
+    """Return the images to build: those named in `only`, or else all that the file does not exclude.
+
+    Any mistake in the file is raised here, so that none shows only after an hour of building.
+    """
+    file = validate(read_versioned_toml(path, newest=1), _MatrixFile, path)
     if len(file.targets) * len(file.flavors) > MAX_IMAGES:
         raise InputError(f"{path} has more than the limit of {MAX_IMAGES} images")
+
     cells: dict[str, Cell] = {}
     for target_name, target in file.targets.items():
         for flavor_name, flavor in file.flavors.items():
-            name, base = f"{target_name}-{flavor_name}", flavor.base or file.base
+            name = f"{target_name}-{flavor_name}"
             try:
                 if name in cells:
                     raise InputError("two images have this name")
-                if not (target.names_a_gpu and target.python_version):
-                    raise InputError("a target needs gpu or instance, and python-version, to be the same on any runner")
-                resolve_target(target, Target(), database.hardware)
-                database.features.expand(flavor.features)
-                tag = checked_tag(f"{repository or file.repository}:{name}", "the repository")
-                requirements = (*file.requirements, *flavor.requirements)
-                if any(map(holds_secret, requirements)):
-                    raise InputError("a requirement holds a secret, which its lock would publish; write ${VARIABLE}")
-                config = Config(
-                    requirements=requirements,
-                    features=flavor.features,
-                    allow=flavor.allow,
-                    keep=flavor.keep,
-                    target=target,
+                _check_target(target, database)
+                database.features.expand(flavor.features)  # which raises for an unknown one
+                base = flavor.base or file.base
+                cells[name] = Cell(
+                    name=name,
+                    tag=checked_tag(f"{repository or file.repository}:{name}", "the repository"),
+                    config=_config(file, flavor, target),
+                    base=checked_reference(base, "base") if base else None,
+                    home=path.parent,
                 )
-                cells[name] = Cell(name, tag, config, base and checked_reference(base, "base"), path.parent)
             except InputError as error:
                 raise InputError(f"{path}, image {name}: {error}") from None
-    for name in (*file.exclude, *only):
-        if name not in cells or (name in only and name in file.exclude):
-            raise InputError(f"{path} has no image {name!r}.{suggest(name, cells.keys() - {name})}")
-    chosen = [cell for name, cell in cells.items() if name not in file.exclude and name in (only or cells)]
+    return _chosen(cells, file.exclude, only, path)
+
+
+def _check_target(target: TargetFlags, database: Database) -> None:
+    if not (target.names_a_gpu and target.python_version):
+        raise InputError("a target needs gpu or instance, and python-version, to be the same on any runner")
+    resolve_target(target, Target(), database.hardware)  # which raises for an unknown GPU or instance
+
+
+def _config(file: _MatrixFile, flavor: _Flavor, target: TargetFlags) -> Config:
+    """Return the ftenv.toml of one image."""
+    requirements = (*file.requirements, *flavor.requirements)
+    if any(holds_secret(requirement) for requirement in requirements):
+        raise InputError("a requirement holds a secret, which its lock would publish; write ${VARIABLE}")
+    return Config(
+        requirements=requirements,
+        features=flavor.features,
+        allow=flavor.allow,
+        keep=flavor.keep,
+        target=target,
+    )
+
+
+def _chosen(cells: Mapping[str, Cell], excluded: Sequence[str], only: Sequence[str], path: Path) -> list[Cell]:
+    for name in (*excluded, *only):
+        is_asked_for_but_excluded = name in only and name in excluded
+        if name not in cells or is_asked_for_but_excluded:
+            hint = suggest(name, cells.keys() - {name})
+            raise InputError(f"{path} has no image {name!r}.{hint}")
+
+    chosen = [cell for cell in cells.values() if cell.name not in excluded]
+    if only:
+        chosen = [cell for cell in chosen if cell.name in only]
     if not chosen:
         raise InputError(f"{path} excludes every image")
     return chosen

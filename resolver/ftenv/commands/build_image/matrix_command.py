@@ -56,22 +56,22 @@ class MatrixResult:
 
 class MatrixReporter(Reporter):
     def image_started(self, cell: Cell, number: int, count: int) -> None:
-        """`number` counts from 1."""
+        """Work on an image begins. `number` counts from 1."""
 
     def image_ended(self, result: CellResult) -> None:
-        """It was built, found unchanged, or failed."""
+        """An image was built, found unchanged, or failed."""
 
 
 def list_images(request: MatrixRequest, reporter: Reporter) -> Sequence[Cell]:
     """Return the images that `build_matrix` would build."""
     reporter.detail(f"Reading {request.file}")
-    return read_matrix(request.file, open_database(request.matrices), request.repository, list(request.only))
+    return read_matrix(request.file, open_database(request.matrices), request.repository, request.only)
 
 
 def build_matrix(request: MatrixRequest, reporter: MatrixReporter) -> MatrixResult:
-    """One image's failure does not stop the others."""
+    """Lock and build each image, and write the reports. One image's failure does not stop the others."""
     database = open_database(request.matrices)
-    cells = read_matrix(request.file, database, request.repository, list(request.only))
+    cells = read_matrix(request.file, database, request.repository, request.only)
     if request.settings.push:
         refuse_unpushable([cell.tag for cell in cells], "--repository")
     for name, mark in _REPORTS.items():
@@ -79,7 +79,7 @@ def build_matrix(request: MatrixRequest, reporter: MatrixReporter) -> MatrixResu
 
     result = MatrixResult((), is_complete=False)
     with DockerEngine() as engine:
-        builder = Builder(engine, request.settings, database, reporter.progress)
+        builder = Builder(engine, request.settings, database, reporter)
         for number, cell in enumerate(cells, 1):
             reporter.image_started(cell, number, len(cells))
             lock_folder = request.folder / "locks" / cell.name

@@ -1,8 +1,6 @@
 """Where an image's nvcc comes from."""
 
-import tomllib
 from dataclasses import dataclass
-from importlib import resources
 
 from packaging.version import Version
 
@@ -10,36 +8,40 @@ from ftenv.core.errors import InputError
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
 from ftenv.core.solving import Problem
+from ftenv.database.images import ImageKnowledge
 from ftenv.system.containers.names import checked_reference
 from ftenv.system.solvers.uv import Uv
-
-_FIRST_WHEELS = 13
 
 
 @dataclass(frozen=True)
 class Nvcc:
+    """The CUDA compiler to add, which comes from either an image or wheels."""
+
     cuda: Version
+    newest_gcc: int | None
     image: str | None = None
     pins: tuple[Pin, ...] = ()
 
-    @property
-    def newest_gcc(self) -> int | None:
-        """CUDA 11 refuses gcc 12, and with it 12.0 and 12.1 cannot compile pybind11 (pybind11 issue 4606)."""
-        return 11 if self.cuda < Version("12.2") else None
 
+def nvcc_for(lock: Lock, cuda: Version | None, image: str | None, uv: Uv, knowledge: ImageKnowledge) -> Nvcc:
+    """Return the nvcc for torch's CUDA version.
 
-def nvcc_for(lock: Lock, cuda: Version | None, uv: Uv, image: str | None) -> Nvcc:
-    """From `image` if there is one; else from NVIDIA's wheels or, before there were any, from NVIDIA's image."""
+    It comes from `image` if there is one; else from NVIDIA's wheels or, before there were any, from NVIDIA's image.
+    """
     if cuda is None:
         raise InputError("nvcc must match torch's CUDA version, and this lock's torch has none that is known")
-    if image is None and cuda.major >= _FIRST_WHEELS:
-        # Through the metapackage, or nvcc gets a newer nvvm whose output its ptxas refuses.
-        version = next((pin.version for pin in lock.packages if pin.name == "cuda-toolkit"), f"{cuda}.*")
-        return Nvcc(cuda, pins=uv.solve(Problem((f"cuda-toolkit[nvcc,cccl,cudart]=={version}",))))
-    known = tomllib.loads(
-        resources.files("ftenv.system.images.template").joinpath("cuda-images.toml").read_text("utf-8")
-    )
-    image = image or known.get(str(cuda))
+    newest_gcc = knowledge.newest_gcc(cuda)
+    if image is None and cuda >= knowledge.nvcc.first_wheels:
+        return Nvcc(cuda, newest_gcc, pins=_nvcc_wheels(lock, cuda, uv))
+
+    image = image or knowledge.nvcc.images.get(str(cuda))
     if image is None:
         raise InputError(f"no image is known to have nvcc {cuda}; name one with --nvcc-from, or say --no-nvcc")
-    return Nvcc(cuda, checked_reference(image, "--nvcc-from"))
+    return Nvcc(cuda, newest_gcc, image=checked_reference(image, "--nvcc-from"))
+
+
+def _nvcc_wheels(lock: Lock, cuda: Version, uv: Uv) -> tuple[Pin, ...]:
+    # They are asked for through the metapackage, or nvcc gets a newer nvvm whose output its ptxas refuses.
+    locked_versions = {pin.name: pin.version for pin in lock.packages}
+    version = locked_versions.get("cuda-toolkit", f"{cuda}.*")
+    return uv.solve(Problem((f"cuda-toolkit[nvcc,cccl,cudart]=={version}",)))

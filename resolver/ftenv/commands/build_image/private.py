@@ -14,49 +14,79 @@ from ftenv.core.lock import Lock
 from ftenv.core.writing import write_together
 from ftenv.system.settings.tools import pip_settings, uv_settings
 
+_PLAIN_URL = re.compile(r"https://[\w./-]+")
+_URL = re.compile(r"\b(?:https?|ssh)://[^\s\"'\\]+")
+_ARCHIVE_OR_COMMIT = re.compile(r"[^/]+\.(whl|zip|tar\.gz)$|@[0-9a-f]{40}$")
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+
 
 def is_private(lock: Lock, indexes: Indexes) -> bool:
-    """Whether any file comes from elsewhere than the default index and PyTorch's.
+    """Return whether any file comes from elsewhere than the default index and PyTorch's.
 
     A credential can sit in any part of such a URL, or in .netrc, and the classic builder has no secrets. So those
     files are fetched on this machine, and Docker never sees a URL.
     """
-    everything = indexes | uv_settings()
-    links = set(everything.find_links) - (set() if lock.request.torch_index else set(lock.torch_links))
-    odd = any(not re.fullmatch(r"https://[\w./-]+", link) for link in lock.torch_links)
-    return everything.names_an_index or bool(links) or odd or any(pin.url for pin in lock.packages)
+    all_indexes = indexes | uv_settings()
+    if all_indexes.names_an_index:
+        return True
+
+    uses_a_torch_mirror = bool(lock.request.torch_index)
+    public_links = () if uses_a_torch_mirror else lock.torch_links
+    if any(link not in public_links for link in all_indexes.find_links):
+        return True
+    if not all(_PLAIN_URL.fullmatch(link) for link in lock.torch_links):
+        return True
+    return any(pin.url for pin in lock.packages)
 
 
 def without_addresses(text: str, lock: Lock) -> str:
-    """Of each URL on a host that the lock fetches from, only an archive's name or a commit stays."""
-    indexes = lock.indexes
-    sources = [indexes.index_url, *indexes.extra_index_urls, *indexes.find_links, *(pin.url for pin in lock.packages)]
+    """Return `text` with each URL on a host that the lock fetches from cut down to its archive's name or commit."""
+    sources = [lock.indexes.index_url, *lock.indexes.extra_index_urls, *lock.indexes.find_links]
+    sources += [pin.url for pin in lock.packages]
     hosts = {urlsplit(source).hostname for source in sources if source}
 
-    def cut(url: re.Match[str]) -> str:
-        place = urlsplit(url[0])
-        kept = re.search(r"[^/]+\.(whl|zip|tar\.gz)$|@[0-9a-f]{40}$", place.path)
-        return f"{place.scheme}://removed.invalid/{kept[0] if kept else ''}" if place.hostname in hosts else url[0]
+    def cut_down(url: re.Match[str]) -> str:
+        address = urlsplit(url[0])
+        if address.hostname not in hosts:
+            return url[0]
+        found = _ARCHIVE_OR_COMMIT.search(address.path)
+        kept = found[0] if found else ""
+        return f"{address.scheme}://removed.invalid/{kept}"
 
-    return re.sub(r"\b(?:https?|ssh)://[^\s\"'\\]+", cut, text)
+    return _URL.sub(cut_down, text)
 
 
 def certificates(bundle: Path | None) -> str | None:
-    """Those in `bundle`, else in the user's usual one; and only those, as a PEM file may hold a private key too."""
-    usual = pip_settings().cert or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE")
-    bundle = bundle or (Path(usual) if usual and not Path(usual).is_dir() else None)
+    """Return the certificates in `bundle`, else those in the user's usual one, else None.
+
+    Nothing else of the file is returned, since a PEM file may hold a private key too.
+    """
+    bundle = bundle or _usual_bundle()
     if bundle is None:
         return None
-    found = re.findall(r"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----", read_text(bundle))
+    found = _CERTIFICATE.findall(read_text(bundle))
     if not found:
         raise InputError(f"{bundle} holds no PEM certificate; for a DER file, use `openssl x509 -inform der`")
-    return "".join(f"{line.strip()}\n" for certificate in found for line in certificate.splitlines())
+    lines = "\n".join(found).splitlines()
+    return "".join(f"{line.strip()}\n" for line in lines)
+
+
+def _usual_bundle() -> Path | None:
+    name = pip_settings().cert or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE")
+    if not name or Path(name).is_dir():
+        return None
+    return Path(name)
 
 
 def trusting(bundle: Path | None) -> Indexes:
-    """`bundle` for the tools on this machine, which read only plain ASCII."""
-    if not (bundle and (text := certificates(bundle))):
+    """Return settings that make the tools on this machine trust `bundle`.
+
+    They read only plain ASCII, so they get a clean copy of it.
+    """
+    text = certificates(bundle) if bundle else None
+    if text is None:
         return Indexes()
-    clean = cache_folder() / f"ca-{hashlib.sha256(text.encode()).hexdigest()[:16]}.pem"
-    write_together({clean: text})
-    return Indexes(cert=str(clean))
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    clean_copy = cache_folder() / f"ca-{digest[:16]}.pem"
+    write_together({clean_copy: text})
+    return Indexes(cert=str(clean_copy))

@@ -14,6 +14,6 @@ def validate_image(
     """Return the named image and its validation. The image is pulled if the engine lacks it."""
     reference = checked_reference(name, "--image")
     with DockerEngine() as engine, reporter.working("Validating"):
-        image = engine.obtain(reference, reporter.progress)
-        validation = Validator(engine, image, database, reporter.progress).validate(demands)
+        image = engine.obtain(reference, reporter)
+        validation = Validator(engine, image, database, reporter).validate(demands)
     return image, validation

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -19,14 +20,16 @@ from ftenv.database.builds import Kernels
 from ftenv.readers.lockfile import read_lock
 from ftenv.system import fatbin
 from ftenv.system.containers.engine import DockerEngine, DockerImage
-from ftenv.system.containers.job import Job, RefusedError, run_job
+from ftenv.system.containers.job import Job, JobResult, RefusedError, run_job
 from ftenv.system.interpreters.interpreter import Interpreter, interpreter_from
 from ftenv.system.interpreters.probe import probe_source
 
-_TIMEOUT = 600
+_TIMEOUT_SECONDS = 600
+_USUAL_PYTHONS = ("python", "python3")
+_FACTS_NAME = "facts.json"
 
 
-class Facts(Record, frozen=True):
+class ImageFacts(Record, frozen=True):
     """The answer of images/validate/facts.py."""
 
     executable: str
@@ -45,45 +48,74 @@ class Facts(Record, frozen=True):
 
 
 @dataclass(frozen=True)
-class Contents:
+class ImageContents:
     interpreter: Interpreter
-    facts: Facts
+    facts: ImageFacts
     lock: Lock | None
-    no_gpus_because: str | None
-    """Why the engine would not start a container with GPUs."""
+    """The lock inside the image, if ftenv built it."""
+    gpu_refusal: str | None
+    """Why the engine would not start a container with GPUs, if it would not."""
 
 
-def contents_of(engine: DockerEngine, image: DockerImage, python: str | None) -> Contents:
+def contents_of(engine: DockerEngine, image: DockerImage, python: str | None) -> ImageContents:
+    """Return what the image holds. `python` names its interpreter, if that has none of the usual names."""
+    names = (python,) if python else _USUAL_PYTHONS
     with TemporaryDirectory(prefix="ftenv-") as scratch:
         folder = Path(scratch)
-        python, listing = _probed(engine, image, [python] if python else ["python", "python3"], folder)
-        for source in (resources.files("ftenv.system.images.validate") / "facts.py", fatbin.__file__, pynvml.__file__):
-            shutil.copy(str(source), folder)
-        command, results, refusal = [python, "facts.py"], ("facts.json", LOCK_NAME), None
-        try:
-            ran = run_job(engine, image, Job(command, _TIMEOUT, gpus=True, results=results), folder)
-        except RefusedError as error:
-            ran, refusal = run_job(engine, image, Job(command, _TIMEOUT, results=results), folder), str(error)
-        if ran.status != 0:
-            ending = f"ended with status {ran.status}" if ran.status else f"gave no answer in {_TIMEOUT} s"
-            last = scrub(ran.output.decode(errors="replace")).strip()[-500:]
-            raise FtenvError(f"importing torch in image {image.short_id} {ending}. {last}".strip())
-        facts = from_data(json.loads((folder / "facts.json").read_bytes()), Facts)
-        lock = read_lock(folder / LOCK_NAME) if (folder / LOCK_NAME).exists() else None
-    return Contents(interpreter_from(Path(facts.executable), listing), facts, lock, refusal)
+        python, package_listing = _probe_interpreter(engine, image, names, folder)
+        gpu_refusal = _run_facts_script(engine, image, python, folder)
+        facts = from_data(json.loads((folder / _FACTS_NAME).read_bytes()), ImageFacts)
+        lock_file = folder / LOCK_NAME
+        lock = read_lock(lock_file) if lock_file.exists() else None
+    interpreter = interpreter_from(Path(facts.executable), package_listing)
+    return ImageContents(interpreter=interpreter, facts=facts, lock=lock, gpu_refusal=gpu_refusal)
 
 
-def _probed(engine: DockerEngine, image: DockerImage, names: list[str], folder: Path) -> tuple[str, bytes]:
-    """The first of these interpreters that answers, and its list of packages."""
+def _probe_interpreter(
+    engine: DockerEngine, image: DockerImage, names: Sequence[str], folder: Path
+) -> tuple[str, bytes]:
+    """Return the first of these interpreters that answers, and its list of packages."""
     for name in names:
+        job = Job([name, "-W", "ignore", "-c", probe_source()], _TIMEOUT_SECONDS)
         try:
-            ran = run_job(engine, image, Job([name, "-W", "ignore", "-c", probe_source()], _TIMEOUT), folder)
+            result = run_job(engine, image, job, folder)
         except RefusedError as error:
-            why = str(error)
+            reason = str(error)
             continue
-        if ran.status == 0:
-            return name, ran.output
-        why = scrub(ran.output.decode(errors="replace")).strip()[-300:]
+        if result.status == 0:
+            return name, result.output
+        reason = _output_text(result)[-300:]
     raise InputError(
-        f"the image has no {' or '.join(names)} of version 3.8 or newer; name its interpreter with --python.\n{why}"
+        f"the image has no {' or '.join(names)} of version 3.8 or newer; name its interpreter with --python.\n{reason}"
     )
+
+
+def _run_facts_script(engine: DockerEngine, image: DockerImage, python: str, folder: Path) -> str | None:
+    """Run facts.py in the image, which leaves its answer and the image's lock in `folder`.
+
+    It gets the engine's GPUs. If the engine refuses to give any, it runs without, and the refusal is returned.
+    """
+    script = resources.files("ftenv.system.images.validate") / "facts.py"
+    for source in (script, fatbin.__file__, pynvml.__file__):
+        shutil.copy(str(source), folder)
+
+    def run(*, gpus: bool) -> JobResult:
+        job = Job([python, "facts.py"], _TIMEOUT_SECONDS, gpus=gpus, results=(_FACTS_NAME, LOCK_NAME))
+        return run_job(engine, image, job, folder)
+
+    gpu_refusal = None
+    try:
+        result = run(gpus=True)
+    except RefusedError as error:
+        gpu_refusal = str(error)
+        result = run(gpus=False)
+    if result.status == 0:
+        return gpu_refusal
+
+    ran_out_of_time = result.status is None
+    ending = f"gave no answer in {_TIMEOUT_SECONDS} s" if ran_out_of_time else f"ended with status {result.status}"
+    raise FtenvError(f"importing torch in image {image.short_id} {ending}. {_output_text(result)[-500:]}".strip())
+
+
+def _output_text(result: JobResult) -> str:
+    return scrub(result.output.decode(errors="replace")).strip()

@@ -10,12 +10,12 @@ from ftenv.core.target import Target
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.result import SmokeResult
 
-Outcome = Literal["passed", "warned", "failed", "skipped"]
+StepOutcome = Literal["passed", "warned", "failed", "skipped"]
 
 
 class ValidationStep(Record, frozen=True):
     name: str
-    outcome: Outcome
+    outcome: StepOutcome
     detail: str
 
     def __str__(self) -> str:
@@ -30,20 +30,29 @@ class Validation:
     steps: tuple[ValidationStep, ...]
     report: Report
     training: SmokeResult | None
+    """None if the smoke train was not started."""
 
     @property
     def error(self) -> str | None:
-        return next((f"{step.name}: {step.detail}" for step in self.steps if step.outcome == "failed"), None)
+        """The first step that failed, in words. None if the image is valid."""
+        for step in self.steps:
+            if step.outcome == "failed":
+                return f"{step.name}: {step.detail}"
+        return None
 
     @property
     def trained_on(self) -> str | None:
-        return self.training.plan.describe() if self.training and not self.training.error else None
+        """Where the smoke train passed, in words."""
+        if self.training is None or self.training.error:
+            return None
+        return self.training.plan.describe()
 
 
 def validation_data(validation: Validation) -> dict[str, Any]:
+    """Return the validation's part of a command's JSON."""
     return {
         "target": to_data(validation.target),
         "steps": to_data(validation.steps),
-        "where": validation.training and validation.training.plan.where,
+        "where": validation.training.plan.where if validation.training else None,
         **report_data(validation.report),
     }

@@ -1,1 +1,1 @@
-"""The edge where ftenv talks to Docker: the SDK for images and containers, the CLI for builds."""
+"""Talking to Docker: through its SDK for images and containers, and through its command line for builds."""

@@ -8,12 +8,17 @@ import docker
 from docker.errors import APIError, NotFound
 
 from ftenv.core.errors import UnreachableError
+from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
-from ftenv.system.containers.failures import explanation, full_disk, translated
+from ftenv.system.containers.failures import explanation, full_disk_error, translating_errors
 
-Say = Callable[[str], None]
 _ARCHES = {"amd64": "x86_64", "arm64": "aarch64"}
-_CONNECT_SECONDS, _CALL_SECONDS = 20, 1800
+_CONNECT_SECONDS = 20
+_CALL_SECONDS = 1800
+_LARGE_LAYER_BYTES = 50e6
+
+_Event = dict[str, Any]
+"""One message of the engine about a pull or a push."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +33,15 @@ class DockerImage:
 
 
 class DockerEngine:
+    """A connection to the engine that the user's environment names. Use it in a `with` statement."""
+
     def __init__(self) -> None:
-        with translated():
+        with translating_errors():
             self.api = docker.from_env(timeout=_CONNECT_SECONDS, use_ssh_client=True).api
             arch = self.api.version()["Arch"]
-            self.is_rootless = "name=rootless" in (self.api.info().get("SecurityOptions") or ())
+            security_options = self.api.info().get("SecurityOptions") or ()
         self.arch: str = _ARCHES.get(arch, arch)
+        self.is_rootless = "name=rootless" in security_options
         self.api.timeout = _CALL_SECONDS
 
     def __enter__(self) -> Self:
@@ -43,72 +51,91 @@ class DockerEngine:
         self.api.close()
 
     def find(self, reference: str) -> DockerImage | None:
-        with translated():
+        """Return the engine's own copy of the image, or None if it has none."""
+        with translating_errors():
             try:
                 found = self.api.inspect_image(reference)
             except NotFound:
                 return None
-        return DockerImage(found["Id"], found["Size"], (found.get("Config") or {}).get("Labels") or {})
+        config = found.get("Config") or {}
+        return DockerImage(id=found["Id"], size=found["Size"], labels=config.get("Labels") or {})
 
-    def obtain(self, reference: str, say: Say, *, pull: bool = False) -> DockerImage:
-        """The engine's own copy, else the registry's."""
-        image = None if pull else self.find(reference)
-        if image is None:
-            say(f"Pulling {reference}")
-            problem = f"{reference} {'' if pull else 'is not in the engine, and '}cannot be pulled"
-            _follow(lambda: self.api.pull(reference, stream=True, decode=True), problem, say)
-            return self.obtain(reference, say)
-        return image
+    def obtain(self, reference: str, reporter: Reporter, *, pull: bool = False) -> DockerImage:
+        """Return the engine's copy of the image. It is pulled first if there is none, or if `pull` is set."""
+        if pull:
+            problem = f"{reference} cannot be pulled"
+        elif image := self.find(reference):
+            return image
+        else:
+            problem = f"{reference} is not in the engine, and cannot be pulled"
+
+        reporter.progress(f"Pulling {reference}")
+        _transfer(lambda: self.api.pull(reference, stream=True, decode=True), problem, reporter)
+        return self.obtain(reference, reporter)
 
     def tag(self, image: DockerImage, tags: Sequence[str]) -> None:
-        """All of them or, if one fails or is interrupted, none."""
-        before = {tag: self.find(tag) for tag in tags}
+        """Give the image all of the tags. If one fails or is interrupted, all go back to where they were."""
+        earlier_images = {tag: self.find(tag) for tag in tags}
         try:
             for tag in tags:
                 self._tag(image, tag)
         except BaseException:
-            for tag, earlier in before.items():
-                if earlier:
-                    self._tag(earlier, tag)
-                elif self.find(tag):
-                    with translated():
-                        self.api.remove_image(tag, noprune=True)
+            for tag, earlier in earlier_images.items():
+                self._restore_tag(tag, earlier)
             raise
 
     def _tag(self, image: DockerImage, tag: str) -> None:
         repository, _, name = tag.rpartition(":")
-        with translated():
+        with translating_errors():
             self.api.tag(image.id, repository, name, force=True)
 
-    def push(self, tag: str, say: Say) -> None:
-        say(f"Pushing {tag}")
-        problem = f"{tag} is validated and tagged here, but cannot be pushed (is `docker login` needed?)"
-        _follow(lambda: self.api.push(tag, stream=True, decode=True), problem, say)
+    def _restore_tag(self, tag: str, earlier: DockerImage | None) -> None:
+        if earlier:
+            self._tag(earlier, tag)
+        elif self.find(tag):
+            with translating_errors():
+                self.api.remove_image(tag, noprune=True)
 
-    def published(self, tag: str) -> str | None:
-        """The digest that the registry has under `tag`; None if it has none, or does not say."""
-        with translated():
+    def push(self, tag: str, reporter: Reporter) -> None:
+        reporter.progress(f"Pushing {tag}")
+        problem = f"{tag} is validated and tagged here, but cannot be pushed (is `docker login` needed?)"
+        _transfer(lambda: self.api.push(tag, stream=True, decode=True), problem, reporter)
+
+    def published_digest(self, tag: str) -> str | None:
+        """Return the digest that the registry has under `tag`, or None if it has none or does not say."""
+        with translating_errors():
             try:
-                return str(self.api.inspect_distribution(tag)["Descriptor"]["digest"])
+                distribution = self.api.inspect_distribution(tag)
             except APIError:
                 return None
+        return str(distribution["Descriptor"]["digest"])
 
 
-def _follow(start: Callable[[], Iterable[dict[str, Any]]], problem: str, say: Say) -> None:
-    """Tells of a transfer at each quarter of a layer, and raises if it fails."""
-    told, failure = set(), None
-    with translated():
+def _transfer(start: Callable[[], Iterable[_Event]], problem: str, reporter: Reporter) -> None:
+    """Run a pull or a push, and report its progress. If it fails, raise an error that starts with `problem`."""
+    reported_lines = set()
+    failure = None
+    with translating_errors():
         try:
             for event in start():
                 failure = event.get("error", failure)
-                detail = event.get("progressDetail") or {}
-                line = " ".join(filter(None, [event.get("id"), event.get("status")]))
-                if (total := detail.get("total", 0)) > 50e6:
-                    line += f" {min(4 * detail.get('current', 0) // total, 4) * 25}% of {total / 1e6:.0f} MB"
-                if line and line not in told and not line.endswith(("Preparing", "Waiting")):
-                    told.add(line)
-                    say(f"  {line}")
+                line = _progress_line(event)
+                if line and line not in reported_lines and not line.endswith(("Preparing", "Waiting")):
+                    reported_lines.add(line)
+                    reporter.progress(f"  {line}")
         except APIError as error:
             failure = explanation(error)
     if failure:
-        raise full_disk(failure) or UnreachableError(f"{problem}. Docker says: {scrub(failure)}")
+        raise full_disk_error(failure) or UnreachableError(f"{problem}. Docker says: {scrub(failure)}")
+
+
+def _progress_line(event: _Event) -> str:
+    """Return the event as text. For a large layer, the text changes at each quarter of the way."""
+    words = [event[key] for key in ("id", "status") if event.get(key)]
+    line = " ".join(words)
+    detail = event.get("progressDetail") or {}
+    total = detail.get("total", 0)
+    if total > _LARGE_LAYER_BYTES:
+        quarters = min(4 * detail.get("current", 0) // total, 4)
+        line += f" {quarters * 25}% of {total / 1e6:.0f} MB"
+    return line

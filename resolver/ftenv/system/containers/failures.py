@@ -1,4 +1,4 @@
-"""Docker's failures, as ftenv's."""
+"""Turning Docker's failures into ftenv's errors, which say what to do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,8 @@ from ftenv.core.errors import FtenvError, UnreachableError
 from ftenv.core.secrets.text import scrub
 
 
-def full_disk(message: str) -> FtenvError | None:
+def full_disk_error(message: str) -> FtenvError | None:
+    """Return the error to raise if Docker's message tells of a full disk, and otherwise None."""
     if "no space left on device" not in message.lower():
         return None
     return FtenvError(
@@ -21,26 +22,31 @@ def full_disk(message: str) -> FtenvError | None:
 
 
 def explanation(error: APIError) -> str:
+    """Return the engine's own words for the error, without secrets."""
     return scrub(str(error.explanation or error))
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translating_errors() -> Iterator[None]:
+    """Raise an FtenvError in place of any error of Docker's client."""
     try:
         yield
     except APIError as error:
-        raise full_disk(explanation(error)) or FtenvError(f"Docker refused: {explanation(error)}") from None
-    except (DockerException, RequestException, HTTPError) as error:  # the last from a stream that is cut off
-        if "Credentials store error" in str(error):
-            raise UnreachableError(
-                f"the credential helper that Docker's config.json names has failed: {scrub(str(error))}"
-            ) from None
-        if "Permission denied" in str(error):
-            raise UnreachableError(
-                "you may not use the Docker engine. Join the docker group (sudo usermod -aG docker $USER) "
-                "and log in again, or use rootless Docker."
-            ) from None
-        raise UnreachableError(
-            "the Docker engine does not answer. Start it (sudo systemctl start docker), or point DOCKER_HOST at one. "
-            f"`ftenv build --dockerfile-only` needs none.\nDocker's client says: {scrub(str(error))}"
-        ) from None
+        message = explanation(error)
+        raise full_disk_error(message) or FtenvError(f"Docker refused: {message}") from None
+    except (DockerException, RequestException, HTTPError) as error:  # HTTPError comes from a stream that is cut off
+        raise _unreachable_error(str(error)) from None
+
+
+def _unreachable_error(message: str) -> UnreachableError:
+    if "Credentials store error" in message:
+        return UnreachableError(f"the credential helper that Docker's config.json names has failed: {scrub(message)}")
+    if "Permission denied" in message:
+        return UnreachableError(
+            "you may not use the Docker engine. Join the docker group (sudo usermod -aG docker $USER) "
+            "and log in again, or use rootless Docker."
+        )
+    return UnreachableError(
+        "the Docker engine does not answer. Start it (sudo systemctl start docker), or point DOCKER_HOST at one. "
+        f"`ftenv build --dockerfile-only` needs none.\nDocker's client says: {scrub(message)}"
+    )

@@ -1,4 +1,4 @@
-"""One command in a container of its own, which is gone afterwards."""
+"""Running one command in a container of its own, which is gone afterwards."""
 
 import io
 import tarfile
@@ -17,10 +17,11 @@ from docker.types import DeviceRequest, LogConfig, Ulimit
 
 from ftenv.core.errors import FtenvError
 from ftenv.system.containers.engine import DockerEngine, DockerImage
-from ftenv.system.containers.failures import explanation, full_disk, translated
+from ftenv.system.containers.failures import explanation, full_disk_error, translating_errors
 
 SCRATCH = "/tmp/ftenv"
 _SHM_SIZE = "8g"  # a limit, not a reservation
+_POLL_SECONDS = 0.1
 
 
 class RefusedError(FtenvError):
@@ -33,6 +34,7 @@ class Job:
     timeout: float
     variables: Mapping[str, str] = field(default_factory=dict)
     gpus: bool = False
+    """Whether the container gets all of the engine's GPUs."""
     results: tuple[str, ...] = ()
     """Patterns for the files to bring back."""
 
@@ -40,13 +42,14 @@ class Job:
 @dataclass(frozen=True)
 class JobResult:
     status: int | None
-    """None if it ran out of time."""
+    """The exit status, or None if it ran out of time."""
     output: bytes
 
 
 def run_job(engine: DockerEngine, image: DockerImage, job: Job, folder: Path) -> JobResult:
-    """It starts in SCRATCH, a copy of `folder`, as the image's user, with no network and not through the entrypoint.
+    """Run the job in the image, and bring its results back to `folder`.
 
+    It starts in SCRATCH, a copy of `folder`, as the image's user, with no network and not through the entrypoint.
     Files are copied rather than mounted, so that the engine may be on another machine.
     """
     # Ctrl-C and SIGTERM interrupt only the main thread. There, one that came while the engine was creating the
@@ -54,7 +57,8 @@ def run_job(engine: DockerEngine, image: DockerImage, job: Job, folder: Path) ->
     stop = threading.Event()
     with ThreadPoolExecutor(max_workers=1) as pool:
         try:
-            return pool.submit(copy_context().run, _run_and_remove, engine, image, job, folder, stop).result()
+            future = pool.submit(copy_context().run, _run_and_remove, engine, image, job, folder, stop)
+            return future.result()
         finally:
             stop.set()
 
@@ -63,7 +67,7 @@ def _run_and_remove(
     engine: DockerEngine, image: DockerImage, job: Job, folder: Path, stop: threading.Event
 ) -> JobResult:
     name = f"ftenv-{uuid.uuid4().hex[:12]}"
-    with translated():
+    with translating_errors():
         try:
             _create(engine, image, job, name)
             engine.api.put_archive(name, str(PurePosixPath(SCRATCH).parent), _packed(folder))
@@ -81,22 +85,24 @@ def _run_and_remove(
 
 
 def _create(engine: DockerEngine, image: DockerImage, job: Job, name: str) -> None:
-    host = engine.api.create_host_config(
+    all_gpus = DeviceRequest(count=-1, capabilities=[["gpu"]])
+    program, *arguments = job.command
+    host_config = engine.api.create_host_config(
         network_mode="none",
         shm_size=_SHM_SIZE,
         log_config=LogConfig(type="json-file"),
-        device_requests=[DeviceRequest(count=-1, capabilities=[["gpu"]])] if job.gpus else None,
+        device_requests=[all_gpus] if job.gpus else None,
         ulimits=[Ulimit(name="core", soft=0, hard=0)],
     )
     engine.api.create_container(
         image.id,
-        list(job.command[1:]),
-        entrypoint=[job.command[0]],
+        arguments,
+        entrypoint=[program],
         name=name,
         hostname="localhost",
         environment=dict(job.variables),
         working_dir=SCRATCH,
-        host_config=host,
+        host_config=host_config,
         use_config_proxy=False,
     )
 
@@ -105,7 +111,8 @@ def _start(engine: DockerEngine, name: str) -> None:
     try:
         engine.api.start(name)
     except APIError as error:
-        raise full_disk(explanation(error)) or RefusedError(explanation(error)) from None
+        message = explanation(error)
+        raise full_disk_error(message) or RefusedError(message) from None
 
 
 def _wait(engine: DockerEngine, name: str, timeout: float, stop: threading.Event) -> int | None:
@@ -115,25 +122,33 @@ def _wait(engine: DockerEngine, name: str, timeout: float, stop: threading.Event
         state = engine.api.inspect_container(name)["State"]
         if not state["Running"]:
             return int(state["ExitCode"])
-        if time.monotonic() >= deadline or stop.wait(0.1):
+        if time.monotonic() >= deadline or stop.wait(_POLL_SECONDS):
             return None
 
 
 def _packed(folder: Path) -> bytes:
-    def open_to_all(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-        entry.mode, entry.uid, entry.gid = 0o777, 0, 0
-        return entry
-
+    """Return a tar archive of the folder, under SCRATCH's name. The image's user can write there, whoever that is."""
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as archive:
-        archive.add(folder, PurePosixPath(SCRATCH).name, filter=open_to_all)
+        archive.add(folder, PurePosixPath(SCRATCH).name, filter=_open_to_all)
     return data.getvalue()
 
 
+def _open_to_all(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.mode = 0o777
+    entry.uid = 0
+    entry.gid = 0
+    return entry
+
+
 def _unpack(data: bytes, patterns: Sequence[str], folder: Path) -> None:
+    """Write to `folder` each plain file that lies directly in the archive's SCRATCH and matches a pattern."""
     with tarfile.open(fileobj=io.BytesIO(data)) as archive:
         for entry in archive:
             path = PurePosixPath(entry.name)
-            wanted = entry.isfile() and len(path.parts) == 2 and any(map(path.match, patterns))
-            if wanted and (content := archive.extractfile(entry)):
+            if not entry.isfile() or len(path.parts) != 2:
+                continue
+            if not any(path.match(pattern) for pattern in patterns):
+                continue
+            if content := archive.extractfile(entry):
                 (folder / path.name).write_bytes(content.read())

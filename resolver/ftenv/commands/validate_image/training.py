@@ -1,0 +1,71 @@
+"""The smoke train in a container: where it can run, how it is launched, and what its step says."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ftenv.commands.validate_image.contents import ImageContents
+from ftenv.commands.validate_image.result import ValidationStep
+from ftenv.core.environment import Environment
+from ftenv.core.target import Target
+from ftenv.database.database import Database
+from ftenv.judge.evaluator.evaluate import evaluate
+from ftenv.system.containers.engine import DockerEngine, DockerImage
+from ftenv.system.containers.job import SCRATCH, Job, run_job
+from ftenv.system.interpreters.interpreter import Interpreter
+from ftenv.system.smoke.launch import LOG_NAME, command_for, settings_for
+from ftenv.system.smoke.plan import SmokePlan
+from ftenv.system.smoke.rank_files import RANK_FILE_PATTERNS
+from ftenv.system.smoke.result import SmokeResult
+from ftenv.system.smoke.run import Launcher
+
+_PORT = 29500  # it is always free, since the container has a network of its own
+
+
+def why_no_gpu(
+    contents: ImageContents, environment: Environment, target: Target, machine: Target, database: Database
+) -> str | None:
+    """Return why the image must train on the CPU, or None if it can use the machine's GPUs."""
+    if target.gpus == ():
+        return "the image is for the CPU"
+    if not machine.gpus:
+        reason = contents.gpu_refusal or contents.facts.nvml_error or "NVML lists none"
+        return f"the engine offers none ({reason})"
+    # A runner's GPU that is not the target's says nothing against the image.
+    for error in evaluate(environment, machine, database).errors:
+        if error.category == "hardware":
+            return f"this machine's are not the target, and cannot run it ({error.title})"
+    return None
+
+
+def container_launcher(engine: DockerEngine, image: DockerImage, contents: ImageContents) -> Launcher:
+    """Return a launcher for `run_smoke` that starts the ranks in a container of the image."""
+
+    def launch(python: Interpreter, plan: SmokePlan, script: Sequence[str], out: Path, timeout: float) -> int | None:
+        job = Job(
+            command=command_for(python, plan, script, _PORT),
+            timeout=timeout,
+            variables={"OMP_NUM_THREADS": "1", **settings_for(python, plan, SCRATCH)},
+            gpus=plan.gpus > 0 and not contents.gpu_refusal,
+            results=RANK_FILE_PATTERNS,
+        )
+        result = run_job(engine, image, job, out)
+        (out / LOG_NAME).write_bytes(result.output)
+        return result.status
+
+    return launch
+
+
+def training_step(result: SmokeResult, cpu_reason: str | None) -> ValidationStep:
+    """Return the smoke train's result as a step. `cpu_reason` is why it used no GPU."""
+    place = result.plan.describe()
+    if result.error:
+        detail = f"on {place}, {result.error}"
+        if result.log:
+            detail += f". Each rank's log is in {result.log.parent}"
+        return ValidationStep("training", "failed", detail)
+
+    parts = [f"{', '.join(result.passed)} on {place}"]
+    parts += [f"skipped {reason}" for reason in result.skipped]
+    if cpu_reason:
+        parts.append(f"no GPU was used, as {cpu_reason}")
+    return ValidationStep("training", "passed", "; ".join(parts))
