@@ -22,7 +22,7 @@ from ftenv.system.settings.remote import fetch_text
 
 
 @dataclass(frozen=True)
-class Origin:
+class RequestOrigin:
     """The place that lists a request's packages."""
 
     name: str
@@ -36,7 +36,7 @@ class Origin:
     is_the_lock: bool = False
 
 
-def find_origin(request: LockRequest, previous: Lock | None, packages: Packages) -> Origin:
+def find_origin(request: LockRequest, previous: Lock | None, packages: Packages) -> RequestOrigin:
     """Return the first that lists any packages: the request, ftenv.toml, the lock, pyproject.toml, the defaults."""
     specs = [spec for spec in request.specs if not is_file_name(spec)]
     files = [Path(spec) for spec in request.specs if is_file_name(spec)]
@@ -48,12 +48,12 @@ def find_origin(request: LockRequest, previous: Lock | None, packages: Packages)
     if specs or files:
         name = "the command line"
         listed = Requirements.joined([read_spec(spec, name, Path()) for spec in specs])
-        return Origin(name, config, listed, files)
+        return RequestOrigin(name, config, listed, files)
 
     if config.requirements or config.files:
         listed = read_listed(config.requirements, config_path)
         files = [config_path.parent / name for name in config.files]
-        return Origin(str(config_path), config, listed, files)
+        return RequestOrigin(str(config_path), config, listed, files)
 
     if previous:
         return origin_in_lock(previous, request.folder / LOCK_NAME, config)
@@ -61,22 +61,22 @@ def find_origin(request: LockRequest, previous: Lock | None, packages: Packages)
     pyproject = Path("pyproject.toml")
     chooses_from_it = request.extras or request.groups or config.extras or config.groups
     if chooses_from_it or trains(pyproject, packages):
-        return Origin("pyproject.toml", config, files=[pyproject])
+        return RequestOrigin("pyproject.toml", config, files=[pyproject])
 
     if hint := passed_over(Path(), packages):
-        return Origin(f"the default packages ({hint})", config)
-    return Origin("the default packages", config)
+        return RequestOrigin(f"the default packages ({hint})", config)
+    return RequestOrigin("the default packages", config)
 
 
-def origin_in_lock(lock: Lock, path: Path, config: Config) -> Origin:
+def origin_in_lock(lock: Lock, path: Path, config: Config) -> RequestOrigin:
     """Return the lock at `path` as the place that lists the packages."""
     listed = read_listed(lock.request.specs, path)
     files = [path.parent / name for name in lock.request.files]
-    return Origin(str(path), config, listed, files, is_the_lock=True)
+    return RequestOrigin(str(path), config, listed, files, is_the_lock=True)
 
 
 def read_request(
-    request: LockRequest, origin: Origin, previous: Lock | None, packages: Packages
+    request: LockRequest, origin: RequestOrigin, previous: Lock | None, packages: Packages
 ) -> tuple[LockRequest, Requirements]:
     """Return the request with its open settings filled in, and all that its lists ask for."""
     has_pyproject = any(file.suffix.lower() == ".toml" for file in origin.files)
@@ -96,7 +96,7 @@ def read_request(
 
 
 def read_lists(
-    origin: Origin, extras: Sequence[str], groups: Sequence[str], packages: Packages, *, offline: bool
+    origin: RequestOrigin, extras: Sequence[str], groups: Sequence[str], packages: Packages, *, offline: bool
 ) -> Requirements:
     """Return the requirements of the origin and its files, or the default packages if it lists nothing.
 

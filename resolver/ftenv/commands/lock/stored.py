@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ftenv.commands.lock.reading import Origin
+from ftenv.commands.lock.reading import RequestOrigin
 from ftenv.commands.lock.request import LockRequest
 from ftenv.core.errors import InputError
 from ftenv.core.finding import NotChecked
@@ -24,7 +24,7 @@ _WITH_A_PLACE = re.compile(r"(?P<start>-e |[\w.-]+(?:\[.*?\])? ?@ |(?=[./]))(?P<
 _WITH_A_REVISION = re.compile(r"(?P<repository>://[^/]*/[^@]*)@.*")
 
 
-def stored_request(request: LockRequest, origin: Origin, wanted: Requirements) -> StoredRequest:
+def stored_request(request: LockRequest, origin: RequestOrigin, wanted: Requirements) -> StoredRequest:
     """Return the lock's record of a request whose settings are filled in."""
     folder = request.folder
     record = StoredRequest(

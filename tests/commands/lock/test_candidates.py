@@ -1,0 +1,48 @@
+"""How lock --verify goes from one candidate to the next, with a stand-in for the trial."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from ftenv.commands.lock import verify
+
+TRACEBACK = 'File "site-packages/transformers/trainer.py"\nFile "site-packages/accelerate/state.py"\n'
+
+
+class TrialThatOneReleaseFails:
+    interpreter = None
+
+    def install_lock(self, lock, folder, packages, *, base):
+        self.fails = any(pin.requirement == "accelerate==1.16.0" for pin in lock.packages)
+
+    def run_smoke(self, plan, *, scenarios):
+        error = "RuntimeError: planted" if self.fails else None
+        return SimpleNamespace(error=error, traceback=TRACEBACK, log="smoke.log")
+
+
+@pytest.fixture(autouse=True)
+def stand_in(monkeypatch, index):
+    monkeypatch.setattr(verify, "Trial", lambda reporter: nullcontext(TrialThatOneReleaseFails()))
+    monkeypatch.setattr(verify, "as_run", lambda *_: "a run")
+
+
+def test_the_innermost_package_steps_back(ftenv):
+    ran = ftenv("lock", "accelerate", "--gpu", "cpu", "--verify", "--json")
+    assert ran.status == 0, ran.err
+    (decision,) = (each for each in ran.json["decisions"] if each.get("rule") == "failed-smoke-train")
+    assert decision["package"] == "accelerate"
+    assert decision["instead_of"] == "1.16.0"
+    assert ran.json["verification"]["level"] == "trained"
+    assert ran.json["verification"]["trained_on"] == ["a run"]
+
+
+def test_it_gives_up_when_nothing_may_move(ftenv):
+    ran = ftenv("lock", "accelerate==1.16.0", "torch==2.16.0", "--gpu", "cpu", "--verify", "--json")
+    assert ran.status == 1
+    assert ran.json["error"] == (
+        "no candidate trained, so nothing was written:\n"
+        "  accelerate==1.16.0, torch==2.16.0: RuntimeError: planted (see smoke.log)"
+    )
+    assert not Path("ftenv.lock").exists()
