@@ -253,10 +253,10 @@ def smoke(
 @_command
 def build(folder: _Path = ".", *, tags: Sequence[str] = (), base: str | None = None, push: bool = False) -> Image:
     """Build the lock's image. One that fails validation is a result, with no tags."""
-    from ftenv.commands.build_image.builder import Settings
+    from ftenv.commands.build_image.builder import BuildSettings
     from ftenv.commands.build_image.command import BuildRequest, build_image
-    from ftenv.commands.build_image.recipe import Choices
+    from ftenv.commands.build_image.recipe import ImageChoices
 
-    request = BuildRequest(Path(folder), _listed(tags), Choices(base=base), Settings(push=push))
+    request = BuildRequest(Path(folder), _listed(tags), ImageChoices(base=base), BuildSettings(push=push))
     built = build_image(request, Reporter()).built
     return Image(built.tags, built.validation.error, built.validation.report.findings)

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from ftenv.core.versions import NEGATABLE, nearest, only, outside
+from ftenv.core.versions import NEGATABLE, nearest, outside, specifier_for
 
 versions = st.builds(lambda *parts: Version(".".join(map(str, parts))), *[st.integers(0, 3)] * 3)
 clauses = st.builds("{}{}".format, st.sampled_from(sorted(NEGATABLE)), versions)
@@ -21,7 +21,7 @@ def test_upgrading_is_tried_first():
 
 @given(st.sets(versions, min_size=1), st.sets(versions))
 def test_only_admits_the_allowed_and_no_other_known_version(allowed, others):
-    assert set(only(allowed, allowed | others).filter(allowed | others)) == allowed
+    assert set(specifier_for(allowed, allowed | others).filter(allowed | others)) == allowed
 
 
 def test_nearest_looks_up_then_down():

@@ -70,10 +70,10 @@ def build_command(
     """
     # Docker's client takes longer to import than most commands take to run, and `ftenv --help` loads this module.
     from ftenv.cli.render.build import BuildOutput
-    from ftenv.commands.build_image.builder import Settings
+    from ftenv.commands.build_image.builder import BuildSettings
     from ftenv.commands.build_image.command import BuildRequest, ContextRequest, build_context, build_image
     from ftenv.commands.build_image.matrix_command import MatrixRequest, build_matrix, list_images
-    from ftenv.commands.build_image.recipe import Choices
+    from ftenv.commands.build_image.recipe import ImageChoices
 
     refuse_short_timeout(timeout)
     if matrix:
@@ -99,7 +99,7 @@ def build_command(
     if nvcc is False:
         refuse_options({"--nvcc-from": nvcc_from}, "does not go with --no-nvcc")
 
-    choices = Choices(
+    choices = ImageChoices(
         base=base,
         offline=offline,
         nvcc=nvcc,
@@ -107,7 +107,7 @@ def build_command(
         ca_bundle=ca_bundle,
         labels=_read_labels(labels or ()),
     )
-    settings = Settings(
+    settings = BuildSettings(
         push=push, pull=pull, no_cache=no_cache, network=network, require_gpus=require_gpus, timeout=timeout
     )
     output = BuildOutput(as_json=as_json, verbose=verbose)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import tomllib
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -48,10 +47,6 @@ def read_bytes(path: Path) -> bytes:
             return _read_within_limit(stream, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def read_stdin() -> str:
-    return read_stream(sys.stdin.buffer, "standard input")
 
 
 def read_stream(stream: BinaryIO, name: str) -> str:

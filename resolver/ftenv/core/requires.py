@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 
-def reached(
+def reachable_requirements(
     roots: Iterable[tuple[str, str]], lines: Mapping[str, Sequence[str]], markers: Mapping[str, str]
 ) -> Iterator[tuple[str, Requirement]]:
     """Yield each requirement that is reached from `roots`, with the package that has it.

@@ -56,7 +56,7 @@ def outside(span: SpecifierSet) -> Iterator[SpecifierSet]:
         yield SpecifierSet(clause)
 
 
-def only(allowed: Collection[Version], known: Iterable[Version]) -> SpecifierSet:
+def specifier_for(allowed: Collection[Version], known: Iterable[Version]) -> SpecifierSet:
     """Return a specifier that admits `allowed`, no other `known` version, and nothing beyond its ends."""
     low = min(allowed)
     high = max(allowed)
@@ -71,7 +71,7 @@ def release_of(version: Version) -> Version:
     return Version(version.base_version) if version.is_prerelease else public(version)
 
 
-def spelled(span: SpecifierSet) -> str:
+def format_specifier(span: SpecifierSet) -> str:
     """Return `span` as text with the lower bound first, as people write it."""
     clauses = [str(clause) for clause in span]
     clauses.sort(key=lambda clause: not clause.startswith(">"))
@@ -83,7 +83,7 @@ def without_tags(limit: SpecifierSet) -> SpecifierSet:
     return SpecifierSet(re.sub(r"\+[\w.]+", "", str(limit)))
 
 
-def exactly(limit: SpecifierSet) -> Version | None:
+def pinned_version(limit: SpecifierSet) -> Version | None:
     """Return the one version that `limit` names, if it is a pin."""
     for clause in limit:
         if clause.operator == "==" and not clause.version.endswith("*"):

@@ -14,8 +14,6 @@ from ftenv.core.target import Arch
 from ftenv.core.versions import variant_for
 from ftenv.database.sourced import Sourced
 
-COMPANIONS = ("torchvision", "torchaudio", "xformers")
-
 Targets = Annotated[str, Meta(pattern=r"\A([0-9]{2,3}[af]?( [0-9]{2,3}[af]?)*)?\Z")]
 """GPU architectures as nvcc numbers them, such as "80 86 90a"."""
 

@@ -20,6 +20,7 @@ _PARTS = (
     "checks.toml",
     "extensions.toml",
     "reports.toml",
+    "images.toml",
 )
 _PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 

@@ -51,7 +51,7 @@ class Family(Sourced, frozen=True):
     last_cuda: Version | None = None
 
 
-def words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     """Return the parts of a GPU's name that tell it from others."""
     return [word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _BRANDS]
 
@@ -68,12 +68,12 @@ class Hardware:
         by_name = {}
         for gpu in self.gpus:
             for name in (gpu.name, *gpu.aliases):
-                by_name["".join(words(name))] = gpu
+                by_name["".join(name_words(name))] = gpu
         return by_name
 
     def gpu(self, name: str) -> GpuModel | None:
         """Return the model that starts `name`, so that A100 covers NVIDIA A100-SXM4-40GB but not A1000."""
-        parts = words(name)[:_MAX_NAME_WORDS]
+        parts = name_words(name)[:_MAX_NAME_WORDS]
         while parts:
             start = "".join(parts)
             if start in self._by_name:

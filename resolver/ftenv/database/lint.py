@@ -11,8 +11,9 @@ from ftenv.core.finding import Evidence
 from ftenv.core.versions import NEGATABLE
 from ftenv.database.database import Database
 from ftenv.database.extensions import read_extensions
-from ftenv.database.hardware import Hardware, words
-from ftenv.database.report_names import load_report_names
+from ftenv.database.hardware import Hardware, name_words
+from ftenv.database.images import read_image_knowledge
+from ftenv.database.report_names import read_report_names
 from ftenv.database.rules import Bounds, Condition, Features, Rule
 from ftenv.database.symptoms import PLACEHOLDER, Symptom
 
@@ -32,7 +33,7 @@ def lint_database(database: Database) -> Iterator[str]:
 
 
 def _files_read_on_demand(database: Database) -> Iterator[str]:
-    for read in (read_extensions, load_report_names):
+    for read in (read_extensions, read_report_names, read_image_knowledge):
         try:
             read(database.folders)
         except InputError as error:
@@ -42,7 +43,7 @@ def _files_read_on_demand(database: Database) -> Iterator[str]:
 def _hardware(hardware: Hardware) -> Iterator[str]:
     keys: list[str] = []
     for gpu in hardware.gpus:
-        keys += {"".join(words(name)) for name in (gpu.name, *gpu.aliases)}
+        keys += {"".join(name_words(name)) for name in (gpu.name, *gpu.aliases)}
     for key in _repeated(keys):
         yield f"two GPUs answer to {key}"
     for gpu in hardware.gpus:

@@ -12,6 +12,6 @@ class ReportNames(Record, frozen=True):
     aliases: dict[str, str]
 
 
-def load_report_names(folders: Folders) -> ReportNames:
+def read_report_names(folders: Folders) -> ReportNames:
     """Return the table of the database in `folders`, or the bundled one if it has none."""
     return read_one(folders.file_or_bundled("reports.toml"), ReportNames)

@@ -8,9 +8,6 @@ from packaging.version import Version
 
 from ftenv.core.record import Record
 
-CORE = ("torch", "transformers", "accelerate", "peft", "trl", "datasets", "deepspeed", "bitsandbytes")
-"""The packages whose versions make one stack differ from another."""
-
 
 class SmokeRun(Record, frozen=True):
     date: datetime.date

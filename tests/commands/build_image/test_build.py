@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 from ftenv.commands.build_image.command import BuildRequest, build_image
-from ftenv.commands.build_image.recipe import Choices
+from ftenv.commands.build_image.recipe import ImageChoices
 from ftenv.commands.validate_image.command import validate_image
 from ftenv.commands.validate_image.validator import Demands
 from ftenv.core.errors import FtenvError
@@ -331,7 +331,7 @@ class Listener(Reporter):
 def test_the_details_hold_the_build_command_and_each_step(lock, base):
     lock("left", *CPU)
     listener = Listener()
-    built = build_image(BuildRequest(choices=Choices(base=base)), listener).built
+    built = build_image(BuildRequest(choices=ImageChoices(base=base)), listener).built
     steps = [str(step) for step in built.validation.steps]
     assert any("docker build --force-rm" in line for line in listener.details)
     assert listener.details[-len(steps) :] == steps

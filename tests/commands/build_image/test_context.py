@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from ftenv.commands.build_image.builder import run_command
-from ftenv.commands.build_image.recipe import Choices, recipe_for
+from ftenv.commands.build_image.recipe import ImageChoices, recipe_for
 from ftenv.core.errors import InputError, UnreachableError
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
@@ -47,7 +47,7 @@ def handmade(*pins, gpus=({"name": "A100", "capability": "8.0"},), **fields):
 def recipe(monkeypatch):
     """For a machine with no index settings, which then needs no network."""
     monkeypatch.delenv("PIP_NO_INDEX")
-    return lambda lock, **choices: recipe_for(lock, Path(), Choices(**choices), load_database())
+    return lambda lock, **choices: recipe_for(lock, Path(), ImageChoices(**choices), load_database())
 
 
 def names(recipe):
@@ -114,7 +114,7 @@ def test_another_compiled_package_takes_only_data():
         Path("mine", name).write_text(f"{bundled}\n[compiled.left]\n{fields}\n{evidence}\n")
 
     lock = handmade("left 1", source_builds=["left"])
-    made = recipe_for(lock, Path(), Choices(), load_database(Path("mine").absolute()))
+    made = recipe_for(lock, Path(), ImageChoices(), load_database(Path("mine").absolute()))
     assert names(made)["compiled"] == ["left"]
     assert """RUN LEFT_BUILD='from source' LEFT_ARCHS="80" CUDA_HOME=/opt/cuda""" in made.files["Dockerfile"]
     assert "RUN WITH_GIT=1 sh" in made.files["Dockerfile"]

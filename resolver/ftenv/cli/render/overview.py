@@ -12,7 +12,7 @@ from ftenv.commands.matrix.contracts import FoundContract
 from ftenv.commands.matrix.show import EachRelease, ShowResult, WhatWorks
 from ftenv.core.finding_data import report_data
 from ftenv.core.record import to_data
-from ftenv.core.versions import spelled
+from ftenv.core.versions import format_specifier
 from ftenv.judge.overview.releases import Verdict
 from ftenv.judge.overview.target import BuildRange, StackVerdict
 
@@ -112,7 +112,7 @@ def render_contracts(text: str, found: Sequence[FoundContract], output: Output) 
         contract = each.contract
         ranges = []
         for package, spans in contract.when.items():
-            alternatives = [spelled(span) or "any" for span in spans]
+            alternatives = [format_specifier(span) or "any" for span in spans]
             ranges.append(f"{package} {' or '.join(alternatives)}")
         effect = "breaks training" if each.blocks else "breaks only code that gets there"
         output.say(f"{contract.at} {contract.describe()}", "bold")

@@ -25,7 +25,7 @@ _INPUTS_LABEL = "ftenv.inputs.digest"
 
 
 @dataclass(frozen=True)
-class Settings:
+class BuildSettings:
     """How an image is built, validated and published. What it holds is up to `Choices`."""
 
     push: bool = False
@@ -51,7 +51,7 @@ class Built:
 @dataclass(frozen=True)
 class Builder:
     engine: DockerEngine
-    settings: Settings
+    settings: BuildSettings
     database: Database
     reporter: Reporter
 

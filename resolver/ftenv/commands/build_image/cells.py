@@ -13,7 +13,7 @@ import tomlkit
 from ftenv.commands.build_image.builder import Builder, Built, inputs_tag
 from ftenv.commands.build_image.matrix import Cell
 from ftenv.commands.build_image.private import trusting
-from ftenv.commands.build_image.recipe import Choices, recipe_for
+from ftenv.commands.build_image.recipe import ImageChoices, recipe_for
 from ftenv.commands.lock.command import lock_with
 from ftenv.commands.lock.request import LockRequest
 from ftenv.core.errors import FtenvError
@@ -41,7 +41,7 @@ class CellResult:
     findings: tuple[Finding, ...] = ()
 
 
-def build_cell(cell: Cell, folder: Path, builder: Builder, choices: Choices, *, force: bool) -> CellResult:
+def build_cell(cell: Cell, folder: Path, builder: Builder, choices: ImageChoices, *, force: bool) -> CellResult:
     """Lock the image in `folder` and build it. A failure is returned as a result, and not raised.
 
     With `force`, it is built even if it is unchanged.
@@ -57,7 +57,7 @@ def build_cell(cell: Cell, folder: Path, builder: Builder, choices: Choices, *, 
     return replace(result, seconds=time.monotonic() - started)
 
 
-def _lock_and_build(cell: Cell, folder: Path, builder: Builder, choices: Choices, *, force: bool) -> CellResult:
+def _lock_and_build(cell: Cell, folder: Path, builder: Builder, choices: ImageChoices, *, force: bool) -> CellResult:
     builder.reporter.detail(f"Locking {cell.name} in {folder}")
     lock = lock_cell(cell, folder, choices.ca_bundle, builder.database)
     recipe = recipe_for(lock, folder, choices, builder.database)

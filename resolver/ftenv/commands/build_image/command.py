@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ftenv.commands.build_image.builder import Builder, Built, Settings, refuse_known_bad, run_command
+from ftenv.commands.build_image.builder import Builder, BuildSettings, Built, refuse_known_bad, run_command
 from ftenv.commands.build_image.context import write_context
-from ftenv.commands.build_image.recipe import Choices, Recipe, recipe_for
+from ftenv.commands.build_image.recipe import ImageChoices, Recipe, recipe_for
 from ftenv.commands.database import open_database
 from ftenv.commands.lock.stale import stale_report
 from ftenv.core.errors import InputError
@@ -22,8 +22,8 @@ class BuildRequest:
     place: Path = Path()
     """The lock, or its folder."""
     tags: Sequence[str] = ()
-    choices: Choices = field(default_factory=Choices)
-    settings: Settings = field(default_factory=Settings)
+    choices: ImageChoices = field(default_factory=ImageChoices)
+    settings: BuildSettings = field(default_factory=BuildSettings)
     matrices: Path | None = None
 
 
@@ -41,7 +41,7 @@ class ContextRequest:
     """The lock, or its folder."""
     folder: Path | None = None
     """Where the context goes. By default, `image` beside the lock."""
-    choices: Choices = field(default_factory=Choices)
+    choices: ImageChoices = field(default_factory=ImageChoices)
     matrices: Path | None = None
 
 
@@ -89,7 +89,7 @@ def refuse_unpushable(tags: Sequence[str], flag: str) -> None:
         raise InputError(f"--push needs a name with a registry or a namespace in it: give {flag} HOST/NAME")
 
 
-def _recipe(path: Path, choices: Choices, database: Database, reporter: Reporter) -> Recipe:
+def _recipe(path: Path, choices: ImageChoices, database: Database, reporter: Reporter) -> Recipe:
     """Return the recipe for the lock at `path`. A lock that is known to fail is refused, and a stale one reported."""
     lock = read_lock(path)
     refuse_known_bad(lock, database)

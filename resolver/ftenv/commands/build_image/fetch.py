@@ -18,7 +18,7 @@ from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import Problem
 from ftenv.system.settings.tools import uv_settings
-from ftenv.system.solvers.staging import own_python
+from ftenv.system.solvers.staging import own_python_command
 from ftenv.system.solvers.uv import Uv
 
 PlaceFile = Callable[[Path, Path], object]
@@ -95,7 +95,7 @@ def _build_wheel(pin: Pin, uv: Uv, folder: Path, reporter: Reporter) -> Path:
         line = " ".join([str(pin.url), *pip_options(pin.config_settings)])
         requirements.write_text("\n".join([*_all_indexes(uv).lines(), line]), encoding="utf-8")
 
-        command = [*own_python(), "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
+        command = [*own_python_command(), "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
         command += [f"--wheel-dir={scratch}", "-r", str(requirements), *uv.indexes.trust_flags()]
         pip = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         if pip.returncode != 0:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ftenv.commands.build_image.builder import Builder, Settings
+from ftenv.commands.build_image.builder import Builder, BuildSettings
 from ftenv.commands.build_image.cells import CellResult, build_cell
 from ftenv.commands.build_image.command import refuse_unpushable
 from ftenv.commands.build_image.matrix import Cell, read_matrix
-from ftenv.commands.build_image.recipe import Choices
+from ftenv.commands.build_image.recipe import ImageChoices
 from ftenv.commands.build_image.summary import cell_data, cells_junit, cells_markdown
 from ftenv.commands.database import open_database
 from ftenv.core.reporter import Reporter
@@ -35,8 +35,8 @@ class MatrixRequest:
     repository: str | None = None
     force: bool = False
     """Whether to build the unchanged images too."""
-    choices: Choices = field(default_factory=Choices)
-    settings: Settings = field(default_factory=Settings)
+    choices: ImageChoices = field(default_factory=ImageChoices)
+    settings: BuildSettings = field(default_factory=BuildSettings)
     matrices: Path | None = None
 
 

@@ -28,7 +28,7 @@ CERTIFICATES_NAME = "ca.pem"
 
 
 @dataclass(frozen=True)
-class Choices:
+class ImageChoices:
     """What the user says about an image's contents, beside its lock."""
 
     base: str | None = None
@@ -66,7 +66,7 @@ class Recipe:
         return replace(self, files={**self.files, "Dockerfile": dockerfile})
 
 
-def recipe_for(lock: Lock, folder: Path, choices: Choices, database: Database) -> Recipe:
+def recipe_for(lock: Lock, folder: Path, choices: ImageChoices, database: Database) -> Recipe:
     """Return the recipe for the lock's image. The lock's relative paths start from `folder`."""
     knowledge = read_image_knowledge(database.folders)
     base = _base_image(lock, choices)
@@ -116,7 +116,7 @@ def recipe_for(lock: Lock, folder: Path, choices: Choices, database: Database) -
     )
 
 
-def _base_image(lock: Lock, choices: Choices) -> str:
+def _base_image(lock: Lock, choices: ImageChoices) -> str:
     if choices.base:
         return checked_reference(choices.base, "--base")
     if lock.provided:
@@ -137,7 +137,7 @@ def _compiles_on_first_use(pins: Sequence[Pin], database: Database) -> bool:
     return any(pin.name in compiled and compiled[pin.name].when == "first-use" for pin in pins)
 
 
-def _wants_nvcc(lock: Lock, choices: Choices, cuda: Version | None, *, compiles: bool) -> bool:
+def _wants_nvcc(lock: Lock, choices: ImageChoices, cuda: Version | None, *, compiles: bool) -> bool:
     if choices.nvcc_from:
         return True
     if choices.nvcc is not None:

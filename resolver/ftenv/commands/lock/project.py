@@ -11,7 +11,6 @@ from ftenv.database.packages import Packages
 from ftenv.readers.requirements.pyproject import read_pyproject, required_python
 from ftenv.readers.requirements.python import read_python_version
 
-DEFAULT_PACKAGES = ("torch", "transformers", "accelerate", "peft", "trl", "datasets")
 _LISTS = ("requirements.in", "requirements.txt", "environment.yml", "environment.yaml")
 _UNREAD_LISTS = ("Pipfile", "pixi.toml", "setup.cfg")
 

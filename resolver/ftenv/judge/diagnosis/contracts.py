@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from ftenv.core.finding import Finding
-from ftenv.core.versions import spelled
+from ftenv.core.versions import format_specifier
 from ftenv.database.contracts import Contract
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import Missing
-from ftenv.judge.diagnosis.moves import either, move
+from ftenv.judge.diagnosis.moves import advise_move, offer_ways
 from ftenv.judge.evaluator.breach import Breach, possible_breach
 from ftenv.judge.evaluator.conditions import match_contract
 
@@ -82,7 +82,7 @@ def _finding(contracts: Sequence[Contract], case: Case) -> Finding:
 
 
 def _with_ranges(package: str, contract: Contract) -> str:
-    return package + " or ".join(spelled(span) for span in contract.when[package])
+    return package + " or ".join(format_specifier(span) for span in contract.when[package])
 
 
 def _fix(breach: Breach, case: Case) -> str:
@@ -91,10 +91,10 @@ def _fix(breach: Breach, case: Case) -> str:
     for name, releases in breach.moves.items():
         # If the provider is too old for its user, a later user is unlikely to suit it either.
         is_provider_behind = name == first.user and any(way.startswith("upgrade") for way in ways)
-        way = move(name, releases.breaking, releases.fitting, case, only_down=is_provider_behind)
+        way = advise_move(name, releases.breaking, releases.fitting, case, only_down=is_provider_behind)
         if way:
             ways.append(way)
     if not ways:
         return f"Change {first.user} and {first.needs} together."
     upgrades_first = sorted(ways, reverse=True)
-    return either(upgrades_first)
+    return offer_ways(upgrades_first)

@@ -11,7 +11,7 @@ from ftenv.database.frames.history import provider, releases_with, releases_with
 from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import Missing
-from ftenv.judge.diagnosis.moves import either, move, remedy
+from ftenv.judge.diagnosis.moves import advise_move, offer_ways, remedy
 from ftenv.judge.diagnosis.patchers import unpatched_name
 
 # A bare class name is looked for in these, in this order.
@@ -95,7 +95,7 @@ def _finding(
     # Within one package, the keyword is the script's: it was only passed along.
     user = None if missing.user == package else missing.user
     writer = case.named(user) if user else "the calling code"
-    change_version = move(package, lacking, having, case)
+    change_version = advise_move(package, lacking, having, case)
 
     later = [version for version in having if version > installed]
     if later:
@@ -121,7 +121,7 @@ def _finding(
         category="version",
         title=title,
         cause=cause,
-        fix=either(fixes),
+        fix=offer_ways(fixes),
         packages=(package,),
         evidence=(derived(f"the wheels of {package} {min(examined)} to {max(examined)}"),),
         remedies=tuple(remedy(package, having, case)),

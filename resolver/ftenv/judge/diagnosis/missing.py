@@ -63,7 +63,7 @@ class Missing(Struct, frozen=True):
         return f"{self.owner}.{self.name}".lstrip(".")
 
 
-def missing(case: Case) -> Iterator[Missing]:
+def find_missing(case: Case) -> Iterator[Missing]:
     """Yield what each exception of the root failure misses. One that quotes an earlier one is skipped."""
     for position, raised in enumerate(case.chain):
         if position > 0 and _QUOTES_AN_ERROR in raised.message:

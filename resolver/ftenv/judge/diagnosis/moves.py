@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from packaging.version import Version
 
 from ftenv.core.finding import Remedy
-from ftenv.core.versions import only
+from ftenv.core.versions import specifier_for
 from ftenv.judge.diagnosis.case import Case
 
 
-def move(
+def advise_move(
     package: str, bad: Collection[Version], good: Collection[Version], case: Case, *, only_down: bool = False
 ) -> str | None:
     """Return the advice to go to the nearest good release, upwards if there is one. Return None if there is none."""
@@ -44,11 +44,11 @@ def remedy(package: str, good: Collection[Version], case: Case) -> Iterable[Reme
     """Return the one remedy that holds `package` to its good releases, or nothing if it has none."""
     if not good:
         return []
-    specifier = only(good, case.database.releases(package))
+    specifier = specifier_for(good, case.database.releases(package))
     return [Remedy(package, specifier)]
 
 
-def either(ways: Iterable[str | None]) -> str:
+def offer_ways(ways: Iterable[str | None]) -> str:
     """Return one sentence that offers each of `ways`, leaving out those that are None."""
     text = "; or ".join(way for way in ways if way)
     return f"{text[:1].upper()}{text[1:]}."

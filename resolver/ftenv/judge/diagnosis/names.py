@@ -11,7 +11,7 @@ from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.contracts import from_contracts
 from ftenv.judge.diagnosis.general import shadowed, without_data
 from ftenv.judge.diagnosis.history import from_history
-from ftenv.judge.diagnosis.missing import missing
+from ftenv.judge.diagnosis.missing import find_missing
 
 _REFUSED = (
     r"(?<![\w.-])(?P<name>[\w.-]{1,60})(?P<range>[<>=!][<>=!,\w.]{1,200}) is required for a normal functioning of "
@@ -22,7 +22,7 @@ _CHECKED_BY_TRANSFORMERS = r"dependency_versions_check|pip install transformers 
 
 def missing_names(case: Case) -> Iterator[Hypothesis]:
     """Yield why each name is missing: looked up where the data knows it, and reasoned about where it does not."""
-    for name in missing(case):
+    for name in find_missing(case):
         known = (
             shadowed(name, case)
             or from_contracts(name, case, guess=name.is_hidden)

@@ -11,7 +11,7 @@ from ftenv.database.frames.history import releases_with, releases_without
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import FROM_TRACEBACK, Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import last_code
-from ftenv.judge.diagnosis.moves import either, move, remedy
+from ftenv.judge.diagnosis.moves import advise_move, offer_ways, remedy
 from ftenv.readers.logs.tracebacks import Raised
 
 _PACKAGE = "transformers"
@@ -138,7 +138,7 @@ def _argument_was_added(
         edit = f"pass {call.argument} in the call"
     else:
         edit = f"add {call.argument}=None to its {call.method}"
-    downgrade = move(_PACKAGE, bad=having, good=lacking, case=case)
+    downgrade = advise_move(_PACKAGE, bad=having, good=lacking, case=case)
     return Finding(
         id="trainer-subclass-outdated",
         severity="error",
@@ -186,5 +186,5 @@ def _fix(call: _BadCall, edit: str, downgrade: str | None, case: Case) -> str:
     """Return the ways out. Editing the subclass is not offered when it is trl's."""
     subclass = _subclass(call)
     if subclass and releases_with("trl", subclass, database=case.database):
-        return either(["upgrade trl", downgrade])
-    return either([edit, "upgrade the library that defines the subclass", downgrade])
+        return offer_ways(["upgrade trl", downgrade])
+    return offer_ways([edit, "upgrade the library that defines the subclass", downgrade])

@@ -3,7 +3,7 @@
 from packaging.version import Version
 
 from ftenv.core.finding import Finding, NotChecked, Remedy
-from ftenv.core.versions import nearest, only, public
+from ftenv.core.versions import nearest, public, specifier_for
 from ftenv.database.builds import BitsandbytesBuild
 from ftenv.judge.evaluator.subject import Results, Subject, sm
 
@@ -85,7 +85,7 @@ def _ways_out(
     working_releases = {release for release, other in builds.items() if _works(other, cuda, subject)}
     if working_releases:
         fix = f"pip install bitsandbytes=={nearest(version, working_releases)}"
-        remedies.append(Remedy("bitsandbytes", only(working_releases, builds)))
+        remedies.append(Remedy("bitsandbytes", specifier_for(working_releases, builds)))
     else:
         fix = "Do without bitsandbytes"
 

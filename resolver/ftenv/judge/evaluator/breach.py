@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.finding import Evidence, Finding, Remedy, derived
-from ftenv.core.versions import only, outside
+from ftenv.core.versions import outside, specifier_for
 from ftenv.database.contracts import Contract
 from ftenv.database.database import Database
 from ftenv.judge.evaluator.conditions import match_packages, matching_span
@@ -112,7 +112,11 @@ def _move(package: str, contracts: Iterable[Contract], database: Database) -> Mo
 
 
 def _remedies(moves: Mapping[str, Move], database: Database) -> list[Remedy]:
-    return [Remedy(name, only(move.fitting, database.releases(name))) for name, move in moves.items() if move.fitting]
+    return [
+        Remedy(name, specifier_for(move.fitting, database.releases(name)))
+        for name, move in moves.items()
+        if move.fitting
+    ]
 
 
 def _in_the_way(package: str, broken: Sequence[Contract], subject: Subject) -> list[Contract]:

@@ -10,10 +10,10 @@ from ftenv.judge.evaluator.bitsandbytes import check_bitsandbytes
 from ftenv.judge.evaluator.companions import check_companions
 from ftenv.judge.evaluator.contracts import check_contracts
 from ftenv.judge.evaluator.features import check_features
-from ftenv.judge.evaluator.flash_attn import check_flash_attn
 from ftenv.judge.evaluator.gpus import check_gpus
 from ftenv.judge.evaluator.host import check_host
 from ftenv.judge.evaluator.libraries import check_libraries
+from ftenv.judge.evaluator.prebuilt_wheels import check_prebuilt_wheels
 from ftenv.judge.evaluator.requirements import check_duplicates, check_requirements
 from ftenv.judge.evaluator.rules import check_rules
 from ftenv.judge.evaluator.subject import Results, Subject
@@ -25,7 +25,7 @@ _CHECKS = (
     check_gpus,
     check_companions,
     check_bitsandbytes,
-    check_flash_attn,
+    check_prebuilt_wheels,
     check_features,
     check_rules,
     check_triton,

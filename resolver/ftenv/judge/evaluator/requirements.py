@@ -6,7 +6,7 @@ from packaging.requirements import Requirement
 
 from ftenv.core.finding import Finding, Remedy, derived
 from ftenv.core.installation import Copy
-from ftenv.core.versions import release_of, spelled
+from ftenv.core.versions import format_specifier, release_of
 from ftenv.judge.evaluator.subject import Results, Subject
 
 _ID_PREFIX = "requirement-"
@@ -64,7 +64,7 @@ def _is_met(requirement: Requirement, subject: Subject) -> bool:
 def _unmet_requirement(user: str, requirement: Requirement, subject: Subject, *, is_in_stack: bool) -> Finding:
     name = requirement.name
     found = subject.version(name)
-    wanted = f"{name}{spelled(requirement.specifier)}"
+    wanted = f"{name}{format_specifier(requirement.specifier)}"
     user_version = subject.version(user)
     who = f"{user} {user_version}" if user_version else user
     return Finding(

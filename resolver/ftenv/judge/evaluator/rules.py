@@ -3,7 +3,7 @@
 from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Evidence, Finding, NotChecked, Remedy, derived
-from ftenv.core.versions import outside, spelled
+from ftenv.core.versions import format_specifier, outside
 from ftenv.database.rules import Rule
 from ftenv.judge.evaluator.conditions import ConditionMatch, match_condition
 from ftenv.judge.evaluator.settings import find_setting
@@ -52,7 +52,7 @@ def proviso(rule: Rule, match: ConditionMatch) -> str:
     """Return the end of a title that says what the finding depends on, such as " (if you use fsdp)"."""
     unknown = list(match.unknown_features)
     for name in match.unknown_packages:
-        ranges = " or ".join(spelled(span) for span in rule.when.packages[name])
+        ranges = " or ".join(format_specifier(span) for span in rule.when.packages[name])
         unknown.append(f"{name}{ranges}")
     return f" (if you use {' with '.join(unknown)})" if unknown else ""
 

@@ -12,7 +12,7 @@ from packaging.version import Version
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding, NotChecked
 from ftenv.core.target import Target
-from ftenv.core.versions import cuda_of, only, public, release_of, variant_of
+from ftenv.core.versions import cuda_of, public, release_of, specifier_for, variant_of
 from ftenv.database.builds import TorchBuild
 from ftenv.database.database import Database
 
@@ -119,7 +119,7 @@ class Subject:
         """Return the torch releases whose default wheel is built for one of `cudas`."""
         defaults = [build for build in self.builds if build.is_default]
         fitting = {build.version for build in defaults if build.cuda in cudas}
-        return only(fitting, (build.version for build in defaults)) if fitting else None
+        return specifier_for(fitting, (build.version for build in defaults)) if fitting else None
 
 
 def sm(capability: Version) -> str:

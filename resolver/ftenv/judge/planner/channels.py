@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from ftenv.core.versions import only, public, variant_of
+from ftenv.core.versions import public, specifier_for, variant_of
 from ftenv.database.builds import TorchBuild
 from ftenv.judge.evaluator.torch import runnable, with_assumed_driver
 from ftenv.judge.planner.goal import Goal
@@ -90,7 +90,7 @@ def _release_and_cuda(build: TorchBuild) -> tuple[Version, Version]:
 def _channel(builds: Iterable[TorchBuild], variant: str | None, goal: Goal) -> Channel:
     """Return a channel of these builds' releases. Under --latest, it is open above the newest known release."""
     known = {public(build.version) for build in goal.torch_builds}
-    limit = only({public(build.version) for build in builds}, known)
+    limit = specifier_for({public(build.version) for build in builds}, known)
     if goal.latest and max(known) in limit:
         limit = SpecifierSet(clause for clause in limit if clause.operator != "<=")
     return Channel(limit, variant)

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from ftenv.core.finding import Remedy
 from ftenv.core.pin import Pin
 from ftenv.core.solving import PackageIndex
-from ftenv.core.versions import exactly, public
+from ftenv.core.versions import pinned_version, public
 from ftenv.judge.planner.goal import Exclusion, Goal
 
 _GRACE = datetime.timedelta(days=365)
@@ -40,7 +40,7 @@ def steps_back(
 
 
 def _may_move(pin: Pin, goal: Goal) -> bool:
-    is_fixed_by_user = pin.url or exactly(goal.specifier(pin.name))
+    is_fixed_by_user = pin.url or pinned_version(goal.specifier(pin.name))
     return not is_fixed_by_user and not goal.keeps(pin.name, pin.version)
 
 
@@ -97,7 +97,7 @@ def _old_pins(
     movable: Mapping[str, Pin], pins: Sequence[Pin], links: tuple[str, ...], goal: Goal, index: PackageIndex
 ) -> dict[str, _OldRelease]:
     """Return the outside packages that the user pinned to a release over a year old, and that require a movable one."""
-    pinned = {name for name, limit in goal.specifiers.items() if exactly(limit) and _is_outside(name, goal)}
+    pinned = {name for name, limit in goal.specifiers.items() if pinned_version(limit) and _is_outside(name, goal)}
     parents = pinned & {parent for pin in movable.values() for parent in pin.via}
     if not parents:
         return {}

@@ -11,7 +11,7 @@ from packaging.version import Version
 from ftenv.core.errors import NoSolutionError, UnreachableError
 from ftenv.core.pin import Pin
 from ftenv.core.reporter import Reporter
-from ftenv.core.versions import exactly, public, without_tags
+from ftenv.core.versions import pinned_version, public, without_tags
 from ftenv.judge.planner.attempt import Candidate
 from ftenv.judge.planner.goal import Goal
 
@@ -159,7 +159,7 @@ class _Relaxer:
     def _is_plausible(self, name: str, release: Version, limits: _Limits) -> bool:
         """Return whether the database has nothing against `release` beside the user's other pins."""
         goal = self._goal.with_limits(_pinning(name, release, limits))
-        pins = [Pin(other, exactly(limit)) for other, limit in goal.specifiers.items() if exactly(limit)]
+        pins = [Pin(other, pinned_version(limit)) for other, limit in goal.specifiers.items() if pinned_version(limit)]
         environment = replace(goal.environment(pins), complete=False)
         return not any(name in error.packages for error in goal.objections(environment).errors)
 

@@ -9,7 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ftenv.core.pin import Pin
-from ftenv.core.requires import reached
+from ftenv.core.requires import reachable_requirements
 from ftenv.core.solving import Problem, Solver
 from ftenv.core.target import Target
 from ftenv.database.database import Database
@@ -69,7 +69,7 @@ class Shipped:
         roots = [(requirement.name, extra) for requirement in requirements for extra in ("", *requirement.extras)]
         declared = {name: release.requires for name, release in releases.items()}
         parents: dict[str, set[str]] = {requirement.name: set() for requirement in requirements}
-        for parent, requirement in reached(roots, declared, self.target.markers):
+        for parent, requirement in reachable_requirements(roots, declared, self.target.markers):
             if not self._is_met(requirement, preferred):
                 return None
             parents.setdefault(requirement.name, set())

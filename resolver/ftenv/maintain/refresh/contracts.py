@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ftenv.core.record import to_data
-from ftenv.core.versions import spelled
+from ftenv.core.versions import format_specifier
 from ftenv.database.contracts import Contract, Coverage, Mined
 from ftenv.maintain.mine.miner import mine
 from ftenv.maintain.refresh.folder import read_settings, write_generated
@@ -51,7 +51,7 @@ def _contract_lines(contracts: Iterable[Contract]) -> list[str]:
     for contract in contracts:
         row = to_data(contract)
         for package, ranges in contract.when.items():
-            row["when"][package] = [spelled(specifier) for specifier in ranges]
+            row["when"][package] = [format_specifier(specifier) for specifier in ranges]
         lines.append(f"  {inline(row)},")
     lines.append("]")
     return lines

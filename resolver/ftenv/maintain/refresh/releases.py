@@ -15,7 +15,7 @@ from packaging.version import Version
 from pypi_simple import DistributionPackage, PyPISimple
 from remotezip import RemoteZip
 
-from ftenv.core.requires import reached
+from ftenv.core.requires import reachable_requirements
 from ftenv.core.target import Target
 from ftenv.core.writing import write_together
 from ftenv.database.database import load_database
@@ -140,7 +140,7 @@ def _used_extras(stacks: Iterable[Stack], rows_by_package: Mapping[str, _Rows]) 
         run = stack.runs[0]
         markers = Target(arch=run.arch, python=run.python).markers
         roots = [(package, "") for package in requires]
-        for _, requirement in reached(roots, requires, markers):
+        for _, requirement in reachable_requirements(roots, requires, markers):
             used[requirement.name].update(canonicalize_name(extra) for extra in requirement.extras)
     return used
 

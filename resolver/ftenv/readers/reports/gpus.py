@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ftenv.core.finding import NotChecked
 from ftenv.core.target import Gpu
-from ftenv.database.hardware import Hardware, words
+from ftenv.database.hardware import Hardware, name_words
 from ftenv.readers.reports.sheet import Claim, Sheet, Trust
 
 _Gpus = tuple[Gpu, ...]
@@ -139,9 +139,9 @@ def _capability_of_a_cut_name(name: str, hardware: Hardware) -> Version | None:
     whole_words = re.sub(r"\w*\.\.\.$", "", name)
     if named := hardware.gpu(whole_words):
         capabilities.add(named.capability)
-    start = "".join(words(name))
+    start = "".join(name_words(name))
     for model in hardware.gpus:
         for known_name in (model.name, *model.aliases):
-            if "".join(words(known_name)).startswith(start):
+            if "".join(name_words(known_name)).startswith(start):
                 capabilities.add(model.capability)
     return capabilities.pop() if len(capabilities) == 1 else None

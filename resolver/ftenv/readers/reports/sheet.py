@@ -14,7 +14,7 @@ from ftenv.core.environment import Host
 from ftenv.core.finding import NotChecked
 from ftenv.core.target import Gpu
 from ftenv.database.database import Database
-from ftenv.database.report_names import load_report_names
+from ftenv.database.report_names import read_report_names
 
 T = TypeVar("T")
 Fact = Literal["python", "driver", "driver_cuda", "arch", "glibc", "platform_glibc", "nvcc", "shm_mb", "ram_mb"]
@@ -61,7 +61,7 @@ class Sheet:
 
     def __init__(self, text: str, database: Database) -> None:
         self.database = database
-        self.names = load_report_names(database.folders)
+        self.names = read_report_names(database.folders)
         self.lines = _cleaned_lines(text)
         """The lines that are not yet taken, by number."""
         self.formats: dict[str, int] = {}

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ftenv.core.installation import Copy, Damage, Installation, Origin
-from ftenv.core.requires import reached
+from ftenv.core.requires import reachable_requirements
 from ftenv.system.interpreters.answer import Answer, FoundPackage
 from ftenv.system.interpreters.loader import shadowed_libraries
 from ftenv.system.interpreters.origins import origin_from
@@ -86,7 +86,7 @@ def _requirements(
     declared = {name: package.requires for name, package in packages.items()}
     without_extras = [(name, "") for name in packages]
     merged: dict[str, dict[str, Requirement]] = defaultdict(dict)
-    for name, requirement in reached(without_extras, declared, markers):
+    for name, requirement in reachable_requirements(without_extras, declared, markers):
         if earlier := merged[name].get(requirement.name):
             earlier.specifier &= requirement.specifier
         elif requirement.name != name:

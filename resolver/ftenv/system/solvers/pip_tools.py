@@ -15,7 +15,7 @@ from ftenv.core.solving import ConflictError, Problem
 from ftenv.core.target import Target
 from ftenv.core.versions import minor
 from ftenv.system.solvers.answers import read_answer
-from ftenv.system.solvers.staging import own_python, staged
+from ftenv.system.solvers.staging import own_python_command, staged
 from ftenv.system.solvers.uv import Uv
 
 _CONFLICT = re.compile(r"ResolutionImpossible|DistributionNotFound|No matching distribution|conflicting dependencies")
@@ -51,7 +51,7 @@ class PipTools:
         return self.hasher.hashed(pins, problem)
 
     def _run(self, arguments: list[str], log_file: Path) -> subprocess.CompletedProcess[str]:
-        command = [*own_python(), "-m", "piptools", "compile", *arguments, *self.indexes.trust_flags()]
+        command = [*own_python_command(), "-m", "piptools", "compile", *arguments, *self.indexes.trust_flags()]
         command += ["--no-config", "--no-emit-options", "--allow-unsafe", "--strip-extras", "--no-color"]
         command += ["--pip-args", f"--no-input --retries 2 --log '{log_file}'"]
         return subprocess.run(

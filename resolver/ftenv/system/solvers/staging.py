@@ -25,7 +25,7 @@ class StagedProblem:
     """The file that the solver writes. It starts with the preferred pins, which a solver keeps where it can."""
 
 
-def own_python() -> list[str]:
+def own_python_command() -> list[str]:
     """Return the command for ftenv's interpreter, kept from importing the current folder, also by PYTHONPATH."""
     return [sys.executable, "-E", "-P"]
 

@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.finding import Finding, Remedy, derived
-from ftenv.core.versions import only
+from ftenv.core.versions import specifier_for
 from ftenv.database.builds import TorchBuild
 from ftenv.judge.evaluator.subject import Results, Subject
 
@@ -49,7 +49,7 @@ def _build_tag(version: Version) -> _BuildTag | None:
     return _BuildTag(cuda_major=int(match["cuda"]), torch_series=match["torch"], cxx11_abi=cxx11_abi)
 
 
-def check_flash_attn(subject: Subject) -> Results:
+def check_prebuilt_wheels(subject: Subject) -> Results:
     for package in subject.database.packages.compiled_on_install:
         yield from _check_wheel(package, subject)
 
@@ -101,6 +101,6 @@ def _remedies(package: str, version: Version, tag: _BuildTag, subject: Subject) 
     remedies = []
     if fitting:
         known = [build.version for build in defaults]
-        remedies.append(Remedy("torch", only(fitting, known)))
+        remedies.append(Remedy("torch", specifier_for(fitting, known)))
     remedies.append(Remedy(package, SpecifierSet(f"!={version}")))
     return tuple(remedies)
