@@ -73,6 +73,7 @@ def test_no_color(ftenv, monkeypatch):
     assert "31m" not in ftenv("sync").err
 
 
+@pytest.mark.lengthy
 def test_bash_completes(ftenv):
     asked = ["ftenv doc", "ftenv lock --with lora,zero", "ftenv lock --gpu H10", "ftenv lock --gpu h10"]
     script = [ftenv("completion", "bash").out]

@@ -125,6 +125,7 @@ def test_threads_load_at_once_with_an_empty_cache():
 
 
 @pytest.mark.parametrize("name", ["extensions.toml", "reports.toml", "images.toml"])
+@pytest.mark.lengthy
 def test_a_file_that_is_read_on_demand_is_checked_too(ftenv, name):
     Path("ours").mkdir()
     Path("ours", name).write_text("misspelled = 1")

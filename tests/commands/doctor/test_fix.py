@@ -11,6 +11,8 @@ from ftenv.system.solvers.uv import run_uv
 from support.nvml import A10G
 from support.wheels import build_wheel
 
+pytestmark = pytest.mark.lengthy
+
 FIX = ("doctor", "--python", "env", "--with", "ddp", "--fix")
 
 

@@ -220,6 +220,7 @@ def test_a_files_options_reach_the_solver_and_the_installer(ftenv, lock, index, 
 
 
 @pytest.mark.parametrize("setting", ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "uv.toml", "PIP_EXTRA_INDEX_URL"])
+@pytest.mark.lengthy
 def test_a_files_index_wins_over_the_settings(ftenv, lock, index, monkeypatch, tmp_path, setting):
     """Both have a package of the private name, and the settings' is the newer."""
     build_all(tmp_path / "own/simple", {"left": {"0.5": []}, "torch": {"2.10.0": []}})

@@ -12,6 +12,8 @@ from ftenv.system.interpreters.interpreter import inspect_interpreter
 from support.venvs import installed
 from support.wheels import build_project
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 EDITABLE = '{"url": "file:///srv/fork", "dir_info": {"editable": true}}'
 OWN = {

@@ -9,6 +9,8 @@ import pytest
 
 from support.paths import ROOT
 
+pytestmark = pytest.mark.lengthy
+
 RULE = """
 id = "ours"
 severity = "error"
@@ -98,7 +100,6 @@ def test_without_a_run_it_is_not_checked(holds):
     assert holds(ACCUMULATES) is None
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("setting", "problem"),
     [
