@@ -1,6 +1,5 @@
 """The database's TOML, kept parsed in the user's cache: parsing it takes longer than all that `doctor` does with it."""
 
-import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,9 +17,6 @@ from ftenv.core.writing import write_together
 T = TypeVar("T")
 _Documents = list[dict[str, Any]]
 _CacheEntry = tuple[int, _Documents]  # the checksum of the files, and their contents
-
-# Two threads that write one entry must not share its draft.
-_writing = threading.Lock()
 
 
 def read_each(paths: Sequence[Path], schema: type[T]) -> list[T]:
@@ -49,7 +45,7 @@ def _parse_with_cache(paths: Sequence[Path]) -> _Documents:
     # Parse the very bytes that were summed: a file may have changed since.
     documents = [_parse(content, path) for path, content in zip(paths, contents, strict=True)]
     entry = msgspec.json.encode((checksum, documents)).decode()
-    with _writing, suppress(InputError):  # a read-only home only makes it slower
+    with suppress(InputError):  # a read-only home only makes it slower
         write_together({cache_file: entry})
 
     # Decoding the entry gives the same types as a later call gets from the cache.
