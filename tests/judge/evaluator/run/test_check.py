@@ -308,7 +308,7 @@ STAGE_3 = DEEPSPEED + "deepspeed_config:\n  zero_stage: 3\n"
         {"script": f"Trainer(load(), TrainingArguments())\nmodel = {SPREAD}"},
         {"script": f"os.environ['ACCELERATE_BYPASS_DEVICE_MAP'] = 'true'\n{trainer(model=AUTO)}"},
         {"script": trainer(model=f"{AUTO}, max_memory={{rank: '9GB'}}")},
-        {"script": BY_NAME, "pins": "trl==0.26.0"},
+        {"script": BY_NAME, "pins": "trl==0.27.0"},
         {"script": BY_NAME, "pins": "trl==0.26.0", "launch": STAGE_3},
         {"script": f"{FRUGAL}deepspeed.initialize(config='ds.json')", "launch": None, "deepspeed": ZERO3},
         {"script": f"Accelerator()\n{FRUGAL}", "launch": f"{STAGE_3}  zero3_init_flag: false"},
@@ -324,6 +324,7 @@ def test_a_placement_that_does_no_harm(run):
     ("run", "expected"),
     [
         ({"script": BY_NAME, "pins": "trl==0.25.1"}, "run-device-map-distributed"),
+        ({"script": BY_NAME, "pins": "trl==0.26.2"}, "run-device-map-distributed"),
         ({"script": f"model = {SPREAD}Trainer(model.to('cuda'), TrainingArguments())"}, "run-device-map-distributed"),
         ({"script": f"Accelerator()\n{FRUGAL}", "launch": STAGE_3}, "run-zero3-placement"),
         ({"script": f"HfDeepSpeedConfig(given)\n{FRUGAL}", "launch": None, "deepspeed": ZERO3}, "run-zero3-placement"),
@@ -335,3 +336,9 @@ def test_one_that_does(run, expected):
 
 def test_an_empty_plan_says_nothing():
     assert judge(complete=True) == Report()
+
+
+@pytest.mark.parametrize("trl", ["0.18.0", "0.19.1"])
+def test_the_generation_batch_is_checked_from_the_release_that_has_one(trl):
+    report = judge(f"trl=={trl}", script="GRPOConfig(per_device_train_batch_size=2)", launch=DDP)
+    assert [finding.id for finding in report.errors] == ["run-generations-indivisible"]

@@ -52,7 +52,10 @@ class Scene:
         is_loaded_by_trainer = model is self.run.arguments.get("model_init_kwargs").value
         if not is_loaded_by_trainer or self.run.fsdp:
             return stated
-        is_dropped = self.within("trainer-drops-device-map")
+        if self.run.deepspeed:
+            is_dropped = self.within("drops-device-map-under-deepspeed")
+        else:
+            is_dropped = self.within("drops-device-map-under-ddp")
         if is_dropped:
             return replace(stated, value=None)
         return stated.given(is_dropped is not None)
