@@ -9,6 +9,8 @@ from ftenv.system.interpreters.interpreter import inspect_interpreter
 from support.servers import serve
 from support.wheels import RELEASES, build_all, build_sdist, build_wheel
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06", "--python-version", "3.11")
 NEEDS_TORCH = {
     "pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']",

@@ -8,6 +8,8 @@ import pytest
 from support.servers import serve
 from support.wheels import RELEASES, build_all, build_sdist, build_wheel, uploaded
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 
 

@@ -16,10 +16,12 @@ from support.servers import serve
 from support.venvs import installed
 from support.wheels import build_all, build_project, build_wheel, commit
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 B200 = ("--gpu", "B200", "--driver", "570.172.08")
 BACKEND = "[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']"
-RESOLVERS = pytest.mark.parametrize("resolver", ["uv", pytest.param("pip-tools", marks=pytest.mark.lengthy)])
+RESOLVERS = pytest.mark.parametrize("resolver", ["uv", "pip-tools"])
 
 
 @RESOLVERS
@@ -30,7 +32,6 @@ def test_pytorchs_index_where_the_pins_and_the_gpu_demand_it(lock, resolver):
 
 
 @pytest.mark.parametrize("tool", ["pip", "uv"])
-@pytest.mark.lengthy
 def test_the_requirements_file_installs_with_plain_tools(lock, venv, index, tool):
     pins = lock("torch==2.7.1", "datasets", *B200)
     python = venv()
@@ -117,7 +118,6 @@ def test_credentials_reach_no_file_and_sync_still_gets_in(ftenv, lock, index, mo
     assert ftenv("sync").status == 0
 
 
-@pytest.mark.lengthy
 def test_pip_tools_gives_the_same_lock_as_uv(lock):
     request = ("torch==2.5.1", "transformers>=4.46,<=4.46.2", "peft", "--with", "fsdp", *A100)
     packages = []
@@ -127,7 +127,6 @@ def test_pip_tools_gives_the_same_lock_as_uv(lock):
     assert packages[0] == packages[1]
 
 
-@pytest.mark.lengthy
 def test_pip_tools_names_a_conflict_and_its_own_limit(ftenv, index):
     ran = ftenv("lock", "torch==2.8.0", "torchvision==0.20.1", *A100, "--resolver", "pip-tools")
     assert ran.status == 1
@@ -181,7 +180,6 @@ def test_a_failed_build_shows_its_error_without_the_traceback(ftenv, index):
     assert "Traceback" not in ran.err
 
 
-@pytest.mark.lengthy
 def test_git_and_editable_sources(ftenv, lock, tmp_path):
     for name in ("cloned", "edited"):
         build_project(tmp_path / name, name, ["left"])
@@ -220,7 +218,6 @@ def test_a_files_options_reach_the_solver_and_the_installer(ftenv, lock, index, 
 
 
 @pytest.mark.parametrize("setting", ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "uv.toml", "PIP_EXTRA_INDEX_URL"])
-@pytest.mark.lengthy
 def test_a_files_index_wins_over_the_settings(ftenv, lock, index, monkeypatch, tmp_path, setting):
     """Both have a package of the private name, and the settings' is the newer."""
     build_all(tmp_path / "own/simple", {"left": {"0.5": []}, "torch": {"2.10.0": []}})

@@ -7,6 +7,8 @@ import pytest
 
 from ftenv.system.interpreters.interpreter import inspect_interpreter
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 NGC = "2.6.0a0+ecf3bae40a.nv25.1"
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 CLASH = ("torch==2.2.2", "numpy==2.4.6", "left==1.0", "transformers==4.46.3")
 
@@ -38,7 +40,6 @@ def test_a_conflict_in_declared_requirements(ftenv, index):
     assert "smallest change: torchvision==0.22.1 in place of" in ran.err
 
 
-@pytest.mark.lengthy
 def test_the_conflict_includes_a_pin_that_only_holds_another_package_in_place(ftenv, index):
     ran = ftenv("lock", "torchvision==0.20.1", "transformers==5.27.1", "right==1.0", *A100)
     assert "smallest conflict: torchvision==0.20.1 and transformers==5.27.1 cannot" in ran.err

@@ -12,6 +12,8 @@ from support.judge import target
 from support.servers import serve
 from support.wheels import build_all
 
+pytestmark = pytest.mark.lengthy
+
 PREFERRED = (Pin("right", Version("1.0")),)
 
 
