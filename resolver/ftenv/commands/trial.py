@@ -10,11 +10,8 @@ A failure to install is raised as an `FtenvError`. A failure of what is run is r
 import datetime
 import os
 import shlex
-import signal
-import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,8 +27,7 @@ from ftenv.database.packages import Packages
 from ftenv.system.interpreters.find import venv_python
 from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
 from ftenv.system.settings.tools import pip_settings, unseen_by, uv_settings
-from ftenv.system.smoke.launch import LOG_NAME, launch
-from ftenv.system.smoke.leftovers import Leftovers
+from ftenv.system.smoke.launch import LOG_NAME, launch, run_to_the_end
 from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.result import SmokeResult
 from ftenv.system.smoke.run import run_smoke
@@ -147,7 +143,10 @@ class Trial:
         """Run a command in `folder`, as if the environment were activated. Nothing that it starts outlives it."""
         self._tell(f"Running {shlex.join(argv)}")
         log = Path(self._scratch.name, LOG_NAME)
-        status = _run_to_the_end(argv, folder, self._activated_variables(), log, timeout)
+        try:
+            status = run_to_the_end(argv, folder, self._activated_variables(), log, timeout)
+        except OSError as error:
+            raise InputError(f"cannot run {argv[0]} in {folder}: {error.strerror}") from None
         return TrialOutcome(status, _read_log(log))
 
     def _activated_variables(self) -> dict[str, str]:
@@ -168,36 +167,6 @@ def _cutoff_flags(day: datetime.date, requirements: Sequence[str]) -> list[str]:
         if requirement.specifier:
             flags.append(f"--exclude-newer-package={requirement.name}=false")
     return flags
-
-
-def _run_to_the_end(
-    argv: Sequence[str], folder: Path, variables: dict[str, str], log: Path, timeout: float
-) -> int | None:
-    """Return the command's exit status, or None if it ran out of time."""
-    leftovers = Leftovers()
-    with log.open("wb") as stream:
-        try:
-            # In a session of its own, it leads a process group, and Ctrl-C reaches only ftenv, which then clears up.
-            process = subprocess.Popen(
-                argv,
-                cwd=folder,
-                env=variables | leftovers.mark,
-                stdin=subprocess.DEVNULL,
-                stdout=stream,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise InputError(f"cannot run {argv[0]} in {folder}: {error.strerror}") from None
-    try:
-        return process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        return None
-    finally:
-        leftovers.remove()  # such as torchrun's ranks, which leave the group
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def _read_log(path: Path) -> str:

@@ -1,10 +1,12 @@
 """Starting a script in the environment under test, and making sure that it ends."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from packaging.version import Version
@@ -28,18 +30,25 @@ def launch(interpreter: Interpreter, plan: SmokePlan, script: Sequence[str], out
 
     Return its exit status, or None if it ran out of time.
     """
-    leftovers = Leftovers()
-    deadline = time.monotonic() + timeout
     command = command_for(interpreter, plan, script, _port(plan.nodes))
     variables = _variables(interpreter, plan, out, downloads="--model" in script)
-    with (out / LOG_NAME).open("wb") as log:
-        # It gets a session of its own, so that Ctrl-C reaches only ftenv, which then clears up.
+    return run_to_the_end(command, out, variables, out / LOG_NAME, timeout)
+
+
+def run_to_the_end(
+    command: Sequence[str], folder: Path, variables: dict[str, str], log: Path, timeout: float
+) -> int | None:
+    """Return the command's exit status, or None if it ran out of time. Nothing that it starts outlives it."""
+    leftovers = Leftovers()
+    deadline = time.monotonic() + timeout
+    with log.open("wb") as stream:
+        # In a session of its own, it leads a process group, and Ctrl-C reaches only ftenv, which then clears up.
         process = subprocess.Popen(
             command,
-            cwd=out,
+            cwd=folder,
             env=variables | leftovers.mark,
             stdin=subprocess.DEVNULL,
-            stdout=log,
+            stdout=stream,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
@@ -51,8 +60,9 @@ def launch(interpreter: Interpreter, plan: SmokePlan, script: Sequence[str], out
                 leftovers.notice()
         return None
     finally:
-        leftovers.remove()
-        process.kill()
+        leftovers.remove()  # such as torchrun's ranks, which leave the group
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
