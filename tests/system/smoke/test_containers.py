@@ -64,4 +64,5 @@ def test_stopping_one_fails_the_other(start, stopped):
     docker("stop", nodes[stopped])
     status, result = ending(nodes[1 - stopped])
     assert status == 1, result["error"]
+    assert "scenarios" in result, result["error"]
     assert result["scenarios"][-1]["rank"] == stopped, result["error"]

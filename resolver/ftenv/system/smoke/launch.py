@@ -61,8 +61,9 @@ def run_to_the_end(
         return None
     finally:
         leftovers.remove()  # such as torchrun's ranks, which leave the group
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # nothing of ours is left in the group
             os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
         process.wait()
 
 

@@ -58,7 +58,8 @@ def run_smoke(
     kept_log = None
 
     while remaining := scenarios[len(ended) :]:
-        with tempfile.TemporaryDirectory(prefix="ftenv-smoke-") as scratch:
+        # A process that is slow to die may still write there, which must not cost the result.
+        with tempfile.TemporaryDirectory(prefix="ftenv-smoke-", ignore_cleanup_errors=True) as scratch:
             files = RankFiles(Path(scratch), plan)
             _copy_payload(files.folder / _PAYLOAD)
             script = _script(plan, remaining, model)
