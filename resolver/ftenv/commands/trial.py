@@ -10,7 +10,6 @@ A failure to install is raised as an `FtenvError`. A failure of what is run is r
 import datetime
 import os
 import shlex
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +32,7 @@ from ftenv.system.smoke.result import SmokeResult
 from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import BASIC
 from ftenv.system.solvers.uv import run_uv
-from ftenv.system.venvs.install import install_lock
+from ftenv.system.venvs.install import install_lock, python_request
 
 TIMEOUT = 600
 """The seconds that one run may take, unless the caller says otherwise."""
@@ -97,8 +96,7 @@ class Trial:
         """Make an empty environment for a version of Python, such as "3.11"."""
         self._tell(f"Creating an environment with Python {python_version}")
         self._interpreter = None
-        own_version = f"{sys.version_info.major}.{sys.version_info.minor}"
-        request = sys.executable if python_version == own_version else python_version
+        request = python_request(python_version)
         run_uv(["venv", "--quiet", "--no-project", f"--python={request}", str(self._venv)])
 
     def install(

@@ -59,7 +59,7 @@ def install_lock(
             raise _no_consent(place, losses)
 
         if is_new:
-            venv.make(_python_request(python_version, lender))
+            venv.make(python_request(python_version, lender))
             echo(f"Created {place} with Python {python_version}")
         venv.unfinished.touch()
         link_to_lender(venv, lender)
@@ -93,7 +93,7 @@ def _check_python(venv: Venv, version: str) -> None:
         )
 
 
-def _python_request(version: str, lender: Interpreter | None) -> str:
+def python_request(version: str, lender: Interpreter | None = None) -> str:
     """Return the value for uv's --python: an interpreter if a fitting one is at hand, or else the version."""
     if lender:
         return str(lender.executable.resolve())
