@@ -20,7 +20,8 @@ def test_the_json_contract(ftenv, venv, gpus):
     assert environment["gpus"] == [{"name": "NVIDIA A10G", "capability": "8.6", "memory_mb": 23028}] * 2
     assert environment["packages"] == {"torch": "2.5.1+cu124", "transformers": "4.46.2"}
     finding = ran.json["findings"][0]
-    assert finding.keys() == {"id", "severity", "category", "title", "cause", "fix", "packages", "evidence"}
+    assert finding.keys() == {"id", "severity", "category", "effect", "title", "cause", "fix", "packages", "evidence"}
+    assert finding["effect"] == "wrong-result"
     assert ran.status == 1
     assert finding["severity"] == "error"
     assert finding["packages"] == ["transformers"]

@@ -10,6 +10,8 @@ from ftenv.core.record import Record
 
 Severity = Literal["error", "warning", "info"]
 Category = Literal["version", "hardware", "container", "config", "code"]
+Effect = Literal["crash", "wrong-result", "slow"]
+"""What a bug does: the run stops or hangs, goes on silently to a wrong result, or costs more time or memory."""
 
 
 class Evidence(Record, frozen=True):
@@ -55,6 +57,8 @@ class Finding:
     evidence: tuple[Evidence, ...] = ()
     remedies: tuple[Remedy, ...] = ()
     """Alternatives, least invasive first."""
+    effect: Effect | None = None
+    """Known only for the finding of a rule that states it."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 from ftenv.core.finding import Finding, Report
 from ftenv.core.record import to_data
 
-_FIELDS = ("id", "severity", "category", "title", "cause", "fix", "packages", "evidence")
+_FIELDS = ("id", "severity", "category", "effect", "title", "cause", "fix", "packages", "evidence")
 
 
 def finding_data(finding: Finding) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.errors import InputError, suggest
-from ftenv.core.finding import Category, Evidence, Severity
+from ftenv.core.finding import Category, Effect, Evidence, Severity
 from ftenv.core.record import Record
 
 Text = Annotated[str, Meta(min_length=1)]
@@ -68,6 +68,8 @@ class Rule(Record, frozen=True):
     """Where other packages give the same error: each must be in a traceback that is put down to this rule."""
     common: bool = False
     """The error has everyday causes too, so it is put down to this rule only at a known version."""
+    effect: Effect | None = None
+    """Every bundled rule states it. A user's rule need not."""
 
 
 class Feature(Record, frozen=True):

@@ -81,6 +81,7 @@ def _rule_finding(rule: Rule, subject: Subject) -> Finding:
         fix=rule.fix,
         packages=(*rule.when.packages, *rule.when.missing),
         evidence=rule.evidence,
+        effect=rule.effect,
     )
 
 

@@ -45,6 +45,7 @@ def rule_finding(rule: Rule, subject: Subject) -> Finding | NotChecked | None:
         packages=(*rule.when.packages, *rule.when.missing),
         evidence=(*rule.evidence, *_places_of_settings(rule, subject)),
         remedies=_remedies(rule, match),
+        effect=rule.effect,
     )
 
 
