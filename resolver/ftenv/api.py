@@ -4,6 +4,7 @@ Calls print nothing, and are safe from any thread. No result or error holds a se
 """
 
 import contextvars
+import datetime
 import functools
 import io
 import os
@@ -133,6 +134,17 @@ def _listed(values: Sequence[_Value]) -> Sequence[_Value]:
     return values
 
 
+def _optional_day(day: datetime.date | str | None) -> datetime.date | None:
+    """A datetime is a date too, so it passes a type checker. It means its day."""
+    from ftenv.commands.lock.as_of import parse_day
+
+    if isinstance(day, str):
+        return parse_day(day)
+    if isinstance(day, datetime.datetime):
+        return day.date()
+    return day
+
+
 def _stream(text: str) -> io.BytesIO:
     return io.BytesIO(text.encode(errors="replace"))
 
@@ -188,6 +200,7 @@ def lock(
     features: Sequence[str] = (),
     target: Target = _HERE,
     folder: _Path = ".",
+    as_of: datetime.date | str | None = None,
     upgrade: bool = False,
     check: bool = False,
 ) -> Lock:
@@ -201,6 +214,7 @@ def lock(
         features=split_names(_listed(features)),
         flags=target,
         folder=Path(folder),
+        as_of=_optional_day(as_of),
         upgrade_all=upgrade,
         check=check,
     )

@@ -19,6 +19,7 @@ from ftenv.cli.options import (
 )
 from ftenv.cli.output import Output
 from ftenv.cli.render.lock import render_check, render_lock
+from ftenv.commands.lock.as_of import parse_day
 from ftenv.commands.lock.command import lock
 from ftenv.commands.lock.reading import is_file_name
 from ftenv.commands.lock.request import LockRequest
@@ -83,6 +84,10 @@ def lock_command(
     latest: Annotated[
         bool | None, option("--latest/--no-latest", help="Take the newest releases, even past the database.")
     ] = None,
+    as_of: Annotated[
+        str | None, option(metavar="DATE", help="Lock as on this day (YYYY-MM-DD), with today's knowledge of bugs.")
+    ] = None,
+    no_as_of: Annotated[bool, option("--no-as-of", help="Drop the date of the lock or of ftenv.toml.")] = False,
     relax: Annotated[
         bool | None, option("--relax/--no-relax", help="If the pins cannot work, make the smallest change.")
     ] = None,
@@ -122,6 +127,8 @@ def lock_command(
         resolver=resolver,
         torch_index=torch_index,
         latest=latest,
+        as_of=None if as_of is None else parse_day(as_of),
+        no_as_of=no_as_of,
         relax=relax,
         allow=split_names(allow),
         keep=keep,

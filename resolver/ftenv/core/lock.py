@@ -1,5 +1,6 @@
 """A lock: the request, the pins, the reasons, and how far the result is verified."""
 
+import datetime
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -39,6 +40,7 @@ class StoredRequest(Record, frozen=True):
     keep: str | None = None
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
+    as_of: datetime.date | None = None
 
 
 class Decision(Record, frozen=True):

@@ -1,5 +1,6 @@
 """Reads ftenv.toml, which holds the same intent as the command line's flags."""
 
+import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +26,7 @@ class Config(Record, frozen=True, rename="kebab"):
     resolver: Resolver | None = None
     torch_index: str | None = None
     latest: bool | None = None
+    as_of: datetime.date | None = None
     relax: bool | None = None
     allow: tuple[str, ...] | None = None
     keep: str | None = None

@@ -116,6 +116,7 @@ def _lock_command(lock: Lock) -> list[str]:
         "torch-index": request.torch_index,
         "allow": ",".join(request.allow),
         "keep": request.keep,
+        "as-of": request.as_of,
     }
     if request.resolver != "uv":
         options["resolver"] = request.resolver

@@ -51,6 +51,7 @@ def make_goal(
         kept=kept,
         upgrading=upgrading,
         latest=bool(request.latest),
+        as_of=request.as_of,
         allowed=allowed,
         provided=container.pins,
     )

@@ -10,10 +10,12 @@ from ftenv.core.pin import Pin
 
 
 def kept_pins(previous: Lock | None, request: LockRequest, upgrading: Collection[str]) -> tuple[Pin, ...]:
-    """Return the existing pins that should stay. Newly asking for --latest lets them all go, as --upgrade does."""
+    """Return the existing pins that should stay. A new --latest or --as-of lets them all go, as --upgrade does."""
     if previous is None or request.upgrade_all:
         return ()
     if request.latest and not previous.request.latest:
+        return ()
+    if request.as_of and request.as_of != previous.request.as_of:
         return ()
     return tuple(pin for pin in previous.packages if pin.name not in upgrading)
 

@@ -1,5 +1,6 @@
 """What `lock` is asked, and what it answers."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +26,10 @@ class LockRequest:
     folder: Path = Path()
     """Where the lock is, or is to be."""
     latest: bool | None = None
+    as_of: datetime.date | None = None
+    """The last day whose releases may be locked."""
+    no_as_of: bool = False
+    """Whether to drop the date that ftenv.toml or the existing lock has."""
     relax: bool | None = None
     allow: Sequence[str] | None = None
     keep: str | None = None

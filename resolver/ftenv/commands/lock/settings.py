@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from ftenv.commands.lock.as_of import choose_day
 from ftenv.commands.lock.request import LockRequest
 from ftenv.core.finding import NotChecked
 from ftenv.core.lock import StoredRequest
@@ -30,6 +31,7 @@ def with_settings(
         torch_index=request.torch_index or config.torch_index or recorded.torch_index,
         keep=request.keep or config.keep or inherited.keep,
         latest=_first_given(request.latest, config.latest, inherited.latest),
+        as_of=choose_day(request, config, inherited),
         relax=_first_given(request.relax, config.relax, inherited.relax),
         features=_sorted_once(_first_given(request.features, config.features, inherited.features)),
         allow=_sorted_once(_first_given(request.allow, config.allow, inherited.allow)),

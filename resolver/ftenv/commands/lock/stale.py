@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ftenv.commands.lock.as_of import changed_day
 from ftenv.commands.lock.check import goal_of, reasons_to_relock
 from ftenv.commands.lock.reading import find_origin, origin_in_lock, read_lists, read_request
 from ftenv.commands.lock.request import LockRequest
@@ -49,7 +50,8 @@ def _against_the_project(lock: Lock, path: Path, database: Database) -> list[str
     origin = find_origin(request, lock, database.packages)
     request, wanted = read_request(request, origin, lock, database.packages)
     record = stored_request(request, origin, wanted)
-    return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
+    reasons = reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
+    return reasons + changed_day(lock.request.as_of, record.as_of)
 
 
 def _finding(severity: Severity, reasons: Sequence[str]) -> Finding:

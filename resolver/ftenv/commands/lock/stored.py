@@ -35,6 +35,7 @@ def stored_request(request: LockRequest, origin: RequestOrigin, wanted: Requirem
         torch_index=request.torch_index and without_login(request.torch_index),
         flags=request.flags,
         latest=bool(request.latest),
+        as_of=request.as_of,
         relax=bool(request.relax),
         allow=tuple(request.allow or ()),
         keep=request.keep,

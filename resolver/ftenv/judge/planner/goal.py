@@ -1,5 +1,6 @@
 """All that the planner needs to know: what to install, for which target, and what limits each package."""
 
+import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,6 +58,7 @@ class Goal:
     """Constraints that hold from the start, such as one against a release that failed to train."""
     run: RunPlan | None = None
     """What the run's configs and script ask for. The features that they reveal count as named."""
+    as_of: datetime.date | None = None
 
     # What to install
 
