@@ -41,6 +41,17 @@ class ConfigSetting:
 
 
 @dataclass(frozen=True)
+class MissingPath:
+    """A local package that is not there."""
+
+    url: str
+    """As its requirement or source has it."""
+    path: str
+    """As it was written."""
+    where: str
+
+
+@dataclass(frozen=True)
 class Requirements:
     requirements: tuple[Requirement, ...] = ()
     sources: tuple[Source, ...] = ()
@@ -52,6 +63,8 @@ class Requirements:
     config_settings: tuple[ConfigSetting, ...] = ()
     fixed: frozenset[str] = frozenset()
     """The file URLs that were written as absolute paths."""
+    missing: tuple[MissingPath, ...] = ()
+    """These are among the requirements too, since only the target tells whether their markers hold."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -68,6 +81,7 @@ class Requirements:
             unread=_each_once(part.unread for part in parts),
             config_settings=_each_once(part.config_settings for part in parts),
             fixed=frozenset(_each_once(part.fixed for part in parts)),
+            missing=_each_once(part.missing for part in parts),
         )
 
 

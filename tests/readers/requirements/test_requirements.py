@@ -59,7 +59,6 @@ def test_a_file_with_everything(tmp_path):
         ("-r 'open", "line 1"),
         ("-r absent.txt", "line 1: absent.txt is not a file"),
         ("-r r.txt", "includes itself"),
-        ("./absent", "line 1: ./absent does not exist"),
         ("torch\x1b[2J", "control character"),
         pytest.param("torch==" + "9" * 5000, "line 1: .* limit of 4000 characters", id="long version"),
         pytest.param("-r " + "a" * 300, "is not a file", id="long name"),

@@ -17,6 +17,7 @@ from ftenv.core.requirements import Requirements
 from ftenv.database.database import Database
 from ftenv.judge.evaluator.evaluate import overridable
 from ftenv.judge.planner.goal import Goal
+from ftenv.readers.requirements.missing import refuse_missing_paths
 
 
 def make_goal(
@@ -39,6 +40,7 @@ def make_goal(
         wanted.python,
         own_python=request.resolver == "pip-tools",
     )
+    refuse_missing_paths(wanted, target.markers)
 
     upgrading = frozenset(() if request.upgrade_all else map(canonicalize_name, request.upgrade))
     kept = kept_pins(previous, request, upgrading)

@@ -17,6 +17,7 @@ from ftenv.core.secrets.variables import watch
 from ftenv.database.packages import Packages
 from ftenv.readers.config import CONFIG_NAME, Config, read_config
 from ftenv.readers.requirements.formats import read_file
+from ftenv.readers.requirements.missing import refuse_missing_paths
 from ftenv.readers.requirements.specs import read_listed, read_spec
 from ftenv.system.settings.remote import fetch_text
 
@@ -86,6 +87,8 @@ def read_request(
     request = with_settings(request, origin.config, recorded, repeats_the_lock=origin.is_the_lock)
 
     listed = read_lists(origin, request.extras or (), request.groups or (), packages, offline=request.offline)
+    if request.check and previous:  # a new lock waits for its own target
+        refuse_missing_paths(listed, previous.target.markers)
     project_folders = [request.folder, *(file.parent for file in origin.files), Path()]
     wanted = Requirements.joined([listed, projects_python(project_folders)])
 

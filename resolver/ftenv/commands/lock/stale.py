@@ -13,6 +13,7 @@ from ftenv.core.finding import Finding, NotChecked, Report, Severity, derived
 from ftenv.core.lock import LOCK_NAME, Lock
 from ftenv.database.database import Database
 from ftenv.readers.config import Config
+from ftenv.readers.requirements.missing import refuse_missing_paths
 
 
 def stale_report(lock: Lock, path: Path, database: Database, *, force: bool) -> Report:
@@ -37,6 +38,7 @@ def _against_its_own_request(lock: Lock, path: Path, database: Database) -> list
     folder = path.parent
     origin = origin_in_lock(lock, path, Config())
     wanted = read_lists(origin, lock.request.extras, lock.request.groups, database.packages, offline=True)
+    refuse_missing_paths(wanted, lock.target.markers)
     record = with_lists(lock.request, wanted, folder)
     return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
 
@@ -46,7 +48,7 @@ def _against_the_project(lock: Lock, path: Path, database: Database) -> list[str
     if path.name != LOCK_NAME:
         return []
     folder = path.parent
-    request = LockRequest(folder=folder, offline=True)
+    request = LockRequest(folder=folder, offline=True, check=True)
     origin = find_origin(request, lock, database.packages)
     request, wanted = read_request(request, origin, lock, database.packages)
     record = stored_request(request, origin, wanted)

@@ -70,14 +70,12 @@ def read_pyproject(
         lines += _extra_lines(project, extra, path)
     listed = read_listed(lines, path)
 
-    expanded = _expand_own_extras(listed.requirements, project, path)
-    requirements = tuple(dict.fromkeys(expanded))
+    listed = _expand_own_extras(listed, project, path)
     return replace(
         listed,
-        requirements=requirements,
         indexes=file.tool.poetry.indexes(),
         python=_python_limits(file, path),
-        unread=(*listed.unread, *_sources_not_followed(file, requirements, path)),
+        unread=(*listed.unread, *_sources_not_followed(file, listed.requirements, path)),
     )
 
 
@@ -167,17 +165,19 @@ def _extra_lines(project: _Project, extra: str, path: Path) -> list[str]:
     return known[name]
 
 
-def _expand_own_extras(requirements: Collection[Requirement], project: _Project, path: Path) -> Iterator[Requirement]:
-    """Yield the requirements, with each mention of the project itself replaced by what its extras require.
+def _expand_own_extras(wanted: Requirements, project: _Project, path: Path) -> Requirements:
+    """Return `wanted`, with each mention of the project itself replaced by what its extras require.
 
     `all = ["project[train]"]` names this project's own extra, and not a package on the index.
     """
-    pending = deque(requirements)
+    expanded = []
+    missing = list(wanted.missing)
+    pending = deque(wanted.requirements)
     seen = set()
     while pending:
         requirement = pending.popleft()
         if not _is_the_project(requirement, project):
-            yield requirement
+            expanded.append(requirement)
             continue
         for extra in sorted(requirement.extras):
             mention = (extra, str(requirement.marker or ""))
@@ -185,9 +185,11 @@ def _expand_own_extras(requirements: Collection[Requirement], project: _Project,
                 continue
             seen.add(mention)
             listed = read_listed(_extra_lines(project, extra, path), path)
+            missing += listed.missing
             for inner in listed.requirements:
                 inner.marker = _inherited_marker(inner, requirement.marker, project)
                 pending.append(inner)
+    return replace(wanted, requirements=tuple(dict.fromkeys(expanded)), missing=tuple(dict.fromkeys(missing)))
 
 
 def _is_the_project(requirement: Requirement, project: _Project) -> bool:

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_text
 from ftenv.core.finding import NotChecked
-from ftenv.core.requirements import Requirements, Source
+from ftenv.core.requirements import MissingPath, Requirements, Source
 from ftenv.core.secrets.text import excerpt, scrub
 from ftenv.core.secrets.variables import VARIABLE, expand, watch
 from ftenv.core.urls import local_path, location
@@ -39,13 +39,14 @@ class _Place:
     is_absolute: bool = False
     """Whether it was written as an absolute path."""
     notes: tuple[NotChecked, ...] = ()
+    missing: tuple[MissingPath, ...] = ()
 
 
 def read_spec(text: str, where: str, *bases: Path) -> Requirements:
     """Read a requirement, or a URL or path with an optional `-e `.
 
     `where` starts the message if the text is none of them. A path starts from the first of `bases` that has a
-    package there.
+    package there. One that is nowhere is listed in `missing`.
     """
     if len(text) > MAX_LENGTH:
         raise InputError(f"{where}: the requirement is longer than the limit of {MAX_LENGTH} characters")
@@ -132,10 +133,10 @@ def _parse(text: str, where: str, bases: Sequence[Path], *, editable: bool) -> R
 
     if named and not place.editable:
         requirement = _requirement(f"{named['name']} @ {place.url}", marker)
-        return Requirements(requirements=(requirement,), unread=place.notes, fixed=fixed)
+        return Requirements(requirements=(requirement,), unread=place.notes, fixed=fixed, missing=place.missing)
     extras = _split_extras(named["name"])[1] if named else place.extras
     source = Source(url=place.url, editable=place.editable, extras=extras, marker=str(marker or ""))
-    return Requirements(sources=(source,), unread=place.notes, fixed=fixed)
+    return Requirements(sources=(source,), unread=place.notes, fixed=fixed, missing=place.missing)
 
 
 def _requirement(text: str, marker: Marker | None) -> Requirement:
@@ -193,8 +194,11 @@ def _local_place(written: str, where: str, bases: Sequence[Path], *, editable: b
 
     # os.path, since pathlib raises if the name is too long.
     existing = [base for base in bases if os.path.exists(base / path)]  # noqa: PTH110
+    is_absolute = Path(path).is_absolute()
     if not existing:
-        raise InputError(f"{where}: {excerpt(path, 200)} does not exist")
+        url = location(path, bases[0])
+        missing = MissingPath(url, path, where)
+        return _Place(url=url, editable=editable, extras=extras, is_absolute=is_absolute, missing=(missing,))
     with_a_package = [base for base in existing if _is_a_package(base / path)]
     base = with_a_package[0] if with_a_package else existing[0]
 
@@ -205,7 +209,7 @@ def _local_place(written: str, where: str, bases: Sequence[Path], *, editable: b
     full_path = str(local_path(url))
     if re.search(_UNDECODED, full_path):
         raise InputError(f"{where}: {full_path!a} is not UTF-8; rename it, since uv cannot open it")
-    return _Place(url=url, editable=editable, extras=extras, is_absolute=Path(path).is_absolute())
+    return _Place(url=url, editable=editable, extras=extras, is_absolute=is_absolute)
 
 
 def _is_a_package(path: Path) -> bool:
