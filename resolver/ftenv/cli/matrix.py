@@ -130,13 +130,14 @@ def check_command(
 @app.command("refresh")
 def refresh_command(
     tables: Annotated[
-        list[str] | None, argument(metavar="TABLE...", help="A package, contracts, frames or releases. Default: all.")
+        list[str] | None,
+        argument(metavar="TABLE...", help="A package, contracts, frames, releases or declared. Default: all."),
     ] = None,
     folder: Annotated[Path, option("--output", "-o", metavar="DIR", help="The database.")] = Path("matrices"),
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> int:
-    """Regenerate the builds, contracts, frames and releases in DIR from the package index.
+    """Regenerate the builds, contracts, frames, releases and declared requirements in DIR from the package index.
 
     \b
     Example: ftenv matrix refresh torch triton -o newer

@@ -101,11 +101,21 @@ class Covered(Record, frozen=True):
     stubbed: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
 
 
+class DeclaredScope(Record, frozen=True):
+    """Which releases and extras `declared/` holds. `coverage.toml` describes the fields."""
+
+    since: datetime.date = datetime.date.min
+    oldest: dict[str, Version] = {}  # noqa: RUF012
+    skipped_extras: tuple[str, ...] = ()
+    skipped_extras_of: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+
+
 class Coverage(Record, frozen=True):
-    """`coverage.toml`: the packages that are mined, and the owners of other modules."""
+    """`coverage.toml`: the packages that are mined, the owners of other modules, and the scope of `declared/`."""
 
     packages: dict[str, Covered]
     modules: dict[str, str] = {}  # noqa: RUF012
+    declared: DeclaredScope = DeclaredScope()
 
     def modules_of(self, package: str) -> tuple[str, ...]:
         """Return the top-level modules of a mined package."""

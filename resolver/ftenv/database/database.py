@@ -16,6 +16,7 @@ from ftenv.core.finding import Evidence
 from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, IndexBuilds, TorchBuild, TritonBuild
 from ftenv.database.checks import CHECKS_NAME, Checks, load_checks
 from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
+from ftenv.database.declared import Declared
 from ftenv.database.folders import Folders
 from ftenv.database.hardware import Family, GpuModel, Hardware, Instance, Toolkit
 from ftenv.database.packages import Packages
@@ -107,6 +108,29 @@ class Database:
     @cached_property
     def _shipped(self) -> dict[str, ShippedReleases]:
         return _read_by_name(self.folders.files("releases"), ShippedReleases)
+
+    def declared(self, package: str) -> Declared | None:
+        """Return what the package's releases declare. Its file is read when it is first asked for."""
+        path = self._declared_paths.get(package)
+        if path is None:
+            return None
+        if package not in self._declared:
+            self._declared[package] = read_one(path, Declared)
+        return self._declared[package]
+
+    @cached_property
+    def declared_packages(self) -> frozenset[str]:
+        """The packages that have a file in `declared/`."""
+        return frozenset(self._declared_paths)
+
+    @cached_property
+    def _declared_paths(self) -> dict[str, Path]:
+        return {path.stem: path for path in self.folders.files_or_bundled("declared")}
+
+    @cached_property
+    def _declared(self) -> dict[str, Declared]:
+        """The files that have been read so far."""
+        return {}
 
     @cached_property
     def coverage(self) -> Coverage:

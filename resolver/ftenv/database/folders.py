@@ -11,6 +11,7 @@ _PARTS = (
     "hardware",
     "builds",
     "contracts",
+    "declared",
     "rules",
     "stacks",
     "symptoms",
@@ -28,6 +29,11 @@ _PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 def bundled_folder() -> Path:
     """Return the folder of the database that ships with ftenv."""
     return Path(import_module("ftenv.database.matrices").__path__[0])
+
+
+def is_database(folder: Path) -> bool:
+    """Return whether `folder` has any part of a database."""
+    return any((folder / name).exists() for name in _PARTS)
 
 
 class Folders(Struct, frozen=True):
@@ -63,6 +69,10 @@ class Folders(Struct, frozen=True):
         if path.exists():
             return path
         return bundled_folder() / name
+
+    def files_or_bundled(self, folder: str) -> list[Path]:
+        """Return the files of a folder that even a whole database may leave out."""
+        return self.files(folder) or Folders.of(None).files(folder)
 
     def files(self, folder: str) -> list[Path]:
         """Return the TOML files that the layers have in `folder`, sorted by name."""

@@ -10,6 +10,7 @@ from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
 from ftenv.core.versions import NEGATABLE
 from ftenv.database.database import Database
+from ftenv.database.declared_lint import lint_declared
 from ftenv.database.extensions import read_extensions
 from ftenv.database.hardware import Hardware, name_words
 from ftenv.database.images import read_image_knowledge
@@ -29,6 +30,7 @@ def lint_database(database: Database) -> Iterator[str]:
             yield f"symptom {symptom.id}: {problem}"
     yield from _references(database)
     yield from _shipped_releases(database)
+    yield from lint_declared(database)
     yield from _files_read_on_demand(database)
 
 

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from ftenv.database.contracts import Kind
 from ftenv.maintain.mine.conditions import ABSENT, NEVER, InstallCondition, ReleasesByPackage, both, one_of
-from ftenv.maintain.mine.reach import Need
+from ftenv.maintain.mine.reach import ReachedUse
 from ftenv.maintain.mine.references import top_module_of
 from ftenv.maintain.mine.survey import Declared, Question, Reply
 
@@ -46,7 +46,7 @@ class Providers:
     """The package that holds each top module."""
     gaps: Mapping[Question, Gap]
 
-    def breakages(self, need: Need, user: str, declared: Declared) -> Iterator[Breakage]:
+    def breakages(self, need: ReachedUse, user: str, declared: Declared) -> Iterator[Breakage]:
         """Yield each way in which `need` can fail for the package `user`.
 
         `declared` is what the release that has the need requires.

@@ -8,7 +8,7 @@ from ftenv.database.contracts import Contract
 from ftenv.maintain.mine.breakage import Breakage, Providers
 from ftenv.maintain.mine.conditions import one_of
 from ftenv.maintain.mine.contract_set import ContractSet
-from ftenv.maintain.mine.reach import Need, Needs
+from ftenv.maintain.mine.reach import Needs, ReachedUse
 from ftenv.maintain.mine.references import top_module_of
 from ftenv.maintain.mine.survey import ReleaseNeeds
 
@@ -46,7 +46,7 @@ class Linker:
         self._import_needs = import_needs
         self._blocking = ContractSet(user, providers.releases)
         self._for_diagnosis = ContractSet(user, providers.releases)
-        self._indirect_by_import: dict[Need, _Indirect] = {}
+        self._indirect_by_import: dict[ReachedUse, _Indirect] = {}
 
     def link(self) -> Linked:
         for position, release in enumerate(self._own_needs.get(self._user, ())):
@@ -89,7 +89,7 @@ class Linker:
             if self._providers.can_resolve(breakage, release.declared):
                 self._blocking.add(position, breakage, occurrence.module)
 
-    def _broken_by_import(self, need: Need) -> _Indirect:
+    def _broken_by_import(self, need: ReachedUse) -> _Indirect:
         """Return what breaks inside another package when the user imports this from it."""
         middle = self._providers.owners[top_module_of(need.reference)]
         found: _Indirect = {}

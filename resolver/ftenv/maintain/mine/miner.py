@@ -17,7 +17,7 @@ from ftenv.database.contracts import Contract, Coverage, Mined
 from ftenv.maintain.mine.archive import Published, published
 from ftenv.maintain.mine.breakage import Gap, Providers, find_gap
 from ftenv.maintain.mine.link import ImportNeeds, Linker, OwnNeeds
-from ftenv.maintain.mine.reach import Need
+from ftenv.maintain.mine.reach import ReachedUse
 from ftenv.maintain.mine.references import top_module_of
 from ftenv.maintain.mine.survey import Question, ReleaseNeeds, Survey
 
@@ -135,7 +135,7 @@ class _Miner:
                     gaps[question] = gap
         return gaps
 
-    def _provider_of(self, need: Need) -> str:
+    def _provider_of(self, need: ReachedUse) -> str:
         return self._owners[top_module_of(need.reference)]
 
     def _ask_each_release(self, package: str, what: str, ask: Callable[[Published], T]) -> list[T]:
@@ -150,7 +150,7 @@ class _Miner:
         return answers
 
 
-def _every_need(own_needs: OwnNeeds, import_needs: ImportNeeds) -> Iterator[Need]:
+def _every_need(own_needs: OwnNeeds, import_needs: ImportNeeds) -> Iterator[ReachedUse]:
     for package, releases in own_needs.items():
         for release in releases:
             yield from release.ordinary

@@ -22,7 +22,7 @@ _VERSION_CHECKS = "transformers.dependency_versions_check"
 
 
 @dataclass(frozen=True)
-class Need:
+class ReachedUse:
     """Something of another package's that the code uses whenever `condition` holds."""
 
     kind: Literal["import", "attribute", "keyword", "version"]
@@ -32,7 +32,7 @@ class Need:
     keyword: str = ""
 
 
-Needs = dict[Need, str]
+Needs = dict[ReachedUse, str]
 """Each with the module that has it."""
 
 
@@ -93,7 +93,7 @@ class Walk:
                         found = dict.fromkeys(needs, module) | found
         return found
 
-    def _possible_needs(self, use: Use, module: str, owner: Found | None) -> list[Need]:
+    def _possible_needs(self, use: Use, module: str, owner: Found | None) -> list[ReachedUse]:
         """Return what a use needs if the run ever gets there."""
         condition = self._guards.condition_of(module, use.guards)
         if condition is None or condition == NEVER or use.kind in ("raise", "require"):
@@ -197,19 +197,19 @@ class Walk:
         found = self._names.find(f"{module}:{class_name}")
         return found if isinstance(found, Found) else None
 
-    def _needs_of(self, use: Use, target: Foreign, condition: InstallCondition) -> list[Need]:
+    def _needs_of(self, use: Use, target: Foreign, condition: InstallCondition) -> list[ReachedUse]:
         if top_module_of(target.reference) not in self._owners:
             return []
         if use.kind == "import" or use.kind == "attribute":
-            return [Need(use.kind, condition, target.reference)]
-        return [Need("keyword", condition, target.reference, keyword) for keyword in use.keywords]
+            return [ReachedUse(use.kind, condition, target.reference)]
+        return [ReachedUse("keyword", condition, target.reference, keyword) for keyword in use.keywords]
 
     def _note_refusal(self, condition: InstallCondition | None, module: str) -> None:
         """Note that `module` raises under `condition`, if that is about releases which are installed."""
         if condition is None or condition in (ALWAYS, NEVER):
             return
         if all(positions - {ABSENT} for _, positions in condition):
-            self.needs.setdefault(Need("version", condition), module)
+            self.needs.setdefault(ReachedUse("version", condition), module)
 
     def _note_requirement(self, text: str, condition: InstallCondition, module: str) -> None:
         try:

@@ -14,20 +14,26 @@ from ftenv.system.settings.tools import pip_settings, uv_settings
 class RefreshRequest:
     folder: Path
     tables: Sequence[str] = ()
-    """Packages, or contracts, frames or releases. By default, all."""
+    """Packages, or contracts, frames, releases or declared. By default, all."""
 
 
 def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
     """Regenerate tables from the package index, and return the files that were written."""
     try:
         from ftenv.maintain.refresh.contracts import refresh_contracts
+        from ftenv.maintain.refresh.declared import refresh_declared
         from ftenv.maintain.refresh.frames import refresh_frames
         from ftenv.maintain.refresh.releases import refresh_releases
         from ftenv.maintain.refresh.tables import PACKAGES, refresh_table
     except ModuleNotFoundError as error:
         raise InputError(f"this needs {error.name}: install ftenv with its `refresh` extra") from None
 
-    mined = {"contracts": refresh_contracts, "frames": refresh_frames, "releases": refresh_releases}
+    mined = {
+        "contracts": refresh_contracts,
+        "frames": refresh_frames,
+        "releases": refresh_releases,
+        "declared": refresh_declared,
+    }
     known = (*PACKAGES, *mined)
     for name in request.tables:
         if name not in known:

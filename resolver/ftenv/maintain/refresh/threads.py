@@ -10,9 +10,9 @@ Result = TypeVar("Result")
 _THREADS = 4
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int = _THREADS) -> list[Result]:
     """Return the function's result for each item, in order. After a failure, no further item is started."""
-    pool = ThreadPoolExecutor(_THREADS)
+    pool = ThreadPoolExecutor(threads)
     try:
         # The context holds the variables that count as secrets, which the function needs in order to scrub text.
         futures = [pool.submit(contextvars.copy_context().run, function, item) for item in items]
