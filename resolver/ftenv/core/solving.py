@@ -2,12 +2,12 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from packaging.version import Version
 
-from ftenv.core.errors import NoSolutionError
+from ftenv.core.errors import FtenvError, NoSolutionError
 from ftenv.core.indexes import Indexes
 from ftenv.core.pin import Pin
 
@@ -18,24 +18,30 @@ class ConflictError(NoSolutionError):
     """The solver proved that the problem has no solution. The message is the solver's own."""
 
 
+class UnbuildableError(FtenvError):
+    """An sdist failed to tell its requirements. The problem may have a solution without that release."""
+
+    def __init__(self, pin: Pin, cause: str) -> None:
+        super().__init__(
+            f"{pin.name} {pin.version} has no wheel for the target, and its sdist fails to build:\n{cause}"
+        )
+        self.pin = pin
+        self.cause = cause
+        """The last lines of the build's own error."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One question to a solver."""
 
     requirements: tuple[str, ...]
+    """The solver decides earlier ones first."""
     constraints: tuple[str, ...] = ()
     preferred: tuple[Pin, ...] = ()
     """Versions that the solver keeps wherever they fit."""
     find_links: tuple[str, ...] = ()
     provided: tuple[Pin, ...] = ()
     """Packages that the solver takes as they are: present, and in need of nothing."""
-
-    def extends(self, other: "Problem") -> bool:
-        """Return whether this is `other` with more requirements, and with no constraint lifted."""
-        adds_requirements = set(self.requirements) > set(other.requirements)
-        keeps_constraints = set(self.constraints) >= set(other.constraints)
-        the_rest = replace(self, requirements=other.requirements, constraints=other.constraints)
-        return adds_requirements and keeps_constraints and the_rest == other
 
 
 class Solver(Protocol):
@@ -44,7 +50,7 @@ class Solver(Protocol):
     def solve(self, problem: Problem) -> tuple[Pin, ...]:
         """Return a pin for every package that the problem needs.
 
-        Raises ConflictError, UnreachableError, or FtenvError if the solver itself failed.
+        Raises ConflictError, UnbuildableError, UnreachableError, or FtenvError if the solver itself failed.
         """
 
 
@@ -57,6 +63,16 @@ class PackageIndex(Protocol):
 
     def hashed(self, pins: Sequence[Pin], problem: Problem) -> tuple[Pin, ...]:
         """Return `pins`, which answer `problem`, with the hashes of their files."""
+
+    def requirements(self, pins: Sequence[Pin], problem: Problem) -> Mapping[str, tuple[tuple[str, str], ...]]:
+        """Return the name and the specifier text of each requirement of each of `pins`, which answer `problem`.
+
+        Markers and the requested extras are applied, and the problem's constraints are left out. A name can come more
+        than once. The text is empty for no limit or a URL. What cannot be learned is left out.
+        """
+
+    def newest(self, requirement: str, find_links: tuple[str, ...]) -> Version | None:
+        """Return the newest release that meets `requirement`, as a wheel or an sdist."""
 
     def newest_wheel(self, requirement: str) -> Version | None:
         """Return the newest release that meets `requirement` and has a wheel."""

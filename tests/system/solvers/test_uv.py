@@ -37,7 +37,7 @@ def test_an_unreadable_sdist_gets_the_requirements_in_the_database(solve, tmp_pa
     build_wheel(tmp_path / "files", "left", "1.0")
     build_sdist(tmp_path / "files", "kernels", "2.0", files=NO_BACKEND, metadata_version="2.1")
     packages = load_database().packages
-    with pytest.raises(FtenvError, match="Failed to build `kernels"):
+    with pytest.raises(FtenvError, match="has no wheel"):
         solve("kernels", packages)
     kernels = replace(packages.compiled["flash-attn"], requires=("left",))
     assert solve("kernels", replace(packages, compiled={"kernels": kernels})) == ["kernels==2.0", "left==1.0"]

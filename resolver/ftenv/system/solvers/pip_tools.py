@@ -7,20 +7,27 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import InvalidSdistFilename, parse_sdist_filename
+
 from ftenv.core.errors import FtenvError, InputError, UnreachableError
 from ftenv.core.indexes import Indexes
 from ftenv.core.pin import Pin
 from ftenv.core.secrets.text import scrub
-from ftenv.core.solving import ConflictError, Problem
+from ftenv.core.solving import ConflictError, Problem, UnbuildableError
 from ftenv.core.target import Target
 from ftenv.core.versions import minor
 from ftenv.system.solvers.answers import read_answer
+from ftenv.system.solvers.builds import last_lines
 from ftenv.system.solvers.staging import own_python_command, staged
 from ftenv.system.solvers.uv import Uv
 
 _CONFLICT = re.compile(r"ResolutionImpossible|DistributionNotFound|No matching distribution|conflicting dependencies")
 _CONFLICT_CAUSES = re.compile(r"The conflict is caused by:\n((?:\S+ {2,}\S.*\n)+)")
 _UNREACHABLE = re.compile(r"^.*Could not fetch URL (?!.*\b404 Client Error).*", re.MULTILINE)
+_UNDATED = re.compile(r"does not provide upload-time metadata")
+_TIMESTAMP = re.compile(r"^\S+ ", re.MULTILINE)
+_FAILED_BUILD = re.compile(r"^ *ERROR: .* exited with \d+$", re.MULTILINE)
+_SDIST = re.compile(r"^ *(?:Downloading|Using cached|Processing) (?:\S*/)?(\S+\.(?:tar\.gz|zip))\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,10 @@ class PipTools:
     target: Target
     indexes: Indexes
     hasher: Uv
-    """Reads hashes off the index's pages. Behind a mirror, pip-tools would download every platform's wheels."""
+    """Reads hashes off the index's pages. Behind a mirror, pip-tools would download every platform's wheels.
+
+    Its `as_of` holds for pip-tools too.
+    """
 
     def __post_init__(self) -> None:
         found = f"Python {minor(platform.python_version())} on {sys.platform} {platform.machine()}"
@@ -53,6 +63,8 @@ class PipTools:
     def _run(self, arguments: list[str], log_file: Path) -> subprocess.CompletedProcess[str]:
         command = [*own_python_command(), "-m", "piptools", "compile", *arguments, *self.indexes.trust_flags()]
         command += ["--no-config", "--no-emit-options", "--allow-unsafe", "--strip-extras", "--no-color"]
+        if self.hasher.cutoff:
+            command.append(f"--uploaded-prior-to={self.hasher.cutoff}")
         command += ["--pip-args", f"--no-input --retries 2 --log '{log_file}'"]
         return subprocess.run(
             command,
@@ -69,12 +81,32 @@ def _error_from(stderr: str, log: str) -> FtenvError:
     if failed_fetch := _UNREACHABLE.search(log):
         return UnreachableError(f"the package index cannot be reached. pip says: {scrub(failed_fetch[0].strip())}")
 
+    if _UNDATED.search(stderr):
+        return InputError("pip-tools locks as of a date only if every index and link gives upload times; use uv")
+    if unbuildable := _unbuildable(log):
+        return unbuildable
+
     above_traceback = stderr.partition("Traceback (most recent call last)")[0].strip()
     last_line = stderr.strip().rpartition("\n")[2]
     message = scrub(above_traceback or last_line)
     if _CONFLICT.search(stderr):
         return ConflictError(scrub(_conflict_causes(log)) or message)
     return FtenvError(f"pip-tools failed: {message}")
+
+
+def _unbuildable(log: str) -> UnbuildableError | None:
+    """Return the error for an sdist whose build failed. pip stops there, so it is the last one in the log."""
+    log = _TIMESTAMP.sub("", log)
+    build = _FAILED_BUILD.search(log)
+    sdists = _SDIST.findall(log)
+    if not build or not sdists:
+        return None
+    try:
+        name, version = parse_sdist_filename(sdists[-1])
+    except InvalidSdistFilename:
+        return None
+    output = log[: build.start()].rpartition("Running command ")[2].partition("\n")[2]
+    return UnbuildableError(Pin(name, version), last_lines(scrub(output)))
 
 
 def _conflict_causes(log: str) -> str:

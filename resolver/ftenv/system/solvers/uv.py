@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 from uv import find_uv_bin
 
@@ -20,19 +22,24 @@ from ftenv.core.pin import Pin
 from ftenv.core.secrets.text import scrub
 from ftenv.core.secrets.urls import without_login
 from ftenv.core.secrets.variables import expand
-from ftenv.core.solving import Problem
+from ftenv.core.solving import ConflictError, Problem, UnbuildableError
 from ftenv.core.target import Target
+from ftenv.core.urls import local_path
 from ftenv.database.packages import Packages
-from ftenv.system.settings.tools import uv_settings
+from ftenv.system.settings.tools import uv_has_limits, uv_settings
 from ftenv.system.solvers.answers import read_answer
 from ftenv.system.solvers.staging import staged
-from ftenv.system.solvers.uv_failures import error_from, failed_build
+from ftenv.system.solvers.uv_failures import error_from, solving_error_from
+from ftenv.system.solvers.uv_log import LOG_VARIABLES, Requirements, ResolverLog
 
 _IGNORED_VARIABLES = (
     "UV_TORCH_BACKEND",  # ftenv picks the torch build; uv's own choice goes by the driver alone
     "UV_VENV_CLEAR",  # it would empty the whole folder
+    "UV_LOG_CONTEXT",  # it changes the form of the log
 )
 _MANYLINUX = (17, 28, *range(31, 41))  # the glibc 2.x levels that --python-platform accepts
+_PYTORCH_INDEX = re.compile(r"/(cpu|cu\d+)/?$")
+_PROJECT_NAME = re.compile(r"[\w.-]*")
 
 _Listing = dict[str, dict[str, Any]]
 """The packages of a pylock, by name."""
@@ -51,10 +58,22 @@ def run_uv(
     `indexes` are those that head the list of requirements, some of which uv does not take from there.
     `variables` are added to uv's environment.
     """
-    indexes = indexes or Indexes()
+    done = _run(arguments, indexes or Indexes(), stdin, echo, variables or {})
+    if done.returncode:
+        raise error_from(done.stderr)
+    return done.stdout
+
+
+def _run(
+    arguments: Sequence[str],
+    indexes: Indexes,
+    stdin: str,
+    echo: Callable[[str], None] | None,
+    variables: Mapping[str, str],
+) -> subprocess.CompletedProcess[str]:
     with subprocess.Popen(
         [find_uv_bin(), "--color=never", *arguments, *indexes.trust_flags()],
-        env={**_environment(indexes), **(variables or {})},
+        env={**_environment(indexes), **variables},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT if echo else subprocess.PIPE,
@@ -70,9 +89,7 @@ def run_uv(
             process.wait()
         finally:
             process.terminate()
-    if process.returncode:
-        raise error_from(messages)
-    return output
+    return subprocess.CompletedProcess(arguments, process.returncode, output, messages)
 
 
 def _environment(indexes: Indexes) -> dict[str, str]:
@@ -111,6 +128,12 @@ def hash_of(file: dict[str, Any]) -> str:
 
 
 @dataclass(frozen=True)
+class _Answer:
+    pins: tuple[Pin, ...]
+    log: ResolverLog
+
+
+@dataclass(frozen=True)
 class Uv:
     """Solves for one target, and answers questions about the index. It remembers what it has learned."""
 
@@ -118,14 +141,38 @@ class Uv:
     indexes: Indexes
     packages: Packages
     offline: bool = False
+    as_of: datetime.date | None = None
+    """Every question is asked as at the end of this day, in UTC."""
     _unreadable_sdists: set[Pin] = field(default_factory=set, compare=False)
     _project_names: dict[str | None, str] = field(default_factory=dict, compare=False)
-    _answers: dict[Problem, tuple[Pin, ...]] = field(default_factory=dict, compare=False)
-    _listings: dict[object, _Listing] = field(default_factory=dict, compare=False)
+    _answers: dict[Problem, _Answer] = field(default_factory=dict, compare=False)
+    _fetched: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, compare=False)
+    """The packages whose pages this process has fetched, each with the links that it read beside them."""
+    _listings: dict[tuple[Pin, tuple[str, ...]], dict[str, Any]] = field(default_factory=dict, compare=False)
+
+    @property
+    def cutoff(self) -> str | None:
+        """The moment from which uploads are passed over."""
+        if self.as_of is None:
+            return None
+        return f"{self.as_of}T23:59:59.999Z"
 
     @property
     def compile(self) -> list[str]:
-        """The start of a `uv pip compile` command for the target."""
+        """The start of a `uv pip compile` command for the target and the day."""
+        command = self._compile_for_target()
+        if self.cutoff:
+            command.append(f"--exclude-newer={self.cutoff}")
+            if self._names_a_pytorch_index():
+                command += [f"--exclude-newer-package={name}=false" for name in ("torch", *self.packages.companions)]
+        return command
+
+    def _names_a_pytorch_index(self) -> bool:
+        """Return whether an index is laid out as PyTorch's, which may give no upload times."""
+        urls = (self.indexes.index_url or "", *self.indexes.extra_index_urls)
+        return any(_PYTORCH_INDEX.search(url) for url in urls)
+
+    def _compile_for_target(self) -> list[str]:
         glibc = self.target.glibc or Version("2.28")
         levels = [level for level in _MANYLINUX if level <= glibc.minor]
         level = max(levels, default=_MANYLINUX[0])
@@ -137,9 +184,18 @@ class Uv:
         return command
 
     def solve(self, problem: Problem) -> tuple[Pin, ...]:
-        pins = self._solve_from_cache(problem) or self._resolve(problem)
-        self._answers[problem] = pins
-        return pins
+        if problem not in self._answers:
+            self._answers[problem] = self._solve_from_cache(problem) or self._solve_from_index(problem)
+        return self._with_hashes_of_links(self._answers[problem].pins, problem)
+
+    def requirements(self, pins: Sequence[Pin], problem: Problem) -> Requirements:
+        """Return the name and the specifier text of each requirement that each pin has in this answer to `problem`."""
+        answer = self._answers.get(problem)
+        if answer is None or _releases(answer.pins) != _releases(pins):
+            answer = self._solve_again(pins, problem)
+        if answer is None:
+            return {pin.name: () for pin in pins}
+        return answer.log.requirements(pins)
 
     def hashed(self, pins: Sequence[Pin], problem: Problem) -> tuple[Pin, ...]:
         """Return another solver's answer to `problem`, with the hashes that the index lists."""
@@ -153,10 +209,24 @@ class Uv:
         via_by_name = {pin.name: pin.via for pin in pins}
         via_by_url = {pin.url: pin.via for pin in pins if pin.url}
         hashed = []
-        for pin in self._resolve(exactly_these, "--no-deps"):
+        answer = self._resolve(exactly_these, "--no-deps")
+        for pin in self._with_hashes_of_links(answer.pins, exactly_these):
             via = via_by_name.get(pin.name) or via_by_url.get(pin.url or "", ())
             hashed.append(replace(pin, via=via))
         return tuple(hashed)
+
+    def newest(self, requirement: str, find_links: tuple[str, ...]) -> Version | None:
+        """Return the newest release that meets `requirement`. uv reads only the index's page, and builds nothing."""
+        name = canonicalize_name(_PROJECT_NAME.findall(requirement)[0])
+        page_is_fresh = (name, find_links) in self._fetched and not self.offline
+        problem = Problem((requirement,), find_links=find_links)
+        try:
+            if page_is_fresh:
+                with suppress(UnreachableError):  # an index may forbid caching
+                    return self._versions(problem, "--offline").get(name)
+            return self._versions(problem).get(name)
+        except ConflictError:
+            return None
 
     def newest_wheel(self, requirement: str) -> Version | None:
         """Return the newest release that meets `requirement` and has a wheel for the target."""
@@ -168,7 +238,10 @@ class Uv:
 
         The result is empty if any of them had no release by then, or the index does not give upload times.
         """
-        flags = [f"--exclude-newer-package={name}={day}T00:00:00Z" for name, day in days.items()]
+        flags = []
+        for name, day in days.items():
+            moment = f"{day}T00:00:00Z"
+            flags.append(f"--exclude-newer-package={name}={min(moment, self.cutoff or moment)}")
         return self._newest(list(days), *flags)
 
     def uploaded(self, pins: Sequence[Pin], find_links: tuple[str, ...]) -> dict[str, datetime.date]:
@@ -182,9 +255,26 @@ class Uv:
 
     def without_wheels(self, pins: Sequence[Pin], find_links: tuple[str, ...]) -> set[str]:
         """Return those of the index's packages that must be built for the target."""
-        listing = self._listing(pins, find_links)
-        with_wheels = {name for name, package in listing.items() if package.get("wheels")}
-        return {pin.name for pin in pins if not pin.url} - with_wheels
+        selected: dict[tuple[str, str], str] = {}
+        for problem, answer in self._answers.items():
+            if problem.find_links == find_links:
+                selected |= answer.log.selected
+
+        unbuilt = set()
+        unknown = []
+        for pin in pins:
+            if pin.url:
+                continue
+            file = selected.get((pin.name, str(pin.version)), "")
+            if Pin(pin.name, pin.version) in self._unreadable_sdists:
+                unbuilt.add(pin.name)
+            elif not file:
+                unknown.append(pin)
+            elif not file.endswith(".whl"):
+                unbuilt.add(pin.name)
+
+        listing = self._listing(unknown, find_links)
+        return unbuilt | {pin.name for pin in unknown if not listing.get(pin.name, {}).get("wheels")}
 
     def pylock(self, pins: Sequence[Pin], find_links: tuple[str, ...], *flags: str) -> dict[str, Any]:
         """Return a PEP 751 document with the target's files for exactly these pins."""
@@ -196,49 +286,78 @@ class Uv:
 
     def pytorch_index(self) -> str:
         """Return the address of PyTorch's index, without a variant. uv knows it, and says it when it uses it."""
-        command = [*self.compile, "--torch-backend=cpu", "--no-deps", "--no-header", "--emit-index-annotation", "-"]
-        answer = run_uv(command, stdin="torch")
+        flags = ["--torch-backend=cpu", "--no-deps", "--no-header", "--emit-index-annotation", "-"]
+        answer = run_uv([*self._compile_for_target(), *flags], stdin="torch")
         return str(re.findall(r"# from (\S+)/cpu", answer)[0])
 
-    def _solve_from_cache(self, problem: Problem) -> tuple[Pin, ...] | None:
-        """Return an earlier answer plus some preferred releases, from uv's cache, so that no page is asked for twice.
+    def _solve_from_index(self, problem: Problem) -> _Answer:
+        answer = self._resolve(problem)
+        self._fetched.update((name, problem.find_links) for name, _ in answer.log.selected)
+        return answer
 
-        Offline, uv passes over the releases that it has not cached, so any other answer is discarded.
+    def _solve_from_cache(self, problem: Problem) -> _Answer | None:
+        """Return an answer from uv's cache, so that no page is asked for twice, if the index would give the same.
+
+        Offline, uv passes over the releases that it has not cached. So each pin must be preferred or be in an earlier
+        answer, and each release that uv passed over must have been passed over before.
         """
-        earlier_answers = [pins for solved, pins in self._answers.items() if problem.extends(solved)]
-        if not earlier_answers or self.offline:
+        if not self._answers or self.offline:
             return None
         try:
-            pins = self._resolve(problem, "--offline")
+            answer = self._resolve(problem, "--offline")
         except FtenvError:
             return None
-        before = {pin.requirement for pin in earlier_answers[-1]}
-        after = {pin.requirement for pin in pins}
-        preferred = {pin.requirement for pin in problem.preferred}
-        if before <= after <= before | preferred:
-            return pins
+        expected = _releases(problem.preferred) | _releases(problem.provided)
+        passed_over: set[tuple[str, str]] = set()
+        for earlier in self._answers.values():
+            expected |= _releases(earlier.pins)
+            passed_over |= earlier.log.passed_over(earlier.pins)
+        if _releases(answer.pins) <= expected and answer.log.passed_over(answer.pins) <= passed_over:
+            return answer
         return None
 
-    def _resolve(self, problem: Problem, *flags: str) -> tuple[Pin, ...]:
+    def _solve_again(self, pins: Sequence[Pin], problem: Problem) -> _Answer | None:
+        """Return uv's own way to another solver's answer, or None if it finds none."""
+        releases = tuple(pin for pin in pins if not pin.url and pin not in problem.provided)
+        exactly_these = Problem(
+            requirements=problem.requirements,
+            constraints=(*problem.constraints, *(pin.requirement for pin in releases)),
+            find_links=problem.find_links,
+            provided=problem.provided,
+        )
+        if not self.offline:
+            with suppress(FtenvError):
+                return self._resolve(exactly_these, "--offline")
+        try:
+            return self._resolve(exactly_these)
+        except (ConflictError, UnbuildableError):
+            return None
+
+    def _resolve(self, problem: Problem, *flags: str) -> _Answer:
         with staged(problem, self.indexes, self.packages, self._unreadable_sdists) as stage:
             try:
-                run_uv([*self.compile, *stage.arguments, "--generate-hashes", *flags], self.indexes)
-            except FtenvError as error:
+                log = self._run_resolver(*stage.arguments, "--generate-hashes", *flags)
+            except UnbuildableError as error:
                 if not self._learn_unreadable_sdist(error):
                     raise
                 return self._resolve(problem, *flags)
             pins = self._with_project_names(read_answer(stage.answer, problem.provided))
-        if self.indexes.find_links or problem.find_links:
-            return self._with_hashes_of_links(pins, problem)
-        return pins
+        has_other_constraints = bool(problem.constraints) and uv_has_limits()
+        return _Answer(pins, ResolverLog(log, problem.constraints, has_other_constraints))
 
-    def _learn_unreadable_sdist(self, error: FtenvError) -> bool:
+    def _run_resolver(self, *arguments: str) -> str:
+        """Run `uv pip compile`, and return its log."""
+        done = _run([*self.compile, *arguments], self.indexes, "", None, LOG_VARIABLES)
+        if done.returncode:
+            raise solving_error_from(done.stderr)
+        return done.stderr
+
+    def _learn_unreadable_sdist(self, error: UnbuildableError) -> bool:
         """Note the sdist that `error` is about, if a stand-in can replace it. Return whether that is news."""
-        replaceable = [name for name, package in self.packages.compiled.items() if package.requires]
-        sdist = failed_build(error, replaceable)
-        if sdist is None or sdist in self._unreadable_sdists:
+        compiled = self.packages.compiled.get(error.pin.name)
+        if not compiled or not compiled.requires or error.pin in self._unreadable_sdists:
             return False
-        self._unreadable_sdists.add(sdist)
+        self._unreadable_sdists.add(error.pin)
         return True
 
     def _with_project_names(self, pins: Sequence[Pin]) -> tuple[Pin, ...]:
@@ -254,7 +373,12 @@ class Uv:
 
     def _with_hashes_of_links(self, pins: Sequence[Pin], problem: Problem) -> tuple[Pin, ...]:
         """Add the hashes of --find-links files. uv leaves them out of a requirements file, but not out of a pylock."""
-        listing = self._listing([pin for pin in pins if pin not in problem.provided], problem.find_links)
+        links = (*self.indexes.find_links, *problem.find_links)
+        if not links:
+            return tuple(pins)
+        linked = _linked_packages(links, {pin.name for pin in pins})
+        wanted = [pin for pin in pins if (pin.name in linked or not pin.hashes) and pin not in problem.provided]
+        listing = self._listing(wanted, problem.find_links)
         hashed = []
         for pin in pins:
             listed_hashes = {hash_of(file) for file in files_of(listing.get(pin.name, {}))}
@@ -264,27 +388,49 @@ class Uv:
     def _newest(self, requirements: Sequence[str], *flags: str) -> dict[str, Version]:
         if not requirements:
             return {}
-        with staged(Problem(tuple(requirements)), self.indexes, self.packages) as stage:
-            try:
-                run_uv([*self.compile, *stage.arguments, "--no-deps", *flags], self.indexes)
-            except UnreachableError:
-                raise
-            except FtenvError:
-                return {}
+        try:
+            return self._versions(Problem(tuple(requirements)), *flags)
+        except UnreachableError:
+            raise
+        except FtenvError:
+            return {}
+
+    def _versions(self, problem: Problem, *flags: str) -> dict[str, Version]:
+        """Return the newest release for each requirement, whatever that needs itself."""
+        with staged(problem, self.indexes, self.packages) as stage:
+            self._run_resolver(*stage.arguments, "--no-deps", *flags)
             return {pin.name: pin.version for pin in read_answer(stage.answer) if pin.version}
 
     def _listing(self, pins: Sequence[Pin], find_links: tuple[str, ...]) -> _Listing:
         """Return the target's files for pins that uv has just solved, so that its cache usually has them all."""
-        from_index = [Pin(pin.name, pin.version) for pin in pins if not pin.url]
-        releases = tuple(pin for pin in from_index if pin not in self._unreadable_sdists)
-        if not releases:
-            return {}
-        key = (releases, find_links)
-        if key not in self._listings:
+        releases = [Pin(pin.name, pin.version) for pin in pins if not pin.url]
+        missing = [pin for pin in releases if (pin, find_links) not in self._listings]
+        if missing:
             cache_only = [] if self.offline else ["--offline"]  # uv refuses the flag twice
             try:
-                document = self.pylock(releases, find_links, *cache_only)
+                document = self.pylock(missing, find_links, *cache_only)
             except FtenvError:
-                document = self.pylock(releases, find_links)
-            self._listings[key] = {package["name"]: package for package in document["packages"]}
-        return self._listings[key]
+                document = self.pylock(missing, find_links)
+            packages = {package["name"]: package for package in document["packages"]}
+            for pin in missing:
+                self._listings[pin, find_links] = packages.get(pin.name, {})
+        return {pin.name: self._listings[pin, find_links] for pin in releases}
+
+
+def _releases(pins: Iterable[Pin]) -> set[str]:
+    return {pin.requirement for pin in pins}
+
+
+def _linked_packages(links: Iterable[str], names: set[str]) -> set[str]:
+    """Return those of the packages of which the --find-links may have a file."""
+    linked: set[str] = set()
+    for link in links:
+        last_part = link.rstrip("/").rpartition("/")[2]
+        if link.startswith("file:") and local_path(link).is_dir():
+            for file in local_path(link).iterdir():
+                linked.add(canonicalize_name(re.split(r"-\d", file.name)[0]))
+        elif last_part in names:  # one project's page on an index
+            linked.add(last_part)
+        else:
+            return names
+    return linked

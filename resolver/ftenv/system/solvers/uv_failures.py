@@ -7,7 +7,9 @@ from packaging.version import Version
 from ftenv.core.errors import FtenvError, InputError, UnreachableError
 from ftenv.core.pin import Pin
 from ftenv.core.secrets.text import scrub
-from ftenv.core.solving import ConflictError
+from ftenv.core.solving import ConflictError, UnbuildableError
+from ftenv.system.solvers.builds import last_lines
+from ftenv.system.solvers.uv_log import without_log
 
 _ERROR_START = re.compile(r"^error: ", re.MULTILINE)
 _UNREACHABLE = re.compile(
@@ -16,17 +18,17 @@ _UNREACHABLE = re.compile(
     r"|error reading a body from connection"
 )
 _BAD_INPUT = re.compile(r"Failed to parse|Couldn't parse|invalid value|Requirements contain conflicting URLs")
-_FAILED_BUILD = re.compile(r"Failed to build `([\w.-]+)==([\w.]+)`")
+_FAILED_BUILD = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==([\w.!+]+)`")
+_BUILD_OUTPUT = re.compile(r"^ *\[std(?:out|err)\]\n", re.MULTILINE)
+_HINT = re.compile(r"^ *hint: ", re.MULTILINE)
+_UNDATED = re.compile(r"(\S+) is missing an upload date")
 _SETUP_PY_TRACEBACK = re.compile(r"^( *)Traceback \(most recent call last\):\n(\1 .*\n)+", re.MULTILINE)
 
 
 def error_from(messages: str) -> FtenvError:
     """Return the error to raise for a uv command that failed and printed `messages`."""
-    if start := _ERROR_START.search(messages):
-        messages = messages[start.end() :]
-    text = scrub(messages.strip())
-
-    if _UNREACHABLE.search(text) and "build backend" not in text:
+    text = _error_text(messages)
+    if _is_unreachable(text):
         return UnreachableError(f"the package index cannot be reached. uv says: {text}")
     if text.startswith("No solution found"):
         cause = re.sub(r"\A.*\n\s*cause: ", "", text)
@@ -36,9 +38,27 @@ def error_from(messages: str) -> FtenvError:
     return FtenvError(f"uv failed: {_SETUP_PY_TRACEBACK.sub('', text)}")
 
 
-def failed_build(error: FtenvError, names: list[str]) -> Pin | None:
-    """Return the release that uv could not build, if `error` names one of these packages."""
-    for name, version in _FAILED_BUILD.findall(str(error)):
-        if name in names:
-            return Pin(name, Version(version))
-    return None
+def solving_error_from(messages: str) -> FtenvError:
+    """Return the error to raise for a solve that failed. The planner can go on after some that end an install."""
+    text = _error_text(messages)
+    build = _FAILED_BUILD.match(text)
+    if build and not _is_unreachable(text):
+        output = _BUILD_OUTPUT.split(text[build.end() :])[-1]
+        return UnbuildableError(Pin(build[1], Version(build[2])), last_lines(_HINT.split(output)[0]))
+
+    error = error_from(messages)
+    undated = _UNDATED.search(messages)
+    if undated and isinstance(error, ConflictError):
+        return InputError(f"a lock as of a date needs upload times, and the index gives none for {scrub(undated[1])}")
+    return error
+
+
+def _error_text(messages: str) -> str:
+    messages = without_log(messages)
+    if start := _ERROR_START.search(messages):
+        messages = messages[start.end() :]
+    return scrub(messages.strip())
+
+
+def _is_unreachable(text: str) -> bool:
+    return bool(_UNREACHABLE.search(text)) and "build backend" not in text

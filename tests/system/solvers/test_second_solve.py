@@ -1,4 +1,4 @@
-"""A solve that only adds to an earlier one may use uv's cache, but must give what the index would."""
+"""A later solve may use uv's cache, but must give what the index would."""
 
 import pytest
 from packaging.version import Version
