@@ -11,7 +11,7 @@ from typing import Any, Callable
 import torch
 import torch.distributed as dist
 
-from .report import ProofError, Report, require
+from .report import FlawError, ProofError, Report, require
 
 
 class Job:
@@ -51,6 +51,21 @@ class Job:
         if self.rank == 0:
             work()
         vars(self.report).update(vars(self.gather(self.report if self.rank == 0 else None)[0]))
+
+    def look_for_flaw(self, work: Callable[[], None]) -> None:
+        """As `lead`, but if a proof fails, every rank raises FlawError. The work must not talk to other ranks."""
+        flaws = []
+
+        def attempt() -> None:
+            try:
+                work()
+            except ProofError as error:
+                flaws.append(str(error))
+
+        self.lead(attempt)
+        found = self.gather(flaws)[0]
+        if found:
+            raise FlawError(found[0])
 
     def share(self, folder: Path) -> None:
         """Gives every node the files that any has written here, as a shared file system would."""

@@ -9,7 +9,7 @@ import torch
 from . import data, isolation, models, proofs, trainers
 from .job import Job
 from .packages import accepts
-from .report import require
+from .report import ProofError, require
 from .trainers import Recipe, Run
 
 MICRO_BATCHES = 3  # not 2, which a factor of the usual number of ranks could cancel
@@ -40,6 +40,11 @@ def accumulation(job: Job) -> None:
         proved = len(job.report.proofs)
         train_and_prove(job, Recipe(uneven=True), gradient_accumulation_steps=MICRO_BATCHES)
         job.report.proofs[proved:] = [proof for proof in job.report.proofs[proved:] if "uneven" in proof]
+
+
+def accum_plain(job: Job) -> None:
+    """Accumulation with a model that takes no loss keywords, as encoders and most remote code do not."""
+    job.look_for_flaw(lambda: _accumulate_without_loss_keywords(job))
 
 
 def train_and_prove(job: Job, recipe: Recipe, **options: Any) -> Any:
@@ -74,3 +79,30 @@ def _in_one_process(job: Job, spread: bool) -> None:
         job.report.prove(used == gpus, f"{used} device(s) in one process", f"wanted {gpus} device(s), found {used}")
         trainers.finish(job, trainer, run, models.trainable(model))
     proofs.like_one_process(job, recipe, settings, run, [run.batches])
+
+
+def _accumulate_without_loss_keywords(job: Job) -> None:
+    """The rows are of one length, so the mean of the micro-batches' means is the mean of one large batch."""
+    recipe, model = Recipe(), models.load(job)
+    _refuse_loss_keywords(model)
+    with isolation.alone(job):
+        settings = trainers.arguments(job, recipe, gradient_accumulation_steps=MICRO_BATCHES)
+        trainer = trainers.build(model, trainers.on_one_device(settings), ranks=1)
+        run = trainers.train(job, trainer)
+        trainers.finish(job, trainer, run, models.trainable(model))
+    try:
+        proofs.like_one_process(job, recipe, settings, run, [run.batches])
+    except ProofError as error:
+        raise ProofError(f"with a model that takes no loss keywords, {error}") from None
+
+
+def _refuse_loss_keywords(model: Any) -> None:
+    """The model then returns its mean over the micro-batch, and leaves the rest to Trainer."""
+    forward = model.forward
+
+    def plain_forward(input_ids: Any, attention_mask: Any = None, labels: Any = None) -> Any:
+        return forward(input_ids=input_ids, attention_mask=attention_mask, labels=labels)
+
+    model.forward = plain_forward
+    if hasattr(model, "accepts_loss_kwargs"):
+        model.accepts_loss_kwargs = False  # Trainer believes this before the signature

@@ -1,4 +1,4 @@
-"""What a scenario has to say, and the two ways in which it can stop."""
+"""What a scenario has to say, and the ways in which it can stop."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ class CannotRunError(Exception):
 
 class ProofError(Exception):
     """It ran, and the result is wrong."""
+
+
+class FlawError(ProofError):
+    """A wrong result that only some training meets. Every rank raises it together, so the launch can go on."""
 
 
 @dataclass

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import watch
-from .report import CannotRunError, Report, describe
+from .report import CannotRunError, FlawError, Report, describe
 
 if TYPE_CHECKING:
     from .job import Job
@@ -32,12 +32,14 @@ SCENARIOS = {
     "dataparallel": "replicated",
     "ddp": "replicated",
     "accumulation": "replicated",
+    "accum-plain": "replicated",
     "bf16": "precision",
     "fp16": "precision",
     "resume": "checkpoints",
     "lora": "adapters",
     "qlora": "adapters",
     "sft": "supervised",
+    "sft-eos": "supervised",
     "flash-attn": "precision",
     "fsdp1": "sharded",
     "fsdp2": "sharded",
@@ -103,6 +105,8 @@ def main() -> int:
                 play(job, scenario)
             except CannotRunError as reason:
                 outcome, detail = "skipped", str(reason)
+            except FlawError as flaw:
+                outcome, detail = "flawed", str(flaw)
             job.barrier()
         except (Exception, SystemExit) as error:  # noqa: BLE001 - any failure is the verdict
             trace = traceback.format_exc()

@@ -20,7 +20,7 @@ from ftenv.commands.smoke.command import smoke
 from ftenv.commands.smoke.request import SmokeRequest
 from ftenv.core.target_flags import TargetFlags
 from ftenv.core.writing import refuse_foreign
-from ftenv.system.smoke.scenarios import SCENARIOS
+from ftenv.database.scenarios import SCENARIOS
 
 app = new_app()
 

@@ -1,12 +1,15 @@
 """Known-good stacks: exact versions that passed the smoke train."""
 
 import datetime
+from collections.abc import Collection
 from typing import Annotated
 
 from msgspec import Meta
 from packaging.version import Version
 
 from ftenv.core.record import Record
+from ftenv.database.rules import Features
+from ftenv.database.scenarios import scenario_packages
 
 
 class SmokeRun(Record, frozen=True):
@@ -35,3 +38,16 @@ class Stack(Record, frozen=True):
     def is_flawed(self) -> bool:
         """Whether some scenario failed, though it trains."""
         return any(run.failed for run in self.runs)
+
+
+def failed_and_needed(stack: Stack, features: Features, packages: Collection[str]) -> tuple[str, ...]:
+    """Return the scenarios that the stack failed in any run, less those for which a lock lacks a package.
+
+    `packages` are the names in the lock. A feature that was not named may still be used, so it rules nothing out.
+    """
+    needed = []
+    for run in stack.runs:
+        for scenario in run.failed:
+            if all(package in packages for package in scenario_packages(scenario, features)):
+                needed.append(scenario)
+    return tuple(dict.fromkeys(needed))

@@ -19,7 +19,7 @@ class TrialThatOneReleaseFails:
 
     def run_smoke(self, plan, *, scenarios):
         error = "RuntimeError: planted" if self.fails else None
-        return SimpleNamespace(error=error, traceback=TRACEBACK, log="smoke.log")
+        return SimpleNamespace(error=error, traceback=TRACEBACK, log="smoke.log", has_only_flaws=False)
 
 
 @pytest.fixture(autouse=True)
@@ -45,4 +45,18 @@ def test_it_gives_up_when_nothing_may_move(ftenv):
         "no candidate trained, so nothing was written:\n"
         "  accelerate==1.16.0, torch==2.16.0: RuntimeError: planted (see smoke.log)"
     )
+    assert not Path("ftenv.lock").exists()
+
+
+def test_a_lock_with_a_flaw_is_not_written(ftenv, monkeypatch):
+    def run_smoke(self, plan, *, scenarios):
+        assert "sft-eos" in scenarios
+        return SimpleNamespace(error="sft-eos: planted", has_only_flaws=True)
+
+    monkeypatch.setattr(TrialThatOneReleaseFails, "run_smoke", run_smoke)
+    ran = ftenv("lock", "accelerate", "--gpu", "cpu", "--verify")
+    assert ran.status == 1
+    assert ran.err.count("Candidate ") == 1
+    assert "trains wrongly in some uses" in ran.err
+    assert "sft-eos: planted" in ran.err
     assert not Path("ftenv.lock").exists()

@@ -77,6 +77,20 @@ def log_twice_the_loss(real, self, logs, *words):
     return real(self, {name: value * 2 if name == "loss" else value for name, value in logs.items()}, *words)
 
 
+def as_if_the_model_divided(real, self, *words, **named):
+    """What transformers 4.47 does. It is right for a model that takes the loss keywords."""
+    self.current_gradient_accumulation_steps = 1
+    return real(self, *words, **named)
+
+
+def labels(from_tokens):
+    def relabel(real, self, batch):
+        batch = real(self, batch)
+        return {**batch, "labels": from_tokens(batch["input_ids"])}
+
+    return around(Trainer, "_prepare_inputs", relabel)
+
+
 def stage(number):
     def lower(real, *words, **named):
         named["deepspeed"]["zero_optimization"]["stage"] = number
@@ -110,6 +124,7 @@ FAULTS = {
     "ddp/saved weights": lambda: around(Model, "save_pretrained", save_other_weights),
     "accumulation/undivided": lambda: gradients_times(lambda: 3),
     "accumulation/mean of means": lambda: inert(Trainer, "_get_num_items_in_batch"),
+    "accum-plain/undivided": lambda: around(Trainer, "training_step", as_if_the_model_divided),
     "bf16/no autocast": lambda: given(torch.autocast, "__init__", enabled=False),
     "resume/from the start": lambda: given(Trainer, "train", resume_from_checkpoint=None),
     "resume/other rows": lambda: mock.patch("transformers.trainer.skip_first_batches", lambda loader, _: loader),
@@ -121,6 +136,8 @@ FAULTS = {
     ),
     "sft/drift": unsynchronized,
     "sft/summed gradients": lambda: gradients_times(lambda: int(os.environ["WORLD_SIZE"])),
+    "sft-eos/masked as padding": lambda: labels(lambda tokens: tokens.masked_fill(tokens == tokens.max(), -100)),
+    "sft-eos/padding trained": lambda: labels(torch.clone),
     "flash-attn/never called": lambda: together(
         inert(precision, "require"),
         inert(precision, "need"),

@@ -11,7 +11,8 @@ from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.machine.detect import detect_machine
 from ftenv.system.smoke.plan import SmokePlan, plan_for
 from ftenv.system.smoke.record import record_stack
-from ftenv.system.smoke.result import SmokeResult
+from ftenv.system.smoke.result import Scenario, SmokeResult
+from ftenv.system.smoke.verdict import smoke_result
 from support.nvml import A100
 
 
@@ -69,3 +70,23 @@ def test_runs_are_recorded_only_beside_the_same_versions():
     assert [run["where"] for run in stack["runs"]] == ["cpu-gloo x2", "nccl x8"]
     with pytest.raises(InputError, match="other versions"):
         save("2.5.1+cu121", SmokePlan("cpu", 2))
+
+
+@pytest.mark.parametrize(
+    ("trained", "is_flaw", "is_recorded"), [(True, True, True), (True, False, False), (False, True, False)]
+)
+def test_a_new_stack_is_recorded_with_its_flaws_if_it_trains(ftenv, venv, monkeypatch, trained, is_flaw, is_recorded):
+    def run_smoke(_interpreter, plan, *_, **__):
+        scenarios = [Scenario("devices", "passed"), Scenario("sft-eos", "failed", "masked", flaw=is_flaw)]
+        if trained:
+            scenarios.append(Scenario("ddp", "passed", losses=(2.0, 1.0)))
+        return smoke_result(scenarios, plan, 1, None, has_peft=False)
+
+    monkeypatch.setattr("ftenv.commands.smoke.command.run_smoke", run_smoke)
+    python = venv(torch="2.5.1", transformers="4.47.1", accelerate="1.2.1", trl="0.13.0")
+    ran = ftenv("smoke", "--python", python, "--cpu", "--json", "--record", "stack.toml")
+    assert ran.status == 1
+    assert Path("stack.toml").exists() == is_recorded
+    if is_recorded:
+        assert tomllib.loads(Path("stack.toml").read_text())["runs"][0]["failed"] == ["sft-eos"]
+        assert ran.ids == ["trl-sft-eos-masked-as-pad"]

@@ -12,11 +12,12 @@ from packaging.version import Version
 from ftenv.cli.scenarios import smoke_junit
 from ftenv.core.errors import InputError
 from ftenv.core.secrets.variables import watch
+from ftenv.database.scenarios import SCENARIOS
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.launch import LOG_NAME
 from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.run import REQUIRED, run_smoke
-from ftenv.system.smoke.scenarios import SCENARIOS, chosen_scenarios
+from ftenv.system.smoke.scenarios import chosen_scenarios, promised_scenarios, verifying_scenarios
 
 PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(REQUIRED, Version("1")), {})
 
@@ -72,6 +73,31 @@ def test_the_rest_run_in_a_new_launch():
     assert launches == [["single", "ddp", "bf16"], ["bf16"]]
     assert result.passed == ("single", "bf16")
     assert ElementTree.fromstring(smoke_junit(result, result.error, ()))[0][1][0].get("message") == "rank 0: <?>"
+
+
+def test_flaws_are_failures_that_hide_nothing_and_cost_no_launch():
+    flaws = {"accum-plain": ("flawed", "summed"), "sft-eos": ("flawed", "masked")}
+    result, launches = run("accum-plain sft-eos zero2", **flaws)
+    assert len(launches) == 1
+    assert result.passed == ("zero2",)
+    assert result.error == "accum-plain: summed; sft-eos: masked"
+    assert result.has_only_flaws
+
+
+def test_a_flaw_and_a_crash_do_not_make_a_run_hopeless():
+    endings = {"accum-plain": ("flawed", "summed"), "bf16": ("failed", "OSError")}
+    result, launches = run("accum-plain bf16 lora", **endings)
+    assert launches[1:] == [["lora"]]
+    assert [scenario.name for scenario in result.failed] == ["accum-plain", "bf16"]
+    assert not result.has_only_flaws
+
+
+def test_flaws_are_sought_by_default_and_to_verify_but_for_an_image_only_by_feature():
+    finders = {"accum-plain", "sft-eos"}
+    assert finders < set(chosen_scenarios((), {"lora"}))
+    assert finders < set(verifying_scenarios(()))
+    assert finders.isdisjoint(promised_scenarios(()))
+    assert "accum-plain" in promised_scenarios({"grad-accum"})
 
 
 def test_it_stops_when_one_error_keeps_coming():

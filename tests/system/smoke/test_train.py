@@ -25,13 +25,13 @@ def test_all_that_a_cpu_can_run_passes_on_two_ranks(ftenv, project):
     assert others == dict.fromkeys(["dataparallel", "fp16", "flash-attn"], "skipped")
     assert {"import bitsandbytes", "import deepspeed", "import trl", "lora-ddp", "zero3"} < set(ran.json["passed"])
     assert "flash-attn: it needs a GPU" in ran.json["skipped"]
-    assert "15 passed, 3 skipped" in ran.err
+    assert "17 passed, 3 skipped" in ran.err
     (run,) = tomllib.loads(Path("mine.toml").read_text())["runs"]
     assert run["where"] == "cpu-gloo x2"
     assert run["passed"] == ran.json["passed"]
     assert run["skipped"] == ran.json["skipped"]
     suite = ElementTree.parse("junit.xml").getroot()[0]
-    assert suite.get("tests") == "18"
+    assert suite.get("tests") == "20"
     assert suite.get("failures") == "0"
     assert suite.get("skipped") == "3"
 

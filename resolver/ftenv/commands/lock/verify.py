@@ -25,7 +25,7 @@ from ftenv.system.machine.detect import detect_machine
 from ftenv.system.smoke.plan import plan_for
 from ftenv.system.smoke.record import as_run
 from ftenv.system.smoke.result import SmokeResult
-from ftenv.system.smoke.scenarios import promised_scenarios
+from ftenv.system.smoke.scenarios import verifying_scenarios
 
 MAX_CANDIDATES = 3
 _NEXT_EXCEPTION = re.compile(r"\n\n(?:The above exception|During handling)")
@@ -50,13 +50,19 @@ def verified(locker: Locker, python: Path | None, reporter: Reporter) -> LockRes
             trial.install_lock(lock, locker.folder, database.packages, base=python)
             plan = plan_for(machine.target)
             reporter.progress(f"Training on {plan.describe()}")
-            result = trial.run_smoke(plan, scenarios=promised_scenarios(locker.goal.features_in_use))
+            result = trial.run_smoke(plan, scenarios=verifying_scenarios(locker.goal.features_in_use))
             interpreter = trial.interpreter
         if result.error is None:
             run = as_run(result, interpreter, str(lock.target.arch))
             trained = replace(lock, verification=lock.verification.trained([str(run)]))
             return dataclasses.replace(proposal, lock=trained)
 
+        if result.has_only_flaws:
+            # Older releases have these flaws too, so stepping back is not worth its installs.
+            raise FtenvError(
+                f"the lock trains wrongly in some uses, so nothing was written:\n  {stack}: {result.error}\n"
+                "Allow newer releases, or lock without --verify to accept this."
+            )
         reporter.progress(f"Failed: {result.error}")
         failures.append(f"  {stack}: {result.error} (see {result.log})")
         if number == MAX_CANDIDATES:

@@ -1,15 +1,16 @@
 """Why the scenarios that failed did."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
 from ftenv.core.target import Target
 from ftenv.database.database import Database
+from ftenv.database.scenarios import SCENARIOS
 from ftenv.judge.diagnosis.verdict import explain_text
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.system.smoke.result import Scenario, SmokeResult
-from ftenv.system.smoke.scenarios import SCENARIOS
 
 
 def failure_causes(
@@ -22,18 +23,29 @@ def failure_causes(
     found: dict[str, Finding] = {}
     for scenario in result.failed:
         tried = replace(environment, features=database.features.expand(_features(scenario, result)))
-        explained = explain_text(_failure_text(scenario, result), tried, target, database)
         judged = evaluate(tried, target, database)
-        for finding in (*explained.findings, *judged.errors):
+        if scenario.flaw:
+            causes = _flaw_causes(scenario, [*judged.errors, *judged.warnings])
+        else:
+            explained = explain_text(_failure_text(scenario, result), tried, target, database)
+            causes = [*explained.findings, *judged.errors]
+        for finding in causes:
             found.setdefault(finding.id, finding)
     return tuple(found.values())
 
 
+def _flaw_causes(scenario: Scenario, findings: Sequence[Finding]) -> list[Finding]:
+    """Return the known wrong results of the package whose trainer the scenario ran."""
+    suspects = set(SCENARIOS[scenario.name].packages or ["transformers"])
+    wrong_results = [finding for finding in findings if finding.effect == "wrong-result"]
+    return [finding for finding in wrong_results if suspects.intersection(finding.packages)]
+
+
 def _features(scenario: Scenario, result: SmokeResult) -> tuple[str, ...]:
-    """On several ranks, a scenario with no strategy of its own trains with DDP."""
-    features = SCENARIOS[scenario.name]
+    """On several ranks, a scenario with no strategy of its own trains with DDP. A flaw is found on one rank."""
+    features = SCENARIOS[scenario.name].features
     has_strategy = any(name.startswith(("fsdp", "zero", "dataparallel")) for name in features)
-    if result.plan.world > 1 and not has_strategy:
+    if result.plan.world > 1 and not has_strategy and not scenario.flaw:
         return (*features, "ddp")
     return features
 

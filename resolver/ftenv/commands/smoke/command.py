@@ -137,10 +137,11 @@ def _plan(request: SmokeRequest, here: Examination, nodes: Nodes) -> SmokePlan:
 
 
 def _record(path: Path, outcome: SmokeOutcome, database: Database) -> None:
-    """A failure makes no new stack, but one that is already recorded must not hide it."""
+    """A failure makes no new stack unless it is only a flaw. A stack that is already recorded must not hide it."""
     training = outcome.training
     if training is None:
         return
     has_mixed_results = bool(training.failed and training.passed)
-    if not outcome.error or (has_mixed_results and path.exists()):
+    trains_with_flaws = training.has_only_flaws and bool(training.losses)
+    if not outcome.error or trains_with_flaws or (has_mixed_results and path.exists()):
         record_stack(path, outcome.interpreter, training, str(outcome.target.arch), database)

@@ -19,7 +19,8 @@ class RankEvent(msgspec.Struct):
     event: Literal["start", "end"]
     scenario: str
     time: float
-    outcome: Literal["running", "passed", "failed", "skipped"] = "running"
+    outcome: Literal["running", "passed", "failed", "flawed", "skipped"] = "running"
+    """After "failed" the rank exits. After "flawed", which is a failure too, all ranks go on."""
     detail: str = ""
     proofs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

@@ -22,6 +22,8 @@ class Scenario(Record, frozen=True):
     rank: int | None = None
     """The rank to blame for a failure."""
     traceback: str = ""
+    flaw: bool = False
+    """Whether the failure is a wrong result that only some training meets, after which the launch went on."""
 
     @property
     def summary(self) -> str:
@@ -46,3 +48,8 @@ class SmokeResult:
     @property
     def failed(self) -> tuple[Scenario, ...]:
         return tuple(scenario for scenario in self.scenarios if scenario.outcome == "failed")
+
+    @property
+    def has_only_flaws(self) -> bool:
+        """Whether some scenario failed, and each that did found a flaw."""
+        return bool(self.failed) and all(scenario.flaw for scenario in self.failed)

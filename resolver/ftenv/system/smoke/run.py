@@ -49,6 +49,7 @@ def run_smoke(
     """Run the scenarios in the interpreter's environment, and return what became of them.
 
     `timeout` is for the whole run. With `keep_going`, the scenarios after a failure run in a new launch.
+    Those after a flaw always run, in the same launch.
     Any thread may call this, and several may at once: each launch has a folder and a port of its own.
     """
     _refuse_incomplete(interpreter)
@@ -67,7 +68,7 @@ def run_smoke(
                 status = launcher(interpreter, plan, script, files.folder, deadline - time.monotonic())
 
             ended += _ended_in_launch(files, remaining, status, timeout)
-            if ended[-1].outcome != "failed":
+            if not _ends_launch(ended[-1]):
                 break
             kept_log = _keep_logs(files.folder, ended[-1].name, kept_log)
 
@@ -118,7 +119,7 @@ def _watching(files: RankFiles, ended: Sequence[Scenario], names: Sequence[str],
             states = list(ended)
             for state in scenario_states(files, names):
                 # Until the launch ends, a failure may yet prove to be the echo of a killed rank.
-                if state.outcome == "failed":
+                if _ends_launch(state):
                     state = Scenario(state.name, "running")
                 states.append(state)
             watcher(states)
@@ -137,12 +138,19 @@ def _ended_in_launch(files: RankFiles, names: Sequence[str], status: int | None,
     """Return the scenarios that a launch got through. If the launch failed, the last of them is the failure."""
     states = scenario_states(files, names)
     for index, state in enumerate(states):
-        if state.outcome not in ("passed", "skipped"):
+        if state.outcome not in ("passed", "skipped") and not state.flaw:
             return [*states[:index], as_failure(state, files, status, timeout)]
     if status != 0:
         # Every scenario ended well and the launch did not, which counts against the last one.
-        states[-1] = as_failure(states[-1], files, status, timeout)
+        last = states[-1]
+        if last.flaw:
+            last = Scenario(last.name, "running")
+        states[-1] = as_failure(last, files, status, timeout)
     return states
+
+
+def _ends_launch(scenario: Scenario) -> bool:
+    return scenario.outcome == "failed" and not scenario.flaw
 
 
 def _is_hopeless(ended: Sequence[Scenario]) -> bool:
@@ -151,7 +159,7 @@ def _is_hopeless(ended: Sequence[Scenario]) -> bool:
     if failure.name in PRELIMINARY:
         return True
 
-    training = [scenario for scenario in ended if scenario.name not in PRELIMINARY]
+    training = [scenario for scenario in ended if scenario.name not in PRELIMINARY and not scenario.flaw]
     outcomes = [scenario.outcome for scenario in training if scenario.outcome != "skipped"]
     if outcomes == ["failed", "failed"]:
         return True

@@ -1,41 +1,22 @@
-"""The payload's scenarios, and which of them to run."""
+"""Which of the payload's scenarios to run."""
 
 from collections.abc import Collection
 
 from ftenv.core.errors import InputError, suggest
 from ftenv.core.secrets.text import excerpt
+from ftenv.database.scenarios import SCENARIOS
 
-# In running order, each with the features that it uses.
-SCENARIOS = {
-    "devices": (),
-    "imports": (),
-    "single": (),
-    "dataparallel": ("dataparallel",),
-    "ddp": ("ddp",),
-    "accumulation": ("grad-accum",),
-    "bf16": ("bf16",),
-    "fp16": ("fp16",),
-    "resume": ("resume",),
-    "lora": ("lora",),
-    "qlora": ("qlora",),
-    "sft": (),
-    "flash-attn": ("flash-attn",),
-    "fsdp1": ("fsdp",),
-    "fsdp2": ("fsdp2",),
-    "fsdp-qlora": ("fsdp", "qlora"),
-    "zero2": ("zero2",),
-    "zero3": ("zero3",),
-}
 PRELIMINARY = ("devices", "imports")
 """These train nothing, and nothing is worth running after one of them fails."""
 BASIC = (*PRELIMINARY, "single", "ddp", "lora")
 """What runs when the caller names no scenarios."""
 _USED_BY_MOST_RUNS = ("accumulation", "bf16", "resume")
+_FLAW_FINDERS = ("accum-plain", "sft-eos")
 _ZERO_STAGES = ("zero2", "zero3")
 
 
 def promised_scenarios(features: Collection[str]) -> tuple[str, ...]:
-    """Return what a lock must pass to be verified or to become an image.
+    """Return what a lock must pass to become an image.
 
     `features` are the lock's own, and those that they imply.
     """
@@ -44,14 +25,19 @@ def promised_scenarios(features: Collection[str]) -> tuple[str, ...]:
         used.update(_ZERO_STAGES)
 
     names = {*BASIC, "sft"}
-    for name, needed_features in SCENARIOS.items():
-        if needed_features and used.issuperset(needed_features):
+    for name, uses in SCENARIOS.items():
+        if uses.features and used.issuperset(uses.features):
             names.add(name)
     return _in_running_order(names)
 
 
+def verifying_scenarios(features: Collection[str]) -> tuple[str, ...]:
+    """Return what a lock must pass to be called trained: what it promises, and the searches for silent flaws."""
+    return _in_running_order({*promised_scenarios(features), *_FLAW_FINDERS})
+
+
 def chosen_scenarios(names: Collection[str], features: Collection[str]) -> tuple[str, ...]:
-    """Return what `ftenv smoke` runs: those named; else what the features promise and most runs use; else all."""
+    """Return what `ftenv smoke` runs: those named; else what verifies the features and what most runs use; else all."""
     for name in names:
         if name not in SCENARIOS and name != "all":
             hint = suggest(name, SCENARIOS) or f" There are: {', '.join(SCENARIOS)}."
@@ -62,7 +48,7 @@ def chosen_scenarios(names: Collection[str], features: Collection[str]) -> tuple
     if names:
         return _in_running_order({"devices", *names})
     if features:
-        return _in_running_order({*promised_scenarios(features), *_USED_BY_MOST_RUNS})
+        return _in_running_order({*verifying_scenarios(features), *_USED_BY_MOST_RUNS})
     return tuple(SCENARIOS)
 
 

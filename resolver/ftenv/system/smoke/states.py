@@ -49,7 +49,8 @@ def _state(name: str, entries: Sequence[_Entry], rank_count: int) -> Scenario:
     started = entries[0].event.time
     state = Scenario(
         name=name,
-        outcome=end.outcome,
+        outcome="failed" if end.outcome == "flawed" else end.outcome,
+        flaw=end.outcome == "flawed",
         detail=end.detail,
         proofs=end.proofs,
         notes=end.notes,
