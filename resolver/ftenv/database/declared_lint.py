@@ -78,7 +78,7 @@ def _files(declared: Declared) -> Iterator[str]:
 
 
 def _names(declared: Declared) -> Iterator[str]:
-    names = set()
+    names: set[str] = set()
     for need in declared.requires:
         names.update((need.name, *need.extras))
         if need.under:

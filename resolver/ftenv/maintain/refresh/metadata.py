@@ -10,6 +10,8 @@ from pathlib import Path
 from packaging.metadata import parse_email
 from pypi_simple import DistributionPackage, PyPISimple
 from remotezip import RemoteZip
+from requests import RequestException
+from urllib3.exceptions import HTTPError
 
 from ftenv.core.errors import FtenvError
 from ftenv.maintain.mine.cache import cached
@@ -59,6 +61,8 @@ def _read_sdist(index: PyPISimple, file: DistributionPackage) -> FileMetadata:
         try:
             with tarfile.open(fileobj=reply.raw, mode="r|*") as archive:
                 return _search_sdist(archive)
+        except HTTPError as error:  # the raw stream is urllib3's, whose errors `requests` does not translate
+            raise RequestException(error) from None
         except tarfile.TarError as error:
             raise FtenvError(f"cannot read {file.filename}: {error}") from None
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import groupby, product
 
 from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
@@ -19,13 +20,16 @@ _WILDCARD_AFTER_ORDERING = re.compile(r"([<>]=?\s*\d+(?:\.\d+)*)\.?\*")
 _ORDER_OF_OPERATORS = ("===", "==", "~=", ">=", ">", "!=", "<=", "<")
 
 
-def needs_of(lines_by_arch: Mapping[Arch, Sequence[str]]) -> set[Need]:
-    """Return one release's needs, with `releases` empty. One that only one architecture has says so in its marker."""
+LinesByPython = Mapping[int, Sequence[str]]
+"""The Requires-Dist lines of each wheel for one architecture, by the lowest minor version of Python that it fits."""
+
+
+def needs_of(lines_by_arch: Mapping[Arch, LinesByPython]) -> set[Need]:
+    """Return one release's needs, with `releases` empty. One that only some wheels have says which in its marker."""
     arches = defaultdict[tuple[Need, Alternatives], set[Arch]](set)
-    for arch, lines in lines_by_arch.items():
-        for line in lines:
-            for need_and_marker in _read_line(line, arch):
-                arches[need_and_marker].add(arch)
+    for arch, lines_by_python in lines_by_arch.items():
+        for need_and_marker in _needs_on(arch, lines_by_python):
+            arches[need_and_marker].add(arch)
 
     needs = set()
     for (need, marker), found_on in arches.items():
@@ -40,6 +44,33 @@ def normalize_specifier(text: str) -> str:
         SpecifierSet(_repair(text)), key=lambda each: (_ORDER_OF_OPERATORS.index(each.operator), str(each))
     )
     return ",".join(dict.fromkeys(map(str, clauses)))
+
+
+def _needs_on(arch: Arch, lines_by_python: LinesByPython) -> Iterator[tuple[Need, Alternatives]]:
+    pythons = defaultdict[tuple[Need, Alternatives], set[int]](set)
+    for minor, lines in lines_by_python.items():
+        for line in lines:
+            for need_and_marker in _read_line(line, arch):
+                pythons[need_and_marker].add(minor)
+
+    for (need, marker), found_on in pythons.items():
+        ranges = _python_ranges(sorted(lines_by_python), found_on)
+        yield need, tuple(comparisons + bounds for comparisons, bounds in product(marker, ranges))
+
+
+def _python_ranges(minors: Sequence[int], chosen: set[int]) -> Iterator[tuple[str, ...]]:
+    """Yield the bounds of each run of chosen minor versions. The first and the last of `minors` are open-ended."""
+    for is_chosen, group in groupby(minors, key=lambda minor: minor in chosen):
+        if not is_chosen:
+            continue
+        run = list(group)
+        later = [minor for minor in minors if minor > run[-1]]
+        bounds = []
+        if run[0] != minors[0]:
+            bounds.append(f'python_version >= "3.{run[0]}"')
+        if later:
+            bounds.append(f'python_version < "3.{later[0]}"')
+        yield tuple(bounds)
 
 
 def _repair(text: str) -> str:

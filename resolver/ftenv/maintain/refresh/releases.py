@@ -1,6 +1,5 @@
 """Reading the releases of the known-good stacks, so that those lock without an index."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -9,22 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tomlkit
-from packaging.metadata import parse_email
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 from pypi_simple import DistributionPackage, PyPISimple
-from remotezip import RemoteZip
 
 from ftenv.core.requires import reachable_requirements
 from ftenv.core.target import Target
-from ftenv.core.writing import write_together
 from ftenv.database.database import load_database
 from ftenv.database.stacks import Stack
 from ftenv.maintain.mine.archive import version_of
+from ftenv.maintain.mine.cache import cached
 from ftenv.maintain.refresh.folder import write_generated
 from ftenv.maintain.refresh.index import open_index
+from ftenv.maintain.refresh.metadata import parse_metadata, read_metadata
 from ftenv.maintain.refresh.threads import map_in_threads
-from ftenv.maintain.refresh.wheels import METADATA_PATTERN, read_matching
 from ftenv.system.solvers.uv import run_uv
 
 _HEADER = (
@@ -87,19 +84,19 @@ def _read_rows(index: PyPISimple, package: str, versions: set[Version], cache: P
         version = version_of(file)
         if version in versions:
             files[version].append(file)
-    return {version: _read_row(files[version], cache) for version in sorted(files)}
+    return {version: _read_row(index, files[version], cache) for version in sorted(files)}
 
 
-def _read_row(files: list[DistributionPackage], cache: Path) -> _Row:
+def _read_row(index: PyPISimple, files: list[DistributionPackage], cache: Path) -> _Row:
     wheels = [file for file in files if file.package_type == "wheel"]
     chosen = max(wheels or files, key=_preference)
-    saved = cache / f"{chosen.filename}.json"
-    if not saved.exists():
-        metadata, _ = parse_email(_read_metadata(chosen))
-        write_together({saved: json.dumps(metadata.get("requires_dist", []))})
+    if wheels:
+        metadata = read_metadata(index, chosen, cache)
+    else:
+        metadata = parse_metadata(cached(cache / "built" / chosen.filename, lambda: _build_metadata(chosen)))
     return _Row(
         python=chosen.requires_python,
-        requires=json.loads(saved.read_text()),
+        requires=metadata.requires,
         tags=_usable_tags(wheels) if wheels else None,
         hashes=sorted(file.digests["sha256"] for file in files),
     )
@@ -118,14 +115,11 @@ def _usable_tags(wheels: Iterable[DistributionPackage]) -> str:
     return " ".join(sorted(usable))
 
 
-def _read_metadata(file: DistributionPackage) -> str:
-    if file.package_type == "wheel":
-        with RemoteZip(file.url, timeout=120) as archive:
-            return read_matching(archive, METADATA_PATTERN)
-    with TemporaryDirectory(prefix="ftenv-") as scratch:  # an sdist tells only once it is built
+def _build_metadata(file: DistributionPackage) -> bytes:
+    with TemporaryDirectory(prefix="ftenv-") as scratch:  # an sdist tells for certain only once it is built
         run_uv(["pip", "install", "--quiet", "--no-deps", f"--target={scratch}", f"{file.project}=={file.version}"])
         path = next(Path(scratch).glob("*.dist-info/METADATA"))
-        return path.read_text(encoding="utf-8")
+        return path.read_bytes()
 
 
 def _used_extras(stacks: Iterable[Stack], rows_by_package: Mapping[str, _Rows]) -> defaultdict[str, set[str]]:
