@@ -13,6 +13,17 @@ _Hash = Annotated[str, Meta(pattern=r"\A\w+:[0-9a-f]+\Z")]
 _Assignment = Annotated[str, Meta(pattern=r"\A[^=\n\r]+=[^\n\r]*\Z")]
 
 
+class AgainstTorch(Record, frozen=True):
+    """How an sdist whose build imports torch is built: inside the environment, with no isolation."""
+
+    tools: tuple[Name, ...]
+    """The packages that must be installed first."""
+    cuda: bool = False
+    """Whether it has CUDA code, which needs nvcc."""
+    requirements_unknown: bool = False
+    """Whether its requirements could not be read, so that it was taken to need only torch."""
+
+
 class Pin(Record, frozen=True):
     name: Name
     version: Version | None = None
@@ -24,6 +35,7 @@ class Pin(Record, frozen=True):
     hashes: tuple[_Hash, ...] = ()
     config_settings: tuple[_Assignment, ...] = ()
     """KEY=VALUE, for its build backend."""
+    against_torch: AgainstTorch | None = None
 
     @property
     def requirement(self) -> str:

@@ -21,13 +21,15 @@ class ConflictError(NoSolutionError):
 class UnbuildableError(FtenvError):
     """An sdist failed to tell its requirements. The problem may have a solution without that release."""
 
-    def __init__(self, pin: Pin, cause: str) -> None:
+    def __init__(self, pin: Pin, cause: str, output: str) -> None:
         super().__init__(
             f"{pin.name} {pin.version} has no wheel for the target, and its sdist fails to build:\n{cause}"
         )
         self.pin = pin
         self.cause = cause
         """The last lines of the build's own error."""
+        self.output = output
+        """All that the solver passed on of the build's output."""
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,13 @@ class Compiled(Record, frozen=True):
     when: Literal["install", "first-use"]
     evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
     requires: tuple[str, ...] = ()
-    """Its requirements, if its sdist tells them only where torch is installed."""
+    """Its requirements, if its sdist tells them only where torch is installed. By default they are read from it."""
+    tools: tuple[str, ...] = ()
+    """What its build needs beside torch and `build_tools`."""
     build_variables: dict[str, str] = {}  # noqa: RUF012
     """The environment variables with which it is built."""
+    gpu_variables: dict[str, str] = {}  # noqa: RUF012
+    """Those with which it is built for a GPU, which need not be visible to the build."""
     prebuild_prefix: str | None = None
     """A variable that starts with this makes it compile as it is installed, and not on first use."""
 
@@ -44,6 +48,8 @@ class Packages(Record, frozen=True):
     import_order: tuple[str, ...]
     compiled: dict[str, Compiled]
     patchers: dict[str, Patcher]
+    build_tools: tuple[str, ...] = ("setuptools", "wheel")
+    imported_tools: dict[str, str] = {}  # noqa: RUF012
 
     @property
     def compiled_on_install(self) -> dict[str, Compiled]:

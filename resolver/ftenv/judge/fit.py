@@ -39,9 +39,11 @@ def _check_source_builds(lock: Lock, machine: Machine, subject: Subject) -> Iter
     cuda = subject.torch_cuda
     if not cuda or not lock.target.gpus:
         return
-    for package in sorted(subject.database.packages.compiled):
-        if package in lock.source_builds:
-            finding = needs_nvcc(package, cuda, machine.host.nvcc, subject.database)
+    for pin in lock.packages:
+        is_listed = pin.name in subject.database.packages.compiled and pin.name in lock.source_builds
+        has_cuda_code = pin.against_torch.cuda if pin.against_torch else is_listed
+        if has_cuda_code:
+            finding = needs_nvcc(pin.name, cuda, machine.host.nvcc, subject.database)
             if finding:
                 yield finding
 

@@ -3,9 +3,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ftenv.commands.build_image import download as downloading
 from ftenv.core.indexes import Indexes
 from ftenv.core.reporter import Reporter
+from ftenv.system import download as downloading
 
 
 def test_two_threads_download_at_once(monkeypatch):

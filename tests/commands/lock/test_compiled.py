@@ -1,5 +1,6 @@
 """flash-attn and DeepSpeed, which the index has only as sdists."""
 
+import hashlib
 import tomllib
 from pathlib import Path
 
@@ -70,12 +71,13 @@ def test_the_wheel_with_torchs_abi_is_locked_and_installed(ftenv, lock, index):
         (["flash-attn==2.3.3", "torch==2.8.0"], "no prebuilt wheel exists"),
     ],
 )
-def test_otherwise_it_is_built_and_the_toolchain_is_named(ftenv, lock, words, why):
+def test_otherwise_it_is_built_and_the_toolchain_is_named(ftenv, lock, index, words, why):
     lock(*words, *A100)
     assert why in lock.last.out
     assert "needs nvcc 12.x (best 12.8)" in lock.last.out
     assert "url" not in locked("flash-attn")
-    assert len(locked("flash-attn")["hashes"]) == 1
+    sdist = index.root / f"simple/flash-attn/flash_attn-{locked('flash-attn')['version']}.tar.gz"
+    assert locked("flash-attn")["hashes"] == [f"sha256:{hashlib.sha256(sdist.read_bytes()).hexdigest()}"]
     ran = ftenv("sync", "--json")
     assert ran.status == 1
     assert ran.ids == ["flash-attn-needs-nvcc"]

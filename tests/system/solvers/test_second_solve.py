@@ -35,6 +35,12 @@ def lines(pins):
     return [pin.requirement for pin in pins]
 
 
+def test_a_preferred_release_that_is_not_cached_is_not_given_up(mirror):
+    uv = new_solver()
+    uv.solve(Problem(("right",)))
+    assert lines(uv.solve(Problem(("right",), preferred=PREFERRED))) == ["right==1.0"]
+
+
 def test_adding_a_preferred_release_asks_the_index_nothing(mirror):
     both = Problem(("left", "right"), preferred=PREFERRED)
     uv = new_solver()

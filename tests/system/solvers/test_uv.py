@@ -34,10 +34,12 @@ def test_a_wheels_only_package_gets_an_older_wheel(solve, tmp_path):
 
 @pytest.mark.lengthy
 def test_an_unreadable_sdist_gets_the_requirements_in_the_database(solve, tmp_path):
-    build_wheel(tmp_path / "files", "left", "1.0")
+    for name in ("left", "torch"):
+        build_wheel(tmp_path / "files", name, "1.0")
     build_sdist(tmp_path / "files", "kernels", "2.0", files=NO_BACKEND, metadata_version="2.1")
     packages = load_database().packages
     with pytest.raises(FtenvError, match="has no wheel"):
         solve("kernels", packages)
-    kernels = replace(packages.compiled["flash-attn"], requires=("left",))
-    assert solve("kernels", replace(packages, compiled={"kernels": kernels})) == ["kernels==2.0", "left==1.0"]
+    kernels = replace(packages.compiled["flash-attn"], requires=("left",), tools=())
+    listing_it = replace(packages, compiled={"kernels": kernels}, build_tools=())
+    assert solve("kernels", listing_it) == ["kernels==2.0", "left==1.0", "torch==1.0"]

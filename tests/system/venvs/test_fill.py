@@ -1,9 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from ftenv.core.pin import Pin
+from ftenv.core.pin import AgainstTorch, Pin
 from ftenv.database.database import load_database
 from ftenv.system.venvs.fill import build_variables, is_built_against_torch
+from support.judge import target
 
 
 @pytest.fixture
@@ -25,9 +26,17 @@ def test_deepspeed_is_built_only_when_a_variable_asks(packages, monkeypatch, val
     assert is_built_against_torch(Pin("deepspeed"), packages) == expected
 
 
-def test_build_variables_are_set_only_for_a_source_build(packages):
-    assert build_variables(["flash-attn", "deepspeed"], packages) == {"FLASH_ATTENTION_FORCE_BUILD": "TRUE"}
-    assert build_variables(["deepspeed"], packages) == {}
+def test_build_variables_are_those_of_the_packages_built(packages):
+    both = [Pin("flash-attn"), Pin("deepspeed")]
+    assert build_variables(both, target(gpu="A100"), packages) == {"FLASH_ATTENTION_FORCE_BUILD": "TRUE"}
+    assert build_variables([Pin("deepspeed")], target(gpu="A100"), packages) == {}
+
+
+def test_cuda_code_is_built_for_the_locks_gpu_though_none_is_visible(packages):
+    built = [Pin("torch-scatter", against_torch=AgainstTorch(("torch",), cuda=True))]
+    expected = {"FORCE_CUDA": "1", "TORCH_CUDA_ARCH_LIST": "8.6+PTX"}
+    assert build_variables(built, target(gpu="A10G"), packages) == expected
+    assert build_variables(built, target(gpu="cpu"), packages) == {}
 
 
 def test_another_extension_needs_only_data(packages):

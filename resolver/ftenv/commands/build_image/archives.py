@@ -9,12 +9,12 @@ from typing import Any
 from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import parse_wheel_filename
 
-from ftenv.commands.build_image.download import file_name
 from ftenv.core.errors import FtenvError, InputError
 from ftenv.core.files import parse_toml
 from ftenv.core.pin import Pin
 from ftenv.core.target import Target
 from ftenv.core.urls import location
+from ftenv.system.download import file_name
 from ftenv.system.solvers.uv import hash_of
 
 _DEFAULT_BUILD_TOOLS = ("setuptools>=40.8.0", "wheel")  # what pip gives an sdist that names none

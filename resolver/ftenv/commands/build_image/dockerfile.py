@@ -16,6 +16,7 @@ from ftenv.core.pin import Pin
 from ftenv.core.versions import minor
 from ftenv.database.database import Database
 from ftenv.database.images import ImageKnowledge
+from ftenv.system.venvs.fill import build_variables
 
 _SCRIPTS = ("system.sh", "install.sh", "link-cuda.sh", "entrypoint.sh")
 
@@ -81,10 +82,10 @@ class Dockerfile:
         gpu_families = sorted({capability.major for capability in self.lock.target.models})
         architectures = ";".join(f"{family}0" for family in gpu_families)
 
-        assignments = []
-        for pin in self.layers.get("compiled", ()):
-            for name, value in database.packages.compiled[pin.name].build_variables.items():
-                assignments.append(f"{name}={shlex.quote(value)}")
+        pins = self.layers.get("compiled", ())
+        variables = build_variables(pins, self.lock.target, database.packages)
+        assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+        for pin in pins:
             known = knowledge.compiled.get(pin.name)
             if known and known.architectures_variable and architectures:
                 assignments.append(f'{known.architectures_variable}="{architectures}"')

@@ -1,7 +1,6 @@
 """Getting a layer's files on this machine, so that the build needs neither an index nor its credentials."""
 
 import hashlib
-import os
 import re
 import shlex
 import subprocess
@@ -10,14 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ftenv.commands.build_image.archives import best_file_url, build_requirements
-from ftenv.commands.build_image.download import download
 from ftenv.core.errors import FtenvError
-from ftenv.core.indexes import Indexes
 from ftenv.core.pin import Pin
 from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import Problem
-from ftenv.system.settings.tools import uv_settings
+from ftenv.system.download import download
 from ftenv.system.solvers.staging import own_python_command
 from ftenv.system.solvers.uv import Uv
 
@@ -31,7 +28,8 @@ def fetch_layer(pins: Sequence[Pin], uv: Uv, folder: Path, place: PlaceFile, rep
     """Put the pins' files in `folder`, with the tools that build any sdist. Return a requirement line for each pin."""
     hashed = [pin for pin in pins if pin.hashes]
     files = _download_all(hashed, uv, reporter)
-    sdists = [file for file in files if file.suffix != ".whl"]
+    # What is built against torch finds its tools in the earlier layers.
+    sdists = [file for pin, file in zip(hashed, files, strict=True) if file.suffix != ".whl" and not pin.against_torch]
     tool_files = _download_build_tools(sdists, uv, reporter)
     for file in dict.fromkeys([*files, *tool_files]):
         place(file, folder / file.name)
@@ -59,7 +57,7 @@ def _download_all(pins: Sequence[Pin], uv: Uv, reporter: Reporter) -> list[Path]
         pylock = uv.pylock(from_an_index, ())
         listed = {package["name"]: package for package in pylock["packages"]}
 
-    indexes = _all_indexes(uv)
+    indexes = uv.all_indexes
     files = []
     for pin in pins:
         url = pin.url or best_file_url(pin, listed[pin.name], uv.target)
@@ -79,21 +77,13 @@ def _download_build_tools(sdists: Sequence[Path], uv: Uv, reporter: Reporter) ->
     return files
 
 
-def _all_indexes(uv: Uv) -> Indexes:
-    """Return the indexes that uv is told of, together with those that it reads from its own settings."""
-    from_environment = Indexes(cert=os.environ.get("SSL_CERT_FILE"))
-    from_settings = uv_settings()
-    told = uv.indexes.mapped(from_settings.with_credentials)
-    return from_environment | from_settings | told
-
-
 def _build_wheel(pin: Pin, uv: Uv, folder: Path, reporter: Reporter) -> Path:
     """Build a wheel in `folder` from a git URL or a project's folder, which has no file to lock."""
     reporter.progress(f"Building a wheel of {pin.name}")
     with TemporaryDirectory(dir=folder) as scratch:
         requirements = Path(scratch, "source.txt")
         line = " ".join([str(pin.url), *pip_options(pin.config_settings)])
-        requirements.write_text("\n".join([*_all_indexes(uv).lines(), line]), encoding="utf-8")
+        requirements.write_text("\n".join([*uv.all_indexes.lines(), line]), encoding="utf-8")
 
         command = [*own_python_command(), "-m", "pip", "wheel", "--quiet", "--no-deps", "--ignore-requires-python"]
         command += [f"--wheel-dir={scratch}", "-r", str(requirements), *uv.indexes.trust_flags()]

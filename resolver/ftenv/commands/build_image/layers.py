@@ -43,7 +43,8 @@ def _compiled_in_build(lock: Lock, pins: Sequence[Pin], database: Database) -> l
     """Return the pins whose CUDA code is compiled against torch as the image is built."""
     compiled = []
     for pin in pins:
-        if pin.name not in database.packages.compiled_on_install or not _is_built_from_source(pin, lock):
+        needs_torch = pin.against_torch or pin.name in database.packages.compiled_on_install
+        if not needs_torch or not _is_built_from_source(pin, lock):
             continue
         if not pin.hashes:
             raise InputError(f"an image cannot take {pin.name} from git or a folder; lock a wheel or an sdist of it")
@@ -62,6 +63,8 @@ def _build_tools(compiled: Sequence[Pin], pins: Sequence[Pin], database: Databas
     tools = set()
     for pin in compiled:
         tools.add("torch")
+        if pin.against_torch:
+            tools.update(pin.against_torch.tools)
         if need := database.features.needs.get(pin.name):
             tools.update(need.packages)
     return _with_dependencies(tools, pins)

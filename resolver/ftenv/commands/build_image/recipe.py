@@ -78,7 +78,8 @@ def recipe_for(lock: Lock, folder: Path, choices: ImageChoices, database: Databa
     fetches_here = choices.offline or private
 
     cuda = _torch_cuda(lock, database)
-    compiles = "compiled" in layers or _compiles_on_first_use(pins, database)
+    has_cuda_code = any(pin.against_torch is None or pin.against_torch.cuda for pin in layers.get("compiled", ()))
+    compiles = has_cuda_code or _compiles_on_first_use(pins, database)
     nvcc = None
     if _wants_nvcc(lock, choices, cuda, compiles=compiles):
         nvcc = nvcc_for(lock, cuda, choices.nvcc_from, uv, knowledge)

@@ -107,16 +107,15 @@ def _is_used(package: str, subject: Subject) -> bool:
 
 
 def needs_nvcc(package: str, cuda: Version, nvcc: Version | None, database: Database) -> Finding | None:
-    """Return a finding if `nvcc` cannot compile a package under `[compiled]` in packages.toml.
+    """Return a finding if `nvcc` cannot compile a package's CUDA code.
 
     torch refuses to compile an extension with the nvcc of another CUDA major.
     """
     if nvcc and nvcc.major == cuda.major:
         return None
-    if database.packages.compiled[package].when == "install":
-        check = "needs-nvcc/to-install"
-    else:
-        check = "needs-nvcc/on-first-use"
+    compiled = database.packages.compiled.get(package)
+    on_first_use = compiled is not None and compiled.when == "first-use"
+    check = "needs-nvcc/on-first-use" if on_first_use else "needs-nvcc/to-install"
     finding = database.checks.finding(check, package=package, major=cuda.major, cuda=cuda, nvcc=nvcc or "none")
     return _about(package, finding)
 

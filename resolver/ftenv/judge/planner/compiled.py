@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ftenv.core.errors import UnreachableError
 from ftenv.core.lock import Decision
-from ftenv.core.pin import Pin
+from ftenv.core.pin import AgainstTorch, Pin
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import PackageIndex, Problem
 from ftenv.core.target import Target
@@ -52,7 +52,21 @@ def settle_compiled(
                 wheels[wheel.name] = wheel
                 reason = f"the prebuilt wheel for {torch} with CUDA {cuda}"
                 decisions.append(Decision(pin.name, wheel.version, reason))
+        elif pin.against_torch:
+            needs_nvcc = pin.against_torch.cuda and goal.target.gpus
+            reason = _how_built(pin.against_torch, torch, nvcc if needs_nvcc else None)
+            decisions.append(Decision(pin.name, pin.version, reason))
     return wheels, decisions
+
+
+def _how_built(build: AgainstTorch, torch: str, nvcc: str | None) -> str:
+    reason = f"built against {torch} by `ftenv sync`"
+    if nvcc:
+        reason = f"compiled against {torch} by `ftenv sync`, which needs {nvcc} and g++"
+    reason += ", as it has no wheel for the target"
+    if build.requirements_unknown:
+        reason += ". Its requirements could not be read, so it is taken to need only torch: name any others yourself"
+    return reason
 
 
 def _wheel_urls(

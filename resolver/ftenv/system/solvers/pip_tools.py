@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename
@@ -27,6 +28,7 @@ _UNREACHABLE = re.compile(r"^.*Could not fetch URL (?!.*\b404 Client Error).*", 
 _UNDATED = re.compile(r"does not provide upload-time metadata")
 _TIMESTAMP = re.compile(r"^\S+ ", re.MULTILINE)
 _FAILED_BUILD = re.compile(r"^ *ERROR: .* exited with \d+$", re.MULTILINE)
+_FAILED_BACKEND = re.compile(r"Cannot import build backend .*\n\W*(.*)")
 _SDIST = re.compile(r"^ *(?:Downloading|Using cached|Processing) (?:\S*/)?(\S+\.(?:tar\.gz|zip))\b", re.MULTILINE)
 
 
@@ -50,7 +52,22 @@ class PipTools:
             )
 
     def solve(self, problem: Problem) -> tuple[Pin, ...]:
-        with staged(problem, self.indexes, self.hasher.packages) as stage:
+        extensions = self.hasher.extensions
+        read = partial(self.hasher.sdist, find_links=problem.find_links)
+        while True:
+            try:
+                pins = self._solve_once(problem)
+            except UnbuildableError as error:
+                if not extensions.learn_from_failure(error, read):
+                    raise
+                continue
+            locked = [pin for pin in pins if pin not in problem.provided]
+            unbuilt = self.hasher.without_wheels(locked, problem.find_links)
+            if not extensions.learn_from_answer(pins, unbuilt, read):
+                return extensions.marked(pins, unbuilt)
+
+    def _solve_once(self, problem: Problem) -> tuple[Pin, ...]:
+        with staged(problem, self.indexes, self.hasher.packages, self.hasher.extensions.stand_ins) as stage:
             # pip takes an index that fails for an empty one, and says so only in its log.
             log_file = stage.answer.with_name("pip.log")
             done = self._run(stage.arguments, log_file)
@@ -83,7 +100,7 @@ def _error_from(stderr: str, log: str) -> FtenvError:
 
     if _UNDATED.search(stderr):
         return InputError("pip-tools locks as of a date only if every index and link gives upload times; use uv")
-    if unbuildable := _unbuildable(log):
+    if unbuildable := _unbuildable(stderr, log):
         return unbuildable
 
     above_traceback = stderr.partition("Traceback (most recent call last)")[0].strip()
@@ -94,19 +111,20 @@ def _error_from(stderr: str, log: str) -> FtenvError:
     return FtenvError(f"pip-tools failed: {message}")
 
 
-def _unbuildable(log: str) -> UnbuildableError | None:
+def _unbuildable(stderr: str, log: str) -> UnbuildableError | None:
     """Return the error for an sdist whose build failed. pip stops there, so it is the last one in the log."""
     log = _TIMESTAMP.sub("", log)
-    build = _FAILED_BUILD.search(log)
-    sdists = _SDIST.findall(log)
-    if not build or not sdists:
+    if backend := _FAILED_BACKEND.search(stderr):
+        output = scrub(backend[1])
+    elif build := _FAILED_BUILD.search(log):
+        output = scrub(log[: build.start()].rpartition("Running command ")[2].partition("\n")[2])
+    else:
         return None
     try:
-        name, version = parse_sdist_filename(sdists[-1])
-    except InvalidSdistFilename:
+        name, version = parse_sdist_filename(_SDIST.findall(log)[-1])
+    except (IndexError, InvalidSdistFilename):
         return None
-    output = log[: build.start()].rpartition("Running command ")[2].partition("\n")[2]
-    return UnbuildableError(Pin(name, version), last_lines(scrub(output)))
+    return UnbuildableError(Pin(name, version), last_lines(output), output)
 
 
 def _conflict_causes(log: str) -> str:

@@ -1,7 +1,7 @@
 """Writing a problem into the files that both solvers read."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,20 +32,20 @@ def own_python_command() -> list[str]:
 
 @contextmanager
 def staged(
-    problem: Problem, indexes: Indexes, packages: Packages, unreadable: Collection[Pin] = ()
+    problem: Problem, indexes: Indexes, packages: Packages, stand_ins: Mapping[Pin, Sequence[str]] | None = None
 ) -> Iterator[StagedProblem]:
     """Write the problem into a temporary folder.
 
-    `unreadable` are the sdists that tell their requirements only where torch is installed. Each gets a stand-in with
-    the requirements that `packages` lists.
+    `stand_ins` are the sdists that the solver is not to read, each with the requirements to take for it.
     """
     with TemporaryDirectory(prefix="ftenv-") as scratch:
         folder = Path(scratch)
-        for pin in unreadable:
-            write_stand_in(folder, pin.name, pin.version or Version("0"), packages.compiled[pin.name].requires)
+        stand_ins = stand_ins or {}
+        for pin, requires in stand_ins.items():
+            write_stand_in(folder, pin.name, pin.version or Version("0"), requires)
 
         find_links = problem.find_links
-        if unreadable:
+        if stand_ins:
             find_links += (folder.as_uri(),)
         wheels_only = () if indexes.no_binary else packages.wheels_only
         options = indexes | Indexes(find_links=find_links, only_binary=wheels_only)

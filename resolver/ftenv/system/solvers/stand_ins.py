@@ -1,5 +1,6 @@
 """Wheels that hold only metadata, for a package that the solver must not fetch or cannot read."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from zipfile import ZipFile
@@ -10,6 +11,8 @@ from packaging.version import Version
 def write_stand_in(folder: Path, name: str, version: Version, requires: Sequence[str] = ()) -> Path:
     """Write such a wheel into `folder`, and return its path."""
     metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    extras = set(re.findall(r'extra == "([^"]+)"', " ".join(requires)))
+    metadata += [f"Provides-Extra: {extra}" for extra in sorted(extras)]
     metadata += [f"Requires-Dist: {requirement}" for requirement in requires]
 
     stem = f"{name.replace('-', '_')}-{version}"

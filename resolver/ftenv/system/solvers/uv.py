@@ -9,6 +9,8 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -24,10 +26,13 @@ from ftenv.core.secrets.urls import without_login
 from ftenv.core.secrets.variables import expand
 from ftenv.core.solving import ConflictError, Problem, UnbuildableError
 from ftenv.core.target import Target
-from ftenv.core.urls import local_path
+from ftenv.core.urls import local_path, location
 from ftenv.database.packages import Packages
+from ftenv.readers.sdist import Sdist
 from ftenv.system.settings.tools import uv_has_limits, uv_settings
 from ftenv.system.solvers.answers import read_answer
+from ftenv.system.solvers.extensions import Extensions
+from ftenv.system.solvers.sdists import sdist_of
 from ftenv.system.solvers.staging import staged
 from ftenv.system.solvers.uv_failures import error_from, solving_error_from
 from ftenv.system.solvers.uv_log import LOG_VARIABLES, Requirements, ResolverLog
@@ -143,12 +148,23 @@ class Uv:
     offline: bool = False
     as_of: datetime.date | None = None
     """Every question is asked as at the end of this day, in UTC."""
-    _unreadable_sdists: set[Pin] = field(default_factory=set, compare=False)
     _project_names: dict[str | None, str] = field(default_factory=dict, compare=False)
     _answers: dict[Problem, _Answer] = field(default_factory=dict, compare=False)
     _fetched: set[tuple[str, tuple[str, ...]]] = field(default_factory=set, compare=False)
     """The packages whose pages this process has fetched, each with the links that it read beside them."""
     _listings: dict[tuple[Pin, tuple[str, ...]], dict[str, Any]] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def extensions(self) -> Extensions:
+        return Extensions(self.packages, self.target)
+
+    @property
+    def all_indexes(self) -> Indexes:
+        """The indexes that uv is told of, together with those that it reads from its own settings."""
+        from_environment = Indexes(cert=os.environ.get("SSL_CERT_FILE"))
+        from_settings = uv_settings()
+        told = self.indexes.mapped(from_settings.with_credentials)
+        return from_environment | from_settings | told
 
     @property
     def cutoff(self) -> str | None:
@@ -186,7 +202,7 @@ class Uv:
     def solve(self, problem: Problem) -> tuple[Pin, ...]:
         if problem not in self._answers:
             self._answers[problem] = self._solve_from_cache(problem) or self._solve_from_index(problem)
-        return self._with_hashes_of_links(self._answers[problem].pins, problem)
+        return self._with_true_hashes(self._answers[problem].pins, problem)
 
     def requirements(self, pins: Sequence[Pin], problem: Problem) -> Requirements:
         """Return the name and the specifier text of each requirement that each pin has in this answer to `problem`."""
@@ -209,15 +225,15 @@ class Uv:
         via_by_name = {pin.name: pin.via for pin in pins}
         via_by_url = {pin.url: pin.via for pin in pins if pin.url}
         hashed = []
-        answer = self._resolve(exactly_these, "--no-deps")
-        for pin in self._with_hashes_of_links(answer.pins, exactly_these):
+        answer = self._resolve_once(exactly_these, "--no-deps")
+        for pin in self._with_true_hashes(answer.pins, exactly_these):
             via = via_by_name.get(pin.name) or via_by_url.get(pin.url or "", ())
             hashed.append(replace(pin, via=via))
         return tuple(hashed)
 
     def newest(self, requirement: str, find_links: tuple[str, ...]) -> Version | None:
         """Return the newest release that meets `requirement`. uv reads only the index's page, and builds nothing."""
-        name = canonicalize_name(_PROJECT_NAME.findall(requirement)[0])
+        name = _name_in(requirement)
         page_is_fresh = (name, find_links) in self._fetched and not self.offline
         problem = Problem((requirement,), find_links=find_links)
         try:
@@ -260,19 +276,8 @@ class Uv:
             if problem.find_links == find_links:
                 selected |= answer.log.selected
 
-        unbuilt = set()
-        unknown = []
-        for pin in pins:
-            if pin.url:
-                continue
-            file = selected.get((pin.name, str(pin.version)), "")
-            if Pin(pin.name, pin.version) in self._unreadable_sdists:
-                unbuilt.add(pin.name)
-            elif not file:
-                unknown.append(pin)
-            elif not file.endswith(".whl"):
-                unbuilt.add(pin.name)
-
+        unbuilt = self._selected_as_sdists(pins, selected)
+        unknown = [pin for pin in pins if not pin.url and (pin.name, str(pin.version)) not in selected]
         listing = self._listing(unknown, find_links)
         return unbuilt | {pin.name for pin in unknown if not listing.get(pin.name, {}).get("wheels")}
 
@@ -283,6 +288,17 @@ class Uv:
         command = [*self.compile, *flags, "--no-deps", "--no-header", "--format=pylock.toml", "-"]
         output = run_uv(command, indexes, stdin="\n".join(lines))
         return tomllib.loads(without_login(output))
+
+    def sdist(self, pin: Pin, find_links: tuple[str, ...]) -> Sdist | None:
+        """Return what the release's sdist says of itself, or None if that cannot be had."""
+
+        def locate() -> tuple[str, str] | None:
+            file = self._listing([pin], find_links)[pin.name].get("sdist")
+            if file is None:
+                return None
+            return location(file.get("url") or file["path"], Path()), hash_of(file)
+
+        return sdist_of(pin, locate, self.all_indexes, offline=self.offline)
 
     def pytorch_index(self) -> str:
         """Return the address of PyTorch's index, without a variant. uv knows it, and says it when it uses it."""
@@ -334,13 +350,35 @@ class Uv:
             return None
 
     def _resolve(self, problem: Problem, *flags: str) -> _Answer:
-        with staged(problem, self.indexes, self.packages, self._unreadable_sdists) as stage:
+        """Return uv's answer, once each sdist in it that needs torch has its build tools there too."""
+        read = partial(self.sdist, find_links=problem.find_links)
+        while True:
             try:
-                log = self._run_resolver(*stage.arguments, "--generate-hashes", *flags)
+                answer = self._resolve_once(problem, *flags)
             except UnbuildableError as error:
-                if not self._learn_unreadable_sdist(error):
+                if not self.extensions.learn_from_failure(error, read):
                     raise
-                return self._resolve(problem, *flags)
+                continue
+            unbuilt = self._selected_as_sdists(answer.pins, answer.log.selected)
+            if not self.extensions.learn_from_answer(answer.pins, unbuilt, read):
+                return _Answer(self.extensions.marked(answer.pins, unbuilt), answer.log)
+
+    def _selected_as_sdists(self, pins: Sequence[Pin], selected: Mapping[tuple[str, str], str]) -> set[str]:
+        names = set()
+        for pin in pins:
+            file = selected.get((pin.name, str(pin.version)), ".whl")
+            has_stand_in = Pin(pin.name, pin.version) in self.extensions.stand_ins
+            if not pin.url and (has_stand_in or not file.endswith(".whl")):
+                names.add(pin.name)
+        return names
+
+    def _resolve_once(self, problem: Problem, *flags: str) -> _Answer:
+        # Isolated, an extension's build may download a torch of its own. This way it fails at once.
+        from_urls = {_name_in(line) for line in problem.requirements if "://" in line}
+        extensions = self.packages.compiled_on_install.keys() - from_urls
+        unisolated = [f"--no-build-isolation-package={name}" for name in sorted(extensions)]
+        with staged(problem, self.indexes, self.packages, self.extensions.stand_ins) as stage:
+            log = self._run_resolver(*stage.arguments, "--generate-hashes", *unisolated, *flags)
             pins = self._with_project_names(read_answer(stage.answer, problem.provided))
         has_other_constraints = bool(problem.constraints) and uv_has_limits()
         return _Answer(pins, ResolverLog(log, problem.constraints, has_other_constraints))
@@ -351,14 +389,6 @@ class Uv:
         if done.returncode:
             raise solving_error_from(done.stderr)
         return done.stderr
-
-    def _learn_unreadable_sdist(self, error: UnbuildableError) -> bool:
-        """Note the sdist that `error` is about, if a stand-in can replace it. Return whether that is news."""
-        compiled = self.packages.compiled.get(error.pin.name)
-        if not compiled or not compiled.requires or error.pin in self._unreadable_sdists:
-            return False
-        self._unreadable_sdists.add(error.pin)
-        return True
 
     def _with_project_names(self, pins: Sequence[Pin]) -> tuple[Pin, ...]:
         """Name the editable pins. uv prints such a folder without its project's name, but gives that in a pylock."""
@@ -371,18 +401,25 @@ class Uv:
             named.append(pin)
         return tuple(sorted(named, key=lambda pin: pin.name))
 
-    def _with_hashes_of_links(self, pins: Sequence[Pin], problem: Problem) -> tuple[Pin, ...]:
-        """Add the hashes of --find-links files. uv leaves them out of a requirements file, but not out of a pylock."""
+    def _with_true_hashes(self, pins: Sequence[Pin], problem: Problem) -> tuple[Pin, ...]:
+        """Put each sdist's hash in place of its stand-in's, and add the hashes of --find-links files.
+
+        uv can leave those out of a requirements file, but not out of a pylock.
+        """
         links = (*self.indexes.find_links, *problem.find_links)
-        if not links:
-            return tuple(pins)
-        linked = _linked_packages(links, {pin.name for pin in pins})
-        wanted = [pin for pin in pins if (pin.name in linked or not pin.hashes) and pin not in problem.provided]
-        listing = self._listing(wanted, problem.find_links)
+        locked = [pin for pin in pins if not pin.url and pin not in problem.provided]
+        stood_in = {pin.name for pin in locked if Pin(pin.name, pin.version) in self.extensions.stand_ins}
+        in_doubt = stood_in | _linked_packages(links, {pin.name for pin in locked})
+        if links:
+            in_doubt |= {pin.name for pin in locked if not pin.hashes}
+        listing = self._listing([pin for pin in locked if pin.name in in_doubt], problem.find_links)
+
         hashed = []
         for pin in pins:
-            listed_hashes = {hash_of(file) for file in files_of(listing.get(pin.name, {}))}
-            hashed.append(replace(pin, hashes=tuple(sorted(listed_hashes.union(pin.hashes)))))
+            hashes = {hash_of(file) for file in files_of(listing.get(pin.name, {}))}
+            if pin.name not in stood_in:
+                hashes.update(pin.hashes)
+            hashed.append(replace(pin, hashes=tuple(sorted(hashes))))
         return tuple(hashed)
 
     def _newest(self, requirements: Sequence[str], *flags: str) -> dict[str, Version]:
@@ -415,6 +452,10 @@ class Uv:
             for pin in missing:
                 self._listings[pin, find_links] = packages.get(pin.name, {})
         return {pin.name: self._listings[pin, find_links] for pin in releases}
+
+
+def _name_in(requirement: str) -> str:
+    return canonicalize_name(_PROJECT_NAME.findall(requirement)[0])
 
 
 def _releases(pins: Iterable[Pin]) -> set[str]:

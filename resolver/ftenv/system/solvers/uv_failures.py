@@ -44,7 +44,7 @@ def solving_error_from(messages: str) -> FtenvError:
     build = _FAILED_BUILD.match(text)
     if build and not _is_unreachable(text):
         output = _BUILD_OUTPUT.split(text[build.end() :])[-1]
-        return UnbuildableError(Pin(build[1], Version(build[2])), last_lines(_HINT.split(output)[0]))
+        return UnbuildableError(Pin(build[1], Version(build[2])), last_lines(_HINT.split(output)[0]), text)
 
     error = error_from(messages)
     undated = _UNDATED.search(messages)

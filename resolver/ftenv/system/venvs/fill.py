@@ -9,8 +9,11 @@ from tempfile import TemporaryDirectory
 from ftenv.core.indexes import Indexes
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
+from ftenv.core.target import Target
 from ftenv.database.packages import Packages
 from ftenv.system.solvers.uv import run_uv
+
+_ARCHITECTURES = "TORCH_CUDA_ARCH_LIST"
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,10 @@ class VenvFiller:
         torch = next(pin.version for pin in self.lock.everything if pin.name == "torch")
         flags = ["--no-build-isolation"]
         for pin in extensions:
-            # uv reuses a build only under the same settings, so another torch gets a build of its own.
+            # uv reuses a build only under the same settings, so another torch or GPU gets a build of its own.
             flags.append(f"--config-settings-package={pin.name}:torch={torch}")
+            if architectures := _architectures([pin], self.lock.target):
+                flags.append(f"--config-settings-package={pin.name}:gpus={architectures}")
         return flags
 
     def _run(self, pins: Sequence[Pin], flags: Sequence[str], *, prune: bool) -> None:
@@ -53,7 +58,10 @@ class VenvFiller:
 
         command = ["pip", "sync"] if prune else ["pip", "install", "--no-deps", "-r"]
         lines = [*self.indexes.lines(), *(pin.hashed_requirement for pin in pins)]
-        variables = build_variables(self.lock.source_builds, self.packages)
+        built = [pin for pin in pins if pin.name in self.lock.source_builds]
+        variables = build_variables(built, self.lock.target, self.packages)
+        if _ARCHITECTURES in os.environ:
+            variables.pop(_ARCHITECTURES, None)
         with TemporaryDirectory(prefix="ftenv-") as scratch:
             listing = Path(scratch, "locked.txt")
             listing.write_text("\n".join(lines), encoding="utf-8")
@@ -64,17 +72,30 @@ def _reinstall_flags(pins: Sequence[Pin], names: Collection[str]) -> list[str]:
     return [f"--reinstall-package={pin.name}" for pin in pins if pin.name in names]
 
 
-def build_variables(source_builds: Collection[str], packages: Packages) -> dict[str, str]:
-    """Return the environment variables with which the named packages must be built."""
+def build_variables(built: Sequence[Pin], target: Target, packages: Packages) -> dict[str, str]:
+    """Return the environment variables with which these pins must be built from source."""
     variables: dict[str, str] = {}
-    for name, package in packages.compiled.items():
-        if name in source_builds:
+    for pin in built:
+        if package := packages.compiled.get(pin.name):
             variables |= package.build_variables
+            if target.gpus:
+                variables |= package.gpu_variables
+    if architectures := _architectures(built, target):
+        variables[_ARCHITECTURES] = architectures
     return variables
+
+
+def _architectures(built: Sequence[Pin], target: Target) -> str:
+    """Return the GPUs to compile for. Left to itself, torch takes the visible ones, and fails if there is none."""
+    if not target.models or not any(pin.against_torch and pin.against_torch.cuda for pin in built):
+        return ""
+    return ";".join(str(capability) for capability in sorted(target.models)) + "+PTX"
 
 
 def is_built_against_torch(pin: Pin, packages: Packages) -> bool:
     """Return whether installing `pin` may compile CUDA code, for which torch must be installed already."""
+    if pin.against_torch:
+        return True
     package = packages.compiled.get(pin.name)
     if package is None:
         return False
