@@ -20,6 +20,8 @@ from ftenv.core.urls import location
 LOCK_NAME = "ftenv.lock"
 REQUIREMENTS_NAME = "requirements.lock.txt"
 
+Level = Literal["trained", "known-good", "checked", "unknown"]
+
 
 class StoredRequest(Record, frozen=True):
     """The lock's record of what was asked for. Paths are relative to the lock, and URLs hold no credentials."""
@@ -65,16 +67,18 @@ class Decision(Record, frozen=True):
 class Verification(Record, frozen=True):
     """How far the lock is known to work."""
 
-    level: Literal["trained", "known-good", "checked", "unknown"]
+    level: Level
     """From the best to the worst:
 
     - trained: this very lock trained;
-    - known-good: its covered packages are those of a stack that trained;
+    - known-good: its covered and named packages are those of a stack that trained, and it has no wrong result;
     - checked: nothing that is known forbids it;
     - unknown: it has releases that the database does not know.
     """
     stack: str | None = None
     trained_on: tuple[str, ...] = ()
+    wrong_results: tuple[str, ...] = ()
+    """The ids of the rules whose effect is a wrong result, and that nothing rules out."""
     warnings: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
 

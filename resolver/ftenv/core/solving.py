@@ -76,6 +76,12 @@ class PackageIndex(Protocol):
     def newest(self, requirement: str, find_links: tuple[str, ...]) -> Version | None:
         """Return the newest release that meets `requirement`, as a wheel or an sdist."""
 
+    def oldest(self, requirement: str) -> Version | None:
+        """Return the oldest release that meets `requirement`."""
+
+    def newest_of(self, names: Sequence[str]) -> dict[str, Version]:
+        """Return the newest release of each of some packages that are in an answer."""
+
     def newest_wheel(self, requirement: str) -> Version | None:
         """Return the newest release that meets `requirement` and has a wheel."""
 

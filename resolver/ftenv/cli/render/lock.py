@@ -1,5 +1,6 @@
 """What `ftenv lock` prints."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ftenv.cli.output import Output
@@ -8,6 +9,7 @@ from ftenv.commands.lock.request import LockResult
 from ftenv.core.finding_data import report_data
 from ftenv.core.lock import Lock, Verification
 from ftenv.core.record import to_data
+from ftenv.judge.planner.wrong_results import WrongResults
 
 
 def render_lock(result: LockResult, output: Output) -> None:
@@ -16,9 +18,18 @@ def render_lock(result: LockResult, output: Output) -> None:
     stack = [f"{name} {versions[name]}" for name in result.database.packages.core if name in versions]
     files = [str(path) for path in result.written]
 
+    others = sorted(result.named.difference(result.database.packages.core) & versions.keys())
+    day = f", as of {lock.request.as_of}" if lock.request.as_of else ""
+
+    _say_wrong_results(result.wrong_results, output)
     output.say(f"Target: {lock.target.describe()}")
-    output.say(f"From:   {result.origin}")
-    output.say(f"Stack:  {', '.join(stack)}\n")
+    output.say(f"From:   {result.origin}{day}")
+    output.say(f"Stack:  {', '.join(stack)}")
+    if others:
+        output.say(f"Named:  {_listed(others, versions)}")
+    if lock.source_builds:
+        output.say(f"Built from source: {_listed(lock.source_builds, versions)}")
+    output.say("")
     for decision in lock.decisions:
         output.say(f"  {decision}")
     if result.previous:
@@ -27,7 +38,26 @@ def render_lock(result: LockResult, output: Output) -> None:
     output.say(f"\n{_how_far_verified(lock.verification)}")
     output.say(f"Locked {len(lock.packages)} packages in {', '.join(files)}", "bold")
     say_if_old(result.database.date, output)
-    output.document({**_result_data(result), "files": files})
+    wrong_results = [
+        {"rules": [finding.id for finding in group.findings], "minor": group.is_minor, "way_out": group.way_out}
+        for group in result.wrong_results
+    ]
+    output.document({**_result_data(result), "wrong_results": wrong_results, "files": files})
+
+
+def _say_wrong_results(groups: Sequence[WrongResults], output: Output) -> None:
+    for group in groups:
+        if group.is_minor:
+            output.say("In rarer uses, or slightly, this lock trains wrongly with no error:", "bold")
+        else:
+            output.say("This lock can train wrongly, with no error:", "bold")
+        for finding in group.findings:
+            output.say(f"  {finding.title} [{finding.id}]")
+        output.say(f"{group.way_out}\n")
+
+
+def _listed(names: Iterable[str], versions: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {versions[name]}" for name in names)
 
 
 def render_check(result: LockResult, output: Output) -> None:
@@ -67,8 +97,11 @@ def _how_far_verified(verification: Verification) -> str:
     runs = "; ".join(verification.trained_on)
     if verification.level == "trained":
         return f"Trained: this lock passed the smoke train ({runs})."
-    if verification.stack:
+    if verification.level == "known-good":
         return f"Known-good: stack {verification.stack} passed the smoke train ({runs})."
+    if verification.stack:
+        why = "the wrong results above" if verification.wrong_results else "what it failed"
+        return f"Seen to train as stack {verification.stack} ({runs}), but not vouched for, because of {why}."
     advice = "run `ftenv sync` and `ftenv smoke`, or lock with --verify"
     if verification.level == "checked":
         return f"Checked against the database, but not seen to train: {advice}."

@@ -9,7 +9,7 @@ from ftenv.commands.lock.goal import make_goal
 from ftenv.commands.lock.reading import find_origin, read_request
 from ftenv.commands.lock.relock import with_earlier_reasons, with_earlier_training
 from ftenv.commands.lock.request import LockRequest, LockResult
-from ftenv.commands.lock.solvers import choose_solver, torch_index_finder
+from ftenv.commands.lock.solvers import choose_solver, torch_index_finder, uses_only_the_default_index
 from ftenv.commands.lock.stored import dropped_logins, refuse_secrets, stored_pin, stored_request
 from ftenv.commands.lock.writing import refuse_foreign_files, write_lock
 from ftenv.core.errors import InputError, suggest
@@ -19,6 +19,7 @@ from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.urls import portable
 from ftenv.database.database import Database
+from ftenv.judge.planner.dialogue import Dialogue
 from ftenv.judge.planner.goal import Exclusion
 from ftenv.judge.planner.planner import Planner, Resolution
 from ftenv.judge.planner.verification import past_the_database, verification
@@ -31,7 +32,7 @@ class Locker:
     def __init__(self, request: LockRequest, database: Database, reporter: Reporter, *, advise: bool = True) -> None:
         """Read the request into a goal, and set up the planner.
 
-        With `advise`, a refusal names the smallest change, which takes several more searches.
+        With `advise`, a refusal names the smallest change that works.
         """
         self.folder = request.folder
         self._reporter = reporter
@@ -52,14 +53,14 @@ class Locker:
         reporter.detail(f"Target: {self.goal.target.describe()}")
 
         solver, self._uv = choose_solver(self._request, self.goal)
-        self._planner = Planner(
+        dialogue = Dialogue(
             solver=solver,
             index=self._uv,
             torch_index=torch_index_finder(self._request, self._uv),
             reporter=reporter,
-            wheel_mirror=request.wheel_mirror,
-            advises=advise,
+            trusts_the_database=uses_only_the_default_index(self.goal),
         )
+        self._planner = Planner(dialogue, request.wheel_mirror, advises=advise)
 
     def propose(self, exclusions: Sequence[Exclusion] = ()) -> LockResult:
         """Return a lock without writing it. `exclusions` keep it away from what was seen to fail."""
@@ -76,7 +77,15 @@ class Locker:
         refuse_secrets(lock)
 
         report = Report.of(*about_pins.findings, *self._machine_findings, *about_pins.not_checked, *self._left_out)
-        return LockResult(lock, report, database, origin=self._origin.name, previous=self._previous)
+        return LockResult(
+            lock,
+            report,
+            database,
+            origin=self._origin.name,
+            previous=self._previous,
+            named=self.goal.named,
+            wrong_results=resolution.wrong_results,
+        )
 
     def write(self, proposal: LockResult) -> LockResult:
         """Write a proposal's files, and return it with their paths."""
@@ -102,7 +111,7 @@ class Locker:
             format=1,
             request=self._record if links else replace(self._record, torch_index=None),
             target=goal.target,
-            verification=verification(resolution.pins, report, goal.database),
+            verification=verification(resolution.pins, report, goal),
             decisions=resolution.decisions,
             packages=tuple(stored_pin(pin, goal.wanted, self.folder) for pin in locked),
             torch_links=tuple(portable(link, self.folder, links) for link in links),

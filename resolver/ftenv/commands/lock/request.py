@@ -10,6 +10,7 @@ from ftenv.core.lock import Lock
 from ftenv.core.solving import Resolver
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
+from ftenv.judge.planner.wrong_results import WrongResults
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class LockResult:
     """Where the requirements came from."""
     previous: Lock | None = None
     """The lock that this one replaces."""
+    named: frozenset[str] = frozenset()
+    """The packages that the user asked for by name."""
+    wrong_results: tuple[WrongResults, ...] = ()
     written: tuple[Path, ...] = ()
     stale: tuple[str, ...] = ()
     """The reasons why a checked lock is out of date."""

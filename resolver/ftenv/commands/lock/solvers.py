@@ -28,7 +28,7 @@ def choose_solver(request: LockRequest, goal: Goal) -> tuple[Solver, Uv]:
     stated = goal.wanted.indexes | Indexes(cert=request.cert)  # these win over either tool's settings
 
     for_uv = Indexes(find_links=of_uv.find_links) | unseen_by(of_uv, of_pip)
-    uv = Uv(goal.target, for_uv.under(stated), goal.database.packages, request.offline)
+    uv = Uv(goal.target, for_uv.under(stated), goal.database.packages, request.offline, goal.as_of)
 
     if request.resolver == "pip-tools":
         if request.offline:
@@ -37,9 +37,16 @@ def choose_solver(request: LockRequest, goal: Goal) -> tuple[Solver, Uv]:
         return PipTools(goal.target, for_pip.under(stated), uv), uv
 
     indexes = of_pip | of_uv | stated
-    if _database_may_answer(indexes, offline=request.offline):
+    if goal.as_of is None and _database_may_answer(indexes, offline=request.offline):
         return Shipped(uv, goal.target, goal.database, local_packages=_local_packages(indexes)), uv
     return uv, uv
+
+
+def uses_only_the_default_index(goal: Goal) -> bool:
+    """Return whether the covered packages can come only from the index whose files the database lists."""
+    indexes = pip_settings() | uv_settings() | goal.wanted.indexes
+    has_own_files = not _local_packages(indexes).isdisjoint(goal.database.declared_packages)
+    return _database_may_answer(indexes, offline=False) and not has_own_files
 
 
 def torch_index_finder(request: LockRequest, uv: Uv) -> Callable[[], str]:

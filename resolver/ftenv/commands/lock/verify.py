@@ -17,7 +17,7 @@ from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import excerpt
-from ftenv.core.versions import public
+from ftenv.core.versions import public, without_tags
 from ftenv.database.database import Database
 from ftenv.judge.fit import judge_fit
 from ftenv.judge.planner.goal import Exclusion, Goal
@@ -118,9 +118,12 @@ def _step_back(package: str, version: Version, goal: Goal, error: str) -> Exclus
 
     limits = [f"<={max(older)}"] if older else []
     limits += [f"<{version.major}.{version.minor}", f"<{release}"]
+    floor = goal.database.features.floors.get(package, Version("0"))
+    known = goal.database.releases(package)
     for limit in limits:
-        remedy = goal.above_floor(Remedy(package, SpecifierSet(limit)))
-        if goal.admits(remedy, SpecifierSet()):
+        remedy = Remedy(package, SpecifierSet(f"{limit},>={floor}"))
+        allowed = remedy.specifier & without_tags(goal.specifier(package))
+        if any(allowed.filter(known)) if known else not allowed.is_unsatisfiable():
             reason = f"with that release, {excerpt(error, 200)}"
             return Exclusion(remedy, was=version, rule="failed-smoke-train", reason=reason)
     return None

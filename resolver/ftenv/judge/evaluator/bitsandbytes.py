@@ -1,11 +1,39 @@
 """Does bitsandbytes ship a library for torch's CUDA version, with kernels for this GPU?"""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 from packaging.version import Version
 
-from ftenv.core.finding import Finding, NotChecked, Remedy
+from ftenv.core.finding import Finding, NotChecked, Remedy, Severity
+from ftenv.core.target import Target
 from ftenv.core.versions import nearest, public, specifier_for
 from ftenv.database.builds import BitsandbytesBuild
 from ftenv.judge.evaluator.subject import Results, Subject, sm
+
+
+class BitsandbytesFault(NamedTuple):
+    id: str
+    severity: Severity
+    text: str
+    """What follows the package's name in a title."""
+
+
+def bitsandbytes_fault(
+    build: BitsandbytesBuild, cuda: Version, target: Target, features: Collection[str]
+) -> BitsandbytesFault | None:
+    """Return what keeps the build from working beside a torch for `cuda`, on some GPU of the target."""
+    library = build.library_for(cuda)
+    if library is None:
+        severity: Severity = "warning" if target.gpus == () else "error"
+        text = f"has no library for torch's CUDA {cuda}"
+        return BitsandbytesFault("bitsandbytes-cuda-library-missing", severity, text)
+    for capability, gpu in target.models.items():
+        if not library.run_on(capability):
+            severity = "error" if "qlora" in features else "warning"
+            text = f"has no kernels for {gpu} ({sm(capability)})"
+            return BitsandbytesFault("bitsandbytes-gpu-unsupported", severity, text)
+    return None
 
 
 def check_bitsandbytes(subject: Subject) -> Results:
@@ -17,7 +45,8 @@ def check_bitsandbytes(subject: Subject) -> Results:
     if build is None:
         yield NotChecked(f"bitsandbytes {version}", f"no {subject.arch} wheel of it is in the database")
         return
-    if _works(build, cuda, subject):
+    fault = bitsandbytes_fault(build, cuda, subject.target, subject.environment.features)
+    if fault is None:
         return
 
     fix, remedies = _ways_out(version, build, cuda, subject)
@@ -25,10 +54,10 @@ def check_bitsandbytes(subject: Subject) -> Results:
     if library is None:
         shipped = ", ".join(str(each.cuda) for each in build.libraries)
         yield Finding(
-            id="bitsandbytes-cuda-library-missing",
-            severity="warning" if subject.target.gpus == () else "error",
+            id=fault.id,
+            severity=fault.severity,
             category="version",
-            title=f"bitsandbytes {version} has no library for torch's CUDA {cuda}",
+            title=f"bitsandbytes {version} {fault.text}",
             cause=(
                 f"It ships libraries for CUDA {shipped}, and loads only the one that matches torch. On a GPU, "
                 "quantization and 8-bit optimizers fail, and in older releases so does the import."
@@ -40,13 +69,11 @@ def check_bitsandbytes(subject: Subject) -> Results:
         )
         return
 
-    models = subject.target.models
-    unsupported = next(capability for capability in models if not library.run_on(capability))
     yield Finding(
-        id="bitsandbytes-gpu-unsupported",
-        severity="error" if "qlora" in subject.environment.features else "warning",
+        id=fault.id,
+        severity=fault.severity,
         category="hardware",
-        title=f"bitsandbytes {version} has no kernels for {models[unsupported]} ({sm(unsupported)})",
+        title=f"bitsandbytes {version} {fault.text}",
         cause=(
             f"Its CUDA {library.cuda} library is built for {library.describe()}, so quantization and 8-bit "
             "optimizers fail on this GPU."
@@ -70,10 +97,7 @@ def _builds_by_release(subject: Subject) -> dict[Version, BitsandbytesBuild]:
 
 def _works(build: BitsandbytesBuild, cuda: Version, subject: Subject) -> bool:
     """Return whether the build has a library for `cuda` that runs on every GPU of the target."""
-    library = build.library_for(cuda)
-    if library is None:
-        return False
-    return all(library.run_on(capability) for capability in subject.target.models)
+    return bitsandbytes_fault(build, cuda, subject.target, subject.environment.features) is None
 
 
 def _ways_out(

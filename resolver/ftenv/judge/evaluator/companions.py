@@ -54,7 +54,7 @@ def _wrong_torch(package: str, build: CompanionBuild, torch: Version, subject: S
     )
 
 
-def _accepts(build: CompanionBuild, own_cuda: Version, torch_cuda: Version) -> bool:
+def accepts(build: CompanionBuild, own_cuda: Version, torch_cuda: Version) -> bool:
     """Return whether the package, built for `own_cuda`, lets itself be imported beside a torch for `torch_cuda`."""
     if build.cuda_check == "major":
         return own_cuda.major == torch_cuda.major
@@ -69,12 +69,12 @@ def _check_cuda(package: str, build: CompanionBuild, subject: Subject) -> Result
     else:
         own_cuda = cuda_of(subject.stated_variant(package))
     torch_cuda = subject.torch_cuda
-    if not own_cuda or not torch_cuda or _accepts(build, own_cuda, torch_cuda):
+    if not own_cuda or not torch_cuda or accepts(build, own_cuda, torch_cuda):
         return
 
     remedies = [Remedy(package, SpecifierSet(f"!={subject.version(package)}"))]
     torch_cudas = {torch.cuda for torch in subject.builds if torch.cuda}
-    accepted_cudas = {cuda for cuda in torch_cudas if _accepts(build, own_cuda, cuda)}
+    accepted_cudas = {cuda for cuda in torch_cudas if accepts(build, own_cuda, cuda)}
     accepted_torch = subject.default_torch_for(accepted_cudas)
     if accepted_torch:
         remedies.append(Remedy("torch", accepted_torch))

@@ -1,5 +1,8 @@
 """The findings of curated rules."""
 
+from typing import NamedTuple
+
+from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Evidence, Finding, NotChecked, Remedy, derived
@@ -8,6 +11,16 @@ from ftenv.database.rules import Rule
 from ftenv.judge.evaluator.conditions import ConditionMatch, match_condition
 from ftenv.judge.evaluator.settings import find_setting
 from ftenv.judge.evaluator.subject import Results, Subject
+
+
+class Exposure(NamedTuple):
+    """How a rule stands, whatever the versions."""
+
+    unknown_features: tuple[str, ...]
+    """Those of its features that are not known to be in use."""
+    is_hushed: bool
+    packages: frozenset[str]
+    """The packages without which one of its features is ruled out."""
 
 
 def check_rules(subject: Subject) -> Results:
@@ -30,6 +43,36 @@ def rule_finding(rule: Rule, subject: Subject) -> Finding | NotChecked | None:
     match = match_condition(rule.when, subject)
     if match is None or _is_hushed(rule, match, subject):
         return None
+    return _finding(rule, match, subject)
+
+
+def wrong_results(subject: Subject) -> list[Finding]:
+    """Return a finding for each rule whose effect is a wrong result and that is not ruled out, however rare."""
+    findings = []
+    for rule in subject.database.rules:
+        if rule.effect != "wrong-result" or not _knows_enough_versions(rule, subject):
+            continue
+        match = match_condition(rule.when, subject)
+        result = _finding(rule, match, subject) if match else None
+        if isinstance(result, Finding):
+            findings.append(result)
+    return findings
+
+
+def exposure(rule: Rule, subject: Subject) -> Exposure | None:
+    """Return how the rule stands apart from its packages, or None if it would give no finding at any versions.
+
+    `subject` is to list no packages, and not to be complete.
+    """
+    match = match_condition(replace(rule.when, packages={}, missing=()), subject)
+    if match is None or match.unknown_facts:
+        return None
+    table = subject.database.features
+    packages = {name for feature in table.expand(match.unknown_features) for name in table.features[feature].packages}
+    return Exposure(match.unknown_features, _is_hushed(rule, match, subject), frozenset(packages))
+
+
+def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | NotChecked | None:
     is_conditional = bool(match.unknown_features or match.unknown_packages)
     if match.unknown_facts:
         if is_conditional:

@@ -1,141 +1,167 @@
-"""The reasons behind the search's answer, in words."""
+"""The reasons behind a plan. Each is the answer to "why not a newer one?", put to the final model."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from ftenv.core.environment import Environment
-from ftenv.core.finding import Finding
 from ftenv.core.lock import Decision
-from ftenv.core.versions import public
-from ftenv.database.builds import TorchBuild
-from ftenv.database.rules import Rule
-from ftenv.judge.evaluator.rules import rule_finding
+from ftenv.core.pin import Pin
+from ftenv.core.versions import pinned_version, public
 from ftenv.judge.evaluator.subject import Subject
-from ftenv.judge.evaluator.torch import obstacles, runnable, with_assumed_driver
-from ftenv.judge.planner.attempt import Candidate
-from ftenv.judge.planner.goal import Goal
-from ftenv.judge.planner.stacks import newest_torch
+from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.domain import positions
+from ftenv.judge.planner.request_clashes import allowed_by_the_user
+from ftenv.judge.planner.solution import Solution
+
+_MOST_CAUSES = 2
 
 
-def decisions(goal: Goal, result: Candidate) -> list[Decision]:
-    """Return why torch is the one that it is, which releases were avoided, and which packages were added."""
-    found = list(_about_torch(goal, result))
-    found += _about_exclusions(result)
+def decisions(solution: Solution, pins: Sequence[Pin]) -> list[Decision]:
+    """Return why torch is the one that it is, why packages are behind, and why some were added."""
+    goal = solution.catalog.goal
+    by_name = {pin.name: pin for pin in pins}
+    found = list(_about_torch(solution, pins))
+    reasons = _Reasons(solution)
+    for name in solution.versions:
+        if name in by_name and solution.catalog.listing(name):
+            found += reasons.passed_over(name, by_name[name].version)
 
     explained = {(decision.package, decision.rule) for decision in found}
-    for decision in _about_avoided_releases(goal, result):
-        if (decision.package, decision.rule) not in explained:
-            found.append(decision)
+    for exclusion in goal.exclusions:
+        pin = by_name.get(exclusion.remedy.package)
+        if pin and (pin.name, exclusion.rule) not in explained:
+            found.append(Decision(pin.name, pin.version, exclusion.reason, str(exclusion.was), exclusion.rule))
+    for failure in solution.catalog.lessons.failed_builds:
+        if pin := by_name.get(failure.pin.name):
+            found.append(Decision(pin.name, pin.version, "its sdist fails to build", str(failure.pin.version)))
 
+    for name, cause in solution.additions.items():
+        if not by_name[name].via:
+            found.append(Decision(name, by_name[name].version, f"added: {cause.text}", rule=cause.subject))
     for name, reason in goal.added.items():
-        if name != "torch":
-            found.append(Decision(name, result.version(name), reason))
+        if name != "torch" and name in by_name:
+            found.append(Decision(name, by_name[name].version, reason))
     return found
 
 
-def _about_torch(goal: Goal, result: Candidate) -> Iterator[Decision]:
+def _about_torch(solution: Solution, pins: Sequence[Pin]) -> Iterator[Decision]:
+    goal = solution.catalog.goal
     if goal.provided:
         for pin in goal.provided:
             yield Decision(pin.name, pin.version, "kept as it is installed, so not locked")
         return
 
-    version = result.version("torch")
-    build = Subject(goal.environment(result.pins), goal.target, goal.database).torch_build
+    subject = Subject(goal.environment(pins), goal.target, goal.database)
+    version = subject.version("torch")
+    build = subject.torch_build
     if version is None or build is None:
         yield Decision("torch", version, "as requested; this build is not in the database")
         return
-
     source = "the default wheel" if version.local is None else f"the {build.variant} build"
     if goal.target.gpus:
         gpus = " and ".join(goal.target.models.values())
         yield Decision("torch", version, f"{source} (CUDA {build.cuda}) has kernels for {gpus}")
     else:
         yield Decision("torch", version, f"{source}, to run on the CPU")
-    for other, reason in _torches_passed_over(version, goal, result):
-        yield Decision("torch", version, reason, instead_of=other)
 
 
-def _torches_passed_over(version: Version, goal: Goal, result: Candidate) -> Iterator[tuple[str, str]]:
-    """Yield each torch that the user may have expected in place of `version`, with the reason against it."""
-    defaults = {build.version: build for build in goal.torch_builds if build.is_default}
-    release = public(version)
-    if version.local and (reason := _why_it_cannot_run(defaults[release], goal)):
-        yield f"the default {release}", reason
+class _Reasons:
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+        self._catalog = solution.catalog
+        self._goal = solution.catalog.goal
+        self._model = solution.knowledge.model
+        self._avoided = [clash for clash in solution.choice.wishes if not clash.happens_in(solution.plan)]
+        self._clashes_about: dict[str, list[Clash]] = {}
+        for clash in (*reversed(self._model.clashes), *self._avoided):
+            for name in clash.terms:
+                self._clashes_about.setdefault(name, []).append(clash)
 
-    specifier = goal.specifier("torch")
-    allowed = [each for each in defaults if each in specifier]
-    newest_known = max(defaults)
-    newest_allowed = max([*allowed, release])
-    if newest_allowed < newest_known:
-        yield str(newest_known), f"the request says torch{specifier}"
-    if newest_allowed > release and (reason := _why_it_cannot_run(defaults[newest_allowed], goal)):
-        yield str(newest_allowed), reason
+    def passed_over(self, name: str, version: Version | None) -> Iterator[Decision]:
+        """Yield the newest release, and the next one up, each with the reason against it, if that is of interest."""
+        goal = self._goal
+        domain = self._catalog.domains[name]
+        position = self._solution.plan[name]
+        planned = domain.version(position)
+        if planned is None or name in goal.lifted:
+            return
+        is_watched = name in self._catalog.roots or name in goal.database.packages.core
 
-    can_run = {build.version for build in runnable(goal.target, goal.database)}
-    limit = result.attempt.limit("torch")
-    usable = [each for each in allowed if each in can_run and each in limit]
-    newest_usable = max(usable, default=version)
-    if newest_usable > version:
-        yield str(newest_usable), _why_older(version, goal, result)
+        plain = domain.where(lambda release: release.version and not release.version.local)
+        newer = plain & domain.within(f">{public(planned)}") & ~self._catalog.yanked(name)
+        if goal.as_of:
+            newer &= ~domain.dated(goal.as_of.__lt__)
+        allowed = allowed_by_the_user(name, self._catalog)
+        is_pinned = pinned_version(goal.specifier(name)) and name != "torch"
+        if is_watched and newer and not allowed >> (newer.bit_length() - 1) & 1 and not is_pinned:
+            newest = domain.version(newer.bit_length() - 1)
+            yield Decision(name, version, f"the request says {name}{goal.specifier(name)}", instead_of=str(newest))
+
+        others = positions(newer & allowed)
+        labels = {other: str(domain.version(other)) for other in [*others[-1:], *others[:1]]}
+        if planned.local:
+            for default in positions(plain & allowed & domain.within(f"=={public(planned)}")):
+                labels = {default: f"the default {public(planned)}"} | labels
+
+        given = set()
+        for other, label in labels.items():
+            if direct := self._direct_cause(name, other):
+                causes = [direct]
+            else:
+                causes = self._chain_of_causes(name, other) if is_watched else []
+            if not causes or not (is_watched or _is_ftenvs_doing(causes[0])):
+                continue
+            topic = causes[0].subject or causes[0].text
+            if topic not in given:
+                given.add(topic)
+                rule = causes[0].subject if _is_ftenvs_doing(causes[0]) else None
+                yield Decision(name, version, "; ".join(cause.text for cause in causes), label, rule)
+
+    def _settled_before(self, name: str) -> list[str]:
+        order = list(self._solution.choice.settled)
+        return order[: order.index(name)] if name in order else order
+
+    def _direct_cause(self, name: str, position: int) -> Cause | None:
+        """Return what the release at `position` clashes with, among the packages that would not give way to it."""
+        packages = self._goal.database.packages
+        firm = {name, "torch", *self._settled_before(name)}
+        firm |= {each for each in self._solution.versions if not self._catalog.listing(each)}
+        if name == "torch":  # what is built for one torch follows it
+            firm.difference_update(packages.companions, packages.kept_with_torch)
+        firm |= {each for each in self._goal.limited if pinned_version(self._goal.specifier(each))}
+
+        moved = {**self._solution.plan, name: position}
+        about = self._clashes_about.get(name, [])
+        clashes = [clash for clash in about if clash.terms.keys() <= firm and clash.happens_in(moved)]
+        causes = [clash.cause for clash in clashes if len(clash.terms) == 1 and clash.cause.kind != "preference"]
+        causes += [clash.cause for clash in clashes]
+        return next((cause for cause in causes if cause.kind not in ("request", "limit")), None)
+
+    def _chain_of_causes(self, name: str, position: int) -> list[Cause]:
+        """Return the most telling of the fewest causes that together keep the package from that release."""
+        model = self._model
+        wishes, earlier = self._further_causes
+        suspects = [*(earlier[other] for other in reversed(self._settled_before(name))), *wishes, *model.facts]
+        core = model.smallest_core(suspects, model.limits.values(), {name: 1 << position}) or []
+
+        own = model.causes_about(name)
+        told = [cause for cause in core if cause.kind != "request"]
+        told.sort(key=lambda cause: (cause not in own, cause.kind == "requirement"))
+        return told[:_MOST_CAUSES]
+
+    @cached_property
+    def _further_causes(self) -> tuple[list[Cause], dict[str, Cause]]:
+        """Whatever the plan avoids, the least important first; and each settled version."""
+        for clash in self._avoided:
+            self._model.forbid(clash)
+        earlier = {}
+        for name in self._solution.choice.settled:
+            earlier[name] = Cause("request", f"{name} comes first")
+            self._model.forbid(Clash(self._solution.moved(name).terms, earlier[name]))
+        return list(dict.fromkeys(clash.cause for clash in reversed(self._avoided))), earlier
 
 
-def _why_it_cannot_run(build: TorchBuild, goal: Goal) -> str | None:
-    """Return why `build` cannot run on the target, or may not if the driver is unknown."""
-    hardware = goal.database.hardware
-    if found := obstacles(build, goal.target, hardware):
-        return found[0].reason
-    toolkit = hardware.toolkit(build.cuda) if build.cuda else None
-    if toolkit and obstacles(build, with_assumed_driver(goal.target, hardware), hardware):
-        return f"CUDA {toolkit.cuda.major} needs driver {toolkit.floor}, and the driver is not known (say --driver)"
-    return None
-
-
-def _why_older(version: Version, goal: Goal, result: Candidate) -> str:
-    """Return why torch is at `version` though a newer one could run."""
-    if goal.keeps("torch", version):
-        return "kept from the existing lock (say --upgrade torch)"
-    if result.start and "torch" not in goal.upgrading:
-        preferred = newest_torch(goal.database, result.start, SpecifierSet())
-        if preferred == public(version):
-            return "no newer one was seen to pass every scenario with such a stack (say --upgrade torch)"
-    return "the other requirements hold it back"
-
-
-def _about_exclusions(result: Candidate) -> Iterator[Decision]:
-    for exclusion in result.attempt.exclusions:
-        package = exclusion.remedy.package
-        version = result.version(package)
-        if exclusion.remedy.install:
-            yield Decision(package, version, f"added: {exclusion.reason}", rule=exclusion.rule)
-        elif version:
-            yield Decision(package, version, exclusion.reason, instead_of=str(exclusion.was), rule=exclusion.rule)
-
-
-def _about_avoided_releases(goal: Goal, result: Candidate) -> Iterator[Decision]:
-    """Yield the releases that the user's range allows and a rule forbids, even if the solver never proposed them."""
-    environment = goal.environment(result.pins)
-    limited = goal.specifiers.keys() & environment.packages.keys()
-    for rule in goal.database.rules:
-        if rule.id in goal.allowed:
-            continue
-        for package in sorted(rule.when.packages.keys() & limited):
-            for avoided in _forbidden_spans(rule, package, environment, goal):
-                yield Decision(package, result.version(package), rule.title, instead_of=avoided, rule=rule.id)
-
-
-def _forbidden_spans(rule: Rule, package: str, environment: Environment, goal: Goal) -> Iterator[str]:
-    """Yield each of the rule's spans in which an allowed release of `package` would be an error."""
-    for span in rule.when.packages[package]:
-        ends = [Version(clause.version.removesuffix(".*")) for clause in span]
-        samples = [end for end in ends if end in span and end in goal.specifiers[package]]
-        if not samples:
-            continue
-        sample = min(samples)
-        moved = replace(environment, packages={**environment.packages, package: sample})
-        verdict = rule_finding(rule, Subject(moved, goal.target, goal.database))
-        if isinstance(verdict, Finding) and verdict.severity == "error":
-            is_one_release = len(span) == 1 and str(span).startswith("==")
-            yield str(sample) if is_one_release else str(span)
+def _is_ftenvs_doing(cause: Cause) -> bool:
+    """Return whether a solver that knows only what packages declare would have overlooked it."""
+    return cause.kind == "finding" or (cause.kind == "preference" and bool(cause.subject))

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from packaging.markers import Marker
@@ -18,10 +18,12 @@ from ftenv.core.pin import Pin
 from ftenv.core.requirements import Requirements, Source
 from ftenv.core.run.plan import RunPlan
 from ftenv.core.target import Target
-from ftenv.core.versions import release_of, without_tags
+from ftenv.core.versions import pinned_version, public, release_of, variant_of
 from ftenv.database.builds import TorchBuild
 from ftenv.database.database import Database
 from ftenv.judge.evaluator.evaluate import evaluate
+
+BUILT_PER_VARIANT = ("torch", "torchvision", "torchaudio")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Goal:
     upgrading: frozenset[str] = frozenset()
     """Packages to take at their newest, whatever the existing lock or a stack has."""
     latest: bool = False
-    """Whether to start from the newest releases instead of from what the database knows."""
+    """Whether to pass over the stacks, and to take releases that are newer than the database."""
     allowed: frozenset[str] = frozenset()
     """The ids of findings that the user has overridden."""
     provided: tuple[Pin, ...] = ()
@@ -59,18 +61,36 @@ class Goal:
     run: RunPlan | None = None
     """What the run's configs and script ask for. The features that they reveal count as named."""
     as_of: datetime.date | None = None
+    lifted: Mapping[str, SpecifierSet] = field(default_factory=dict)
+    """The limits that the user had on some packages, and that --relax has taken out of `wanted`."""
 
     # What to install
 
     @cached_property
     def named(self) -> frozenset[str]:
         """The packages that the user asked for by name."""
-        return frozenset(name for name, _ in self._applying(self.wanted.requirements))
+        return frozenset(name for name, _ in self._requirements)
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        """The packages that must be present."""
+        return self.named.union(self.added, (pin.name for pin in self.provided))
+
+    def extras_of(self, package: str) -> frozenset[str]:
+        """Return the package's extras that the user asks for."""
+        asked = (requirement for name, requirement in self._requirements if name == package)
+        return frozenset(canonicalize_name(extra) for requirement in asked for extra in requirement.extras)
+
+    @cached_property
+    def from_urls(self) -> frozenset[str]:
+        """The packages for which the user names a place."""
+        lines = self._applying(self.wanted.requirements + self.wanted.constraints)
+        return frozenset(name for name, requirement in lines if requirement.url)
 
     @cached_property
     def urls(self) -> tuple[str, ...]:
         """The places that packages are asked to come from."""
-        urls = [requirement.url for _, requirement in self._applying(self.wanted.requirements) if requirement.url]
+        urls = [requirement.url for _, requirement in self._requirements if requirement.url]
         urls += [source.url for source in self._sources]
         return tuple(urls)
 
@@ -101,9 +121,14 @@ class Goal:
 
     @property
     def requirement_lines(self) -> tuple[str, ...]:
-        """What a solver is asked to install. It is sorted, because a solver's choices can depend on the order."""
-        lines = sorted(str(requirement) for requirement in self.wanted.requirements)
-        lines += sorted(str(replace(source, marker="")) for source in self._sources)
+        """What a solver is asked to install.
+
+        A solver settles earlier lines first. So what the planner knows least comes first, and the rest follows it.
+        """
+        listed = self.database.declared_packages
+        by_name = sorted(self.wanted.requirements, key=lambda each: (canonicalize_name(each.name) in listed, str(each)))
+        lines = sorted(str(replace(source, marker="")) for source in self._sources)
+        lines += map(str, by_name)
         lines += sorted(self.added)
         return tuple(lines)
 
@@ -124,52 +149,57 @@ class Goal:
         """Return the user's limit on `package`, which is empty if there is none."""
         return self.specifiers.get(package, SpecifierSet())
 
+    def limit(self, package: str) -> str:
+        """Return the text of the user's limit on `package`. What is provided is there as it is, with no limit."""
+        return str(self.specifiers[package]) if package in self.limited else ""
+
     @cached_property
-    def known_bounds(self) -> Mapping[str, SpecifierSet]:
-        """What keeps each package among the releases that the database knows, unless it is asked to leave them."""
-        locked = {pin.name: pin.version for pin in self.kept}
-        from_urls = {name for name, requirement in self._applying(self.wanted.requirements) if requirement.url}
-        limits: dict[str, SpecifierSet] = {}
-        for name, bound in self._ends_of_the_database():
-            version = locked.get(name)
-            is_asked_outside = (bound & self.specifier(name)).is_unsatisfiable()
-            is_locked_outside = version is not None and version not in bound
-            if is_asked_outside or is_locked_outside or name in from_urls:
-                continue
-            limits[name] = limits.get(name, SpecifierSet()) & bound
-        return limits
+    def limited(self) -> frozenset[str]:
+        """The packages whose limits the user could change."""
+        return frozenset(self.specifiers.keys() - {pin.name for pin in self.provided})
+
+    def variant_in_the_limit_on(self, package: str) -> str | None:
+        """Return the build that the user's pin names, as in torch==2.5.1+cu121."""
+        version = pinned_version(self.specifier(package))
+        return variant_of(version) if version and package in BUILT_PER_VARIANT else None
+
+    @cached_property
+    def pinned_variant(self) -> str | None:
+        return next(filter(None, map(self.variant_in_the_limit_on, BUILT_PER_VARIANT)), None)
+
+    @property
+    def today(self) -> datetime.date:
+        """The day of the newest releases that can be chosen."""
+        known = self.database.date or datetime.date.max
+        return min(known, self.as_of or known)
+
+    def describe_change(self, package: str, version: Version | None) -> str:
+        """Return a change to the user's limit on `package`, in words."""
+        if version is None:
+            return f"no limit on {package}"
+        return f"{package}=={version} in place of {package}{self.specifier(package)}"
+
+    def by_importance(self, names: Iterable[str]) -> list[str]:
+        """Return the core packages in the database's order, and then the others by name."""
+        remaining = set(names)
+        core = [name for name in self.database.packages.core if name in remaining]
+        return core + sorted(remaining.difference(core))
 
     @property
     def torch_builds(self) -> tuple[TorchBuild, ...]:
         """Every known build for the target's CPU architecture."""
         return self.database.torch_for(self.target.arch or "x86_64")
 
+    def without_torchs_build(self, package: str, version: Version | None) -> Version | None:
+        """Return the version without a tag that only follows from torch's build, as torchvision's does."""
+        follows_torch = package in BUILT_PER_VARIANT or package in self.database.features.prebuilt
+        if version and follows_torch and package != "torch":
+            return public(version)
+        return version
+
     def keeps(self, package: str, version: Version | None) -> bool:
         """Return whether the existing lock's pin of `package` is kept, and is at `version`."""
         return any(pin.name == package and pin.version == version for pin in self.kept)
-
-    def above_floor(self, remedy: Remedy) -> Remedy:
-        """Return `remedy`, kept from sending its package back to a release that nothing is known about."""
-        floor = self.database.features.floors.get(remedy.package)
-        if floor is None:
-            return remedy
-        return replace(remedy, specifier=remedy.specifier & f">={floor}")
-
-    def admits(self, remedy: Remedy, limit: SpecifierSet) -> bool:
-        """Return whether some release meets `remedy`, the user's limits and `limit`."""
-        name = remedy.package
-        together = remedy.specifier & self.specifier(name) & limit
-        if together.is_unsatisfiable():
-            return False
-        known = self.database.releases(name)
-        if not known or any(without_tags(together).filter(known)):
-            return True
-
-        # Between the known releases there are no others; only past their ends may there be.
-        together &= self.known_bounds.get(name, SpecifierSet())
-        older = together & f"<{min(known)}"
-        newer = together & f">{max(known)}"
-        return not (older.is_unsatisfiable() and newer.is_unsatisfiable())
 
     # Judging versions
 
@@ -213,6 +243,15 @@ class Goal:
         )
         return replace(self, wanted=wanted)
 
+    def lifting(self, names: Iterable[str]) -> "Goal":
+        """Return this goal without the user's limits on some packages, which are to stay near to them."""
+        lifted = {name: self.specifier(name) for name in names}
+        return replace(self.with_limits(dict.fromkeys(lifted, SpecifierSet())), lifted={**lifted, **self.lifted})
+
+    @cached_property
+    def _requirements(self) -> list[tuple[str, Requirement]]:
+        return list(self._applying(self.wanted.requirements))
+
     @cached_property
     def _sources(self) -> tuple[Source, ...]:
         """The sources whose markers hold on the target."""
@@ -224,16 +263,6 @@ class Goal:
         for requirement in requirements:
             if requirement.marker is None or requirement.marker.evaluate(self.target.markers):
                 yield canonicalize_name(requirement.name), requirement
-
-    def _ends_of_the_database(self) -> Iterator[tuple[str, SpecifierSet]]:
-        """Yield each package's floor, and its newest known release. torch is limited by its channel instead."""
-        for name, floor in self.database.features.floors.items():
-            yield name, SpecifierSet(f">={floor}")
-        if self.latest:
-            return
-        for name, mined in self.database.mined.items():
-            if name != "torch":
-                yield name, SpecifierSet(f"<={mined.newest}")
 
 
 def _with_limit(requirement: Requirement, limits: Mapping[str, SpecifierSet]) -> Requirement:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Remedy
+from ftenv.core.lock import Decision
 from ftenv.core.pin import Pin
 from ftenv.core.solving import PackageIndex
 from ftenv.core.versions import pinned_version, public
+from ftenv.judge.planner.dates import YEAR
 from ftenv.judge.planner.goal import Exclusion, Goal
+from ftenv.judge.planner.learning import Answer
 
-_GRACE = datetime.timedelta(days=365)
 _CALENDAR = 2000  # a major version from here on is a year, and promises nothing
 
 
@@ -23,25 +25,44 @@ class _OldRelease(NamedTuple):
     label: str
 
 
-def steps_back(
-    goal: Goal, pins: Sequence[Pin], links: tuple[str, ...], unbuilt: Collection[str], index: PackageIndex
-) -> Iterator[Exclusion]:
-    """Yield constraints that take back packages which neither the user nor the existing lock has fixed."""
+def outsiders_behind(goal: Goal, answer: Answer, explained: Collection[str], index: PackageIndex) -> Iterator[Decision]:
+    """Yield a reason for each outsider that the user named and did not pin, and that is not at its newest."""
+    free = [pin for pin in answer.pins if pin.name in goal.named and _may_move(pin, goal) and pin.name not in explained]
+    if not free:
+        return
+    newest = index.newest_of([pin.name for pin in free])
+    for pin in free:
+        version = newest.get(pin.name)
+        if version is None or pin.version is None or version <= pin.version:
+            continue
+        reason = "its newer releases do not fit the other requirements on this target"
+        for parent, needs in index.requirements(answer.pins, answer.problem).items():
+            for name, specifier in needs:
+                if name == pin.name and version not in SpecifierSet(specifier):
+                    reason = f"{parent} requires {name}{specifier}"
+        if version not in goal.specifier(pin.name):
+            reason = f"the request says {pin.name}{goal.specifier(pin.name)}"
+        yield Decision(pin.name, pin.version, reason, instead_of=str(version))
+
+
+def steps_back(goal: Goal, answer: Answer, unbuilt: Collection[str], index: PackageIndex) -> Iterator[Exclusion]:
+    """Yield constraints that take back outsiders which neither the user nor the existing lock has fixed."""
+    pins = answer.pins
     movable = {pin.name: pin for pin in pins if _may_move(pin, goal)}
     yield from _without_a_wheel([pin for pin in movable.values() if pin.name in unbuilt], goal, index)
     if goal.latest:
         return
 
-    exempt = goal.upgrading.union(goal.database.packages.core)
-    movable = {name: pin for name, pin in movable.items() if name not in exempt}
+    movable = {name: pin for name, pin in movable.items() if name not in goal.upgrading}
     yield from _too_new_for_the_stack(movable, pins, goal, index)
-    old_pins = _old_pins(movable, pins, links, goal, index)
+    old_pins = _old_pins(movable, answer, goal, index)
     yield from _too_new_for_an_old_pin(movable, old_pins, goal, index)
 
 
 def _may_move(pin: Pin, goal: Goal) -> bool:
     is_fixed_by_user = pin.url or pinned_version(goal.specifier(pin.name))
-    return not is_fixed_by_user and not goal.keeps(pin.name, pin.version)
+    is_planned = pin.name in goal.database.declared_packages
+    return not (is_fixed_by_user or is_planned or goal.keeps(pin.name, pin.version))
 
 
 def _without_a_wheel(pins: Iterable[Pin], goal: Goal, index: PackageIndex) -> Iterator[Exclusion]:
@@ -68,12 +89,12 @@ def _too_new_for_the_stack(
         if base is None:
             continue
         for name in pin.via:
-            if name in movable and _is_outside(name, goal):
+            if name in movable:
                 oldest_base[name] = min(base, oldest_base.get(name, base))
 
     for name, base in sorted(oldest_base.items()):
         pin = movable[name]
-        newest_then = index.newest_before({name: base.date + _GRACE}).get(name)
+        newest_then = index.newest_before({name: base.date + YEAR}).get(name)
         if newest_then is None or pin.version is None:
             continue
         limit = f"<={newest_then}"
@@ -88,28 +109,32 @@ def _outdated_core_release(pin: Pin, goal: Goal) -> _OldRelease | None:
         return None
     dates = goal.database.releases(pin.name)
     date = dates.get(public(pin.version))
-    if date and date + _GRACE < max(dates.values()):
+    if date and date + YEAR < max(dates.values()):
         return _OldRelease(date, f"{pin.name} {pin.version}")
     return None
 
 
-def _old_pins(
-    movable: Mapping[str, Pin], pins: Sequence[Pin], links: tuple[str, ...], goal: Goal, index: PackageIndex
-) -> dict[str, _OldRelease]:
-    """Return the outside packages that the user pinned to a release over a year old, and that require a movable one."""
-    pinned = {name for name, limit in goal.specifiers.items() if pinned_version(limit) and _is_outside(name, goal)}
-    parents = pinned & {parent for pin in movable.values() for parent in pin.via}
-    if not parents:
-        return {}
+def _old_pins(movable: Mapping[str, Pin], answer: Answer, goal: Goal, index: PackageIndex) -> dict[str, _OldRelease]:
+    """Return the unmined packages that the user holds to a release over a year old, and that require a movable one."""
+    users = {parent for pin in movable.values() for parent in pin.via}
+    held = [pin for pin in answer.pins if pin.name in users and _is_held(pin, goal)]
+    listed = {pin.name: listing for pin in held if (listing := goal.database.declared(pin.name))}
+    dates = index.uploaded([pin for pin in held if pin.name not in listed], answer.problem.find_links)
 
-    today = goal.database.date or datetime.date.min
-    dates = index.uploaded([pin for pin in pins if pin not in goal.provided], links)
-    versions = {pin.name: pin.version for pin in pins}
     old = {}
-    for name in parents & dates.keys():
-        if dates[name] + _GRACE < today:
-            old[name] = _OldRelease(dates[name], f"{name} {versions.get(name)}")
+    for pin in held:
+        day = listed[pin.name].releases.get(str(pin.version)) if pin.name in listed else dates.get(pin.name)
+        if day and day + YEAR < goal.today:
+            old[pin.name] = _OldRelease(day, f"{pin.name} {pin.version}")
     return old
+
+
+def _is_held(pin: Pin, goal: Goal) -> bool:
+    """Return whether the user's limit has an upper end, and the database does not know what the package needs."""
+    database = goal.database
+    if pin.name in database.mined or pin.name in database.companions or pin.name in database.features.prebuilt:
+        return False
+    return pin.name in goal.limited and (goal.specifier(pin.name) & f">={_CALENDAR * 10}").is_unsatisfiable()
 
 
 def _too_new_for_an_old_pin(
@@ -125,7 +150,9 @@ def _too_new_for_an_old_pin(
         if parents and pin.version and 0 < pin.version.major < _CALENDAR:
             oldest_parent[name] = min(parents)
 
-    days = {name: parent.date + _GRACE for name, parent in oldest_parent.items()}
+    if not oldest_parent:
+        return
+    days = {name: parent.date + YEAR for name, parent in oldest_parent.items()}
     for name, newest_then in index.newest_before(days).items():
         pin = movable[name]
         parent = oldest_parent[name]
@@ -135,11 +162,6 @@ def _too_new_for_an_old_pin(
                 f"{parent.label} requires it, and is from {parent.date:%Y-%m}, over a year before that major version"
             )
             yield _step_back(pin, limit, "newer-than-its-user", reason)
-
-
-def _is_outside(name: str, goal: Goal) -> bool:
-    database = goal.database
-    return not (name in database.mined or name in database.companions or name in database.features.prebuilt)
 
 
 def _user_allows(name: str, limit: str, goal: Goal) -> bool:

@@ -1,22 +1,22 @@
-"""From a goal to final pins: the search, relaxing if it fails, and what follows it."""
+"""From a goal to final pins: the plan, the solver's answer to it, relaxing if there is none, and the reasons."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ftenv.core.errors import NoSolutionError
+from ftenv.core.errors import FtenvError, NoSolutionError
 from ftenv.core.finding import Report
 from ftenv.core.lock import Decision
 from ftenv.core.pin import Pin
-from ftenv.core.reporter import Reporter
-from ftenv.core.solving import PackageIndex, Solver
-from ftenv.judge.planner.attempt import Candidate
 from ftenv.judge.planner.compiled import settle_compiled
 from ftenv.judge.planner.decisions import decisions
+from ftenv.judge.planner.dialogue import Dialogue
 from ftenv.judge.planner.goal import Goal
-from ftenv.judge.planner.outsiders import steps_back
+from ftenv.judge.planner.learning import Answer
+from ftenv.judge.planner.outsiders import outsiders_behind, steps_back
+from ftenv.judge.planner.refusal import RefusalError
 from ftenv.judge.planner.relax import Relaxation, relax
-from ftenv.judge.planner.search import GaveUpError, Search
 from ftenv.judge.planner.shipped import Shipped
+from ftenv.judge.planner.solution import Solution
+from ftenv.judge.planner.wrong_results import WrongResults, forced_wrong_results
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Resolution:
     report: Report
     """All that the evaluator says of the pins. Only a fault in the run's own files can be an error."""
     decisions: tuple[Decision, ...]
+    wrong_results: tuple[WrongResults, ...]
     torch_links: tuple[str, ...]
     """The pages of PyTorch's index that hold pinned builds."""
     relaxed: tuple[str, ...]
@@ -38,99 +39,119 @@ class Resolution:
 
 @dataclass(frozen=True)
 class Planner:
-    solver: Solver
-    index: PackageIndex
-    torch_index: Callable[[], str]
-    """Returns the address of PyTorch's index. Finding it can take a request, so it is called only when needed."""
-    reporter: Reporter
+    dialogue: Dialogue
     wheel_mirror: str | None = None
     """Where to look for prebuilt wheels, in place of their publishers' own releases."""
     advises: bool = True
-    """Whether a failure is followed by more searches, for the smallest change to the user's limits that works."""
+    """Whether a refusal names the smallest change to the user's limits that works."""
 
     def resolve(self, goal: Goal, *, may_relax: bool) -> Resolution:
         """Return the pins for `goal`, or raise NoSolutionError. `may_relax` lets the user's limits change."""
+        _refuse_contradictions(goal)
         changes: list[Decision] = []
-        search = self._search(goal)
         try:
-            result = search.run()
-        except GaveUpError:
-            raise
-        except NoSolutionError as failure:
-            relaxation = self._relaxation(goal, failure)
+            solution, answer = self.dialogue.settle(goal)
+        except RefusalError as refusal:
+            relaxation = relax(goal, refusal, self.dialogue, needs_an_answer=may_relax) if self.advises else None
             if relaxation is None:
                 raise
-            if not may_relax:
-                raise NoSolutionError(f"{failure}\n{_advice(goal, relaxation)}", failure.findings) from None
-            changes = _changes(goal, relaxation)
-            goal = relaxation.goal
-            result = relaxation.result
-            search = self._search(goal)
+            if not may_relax or relaxation.far_lower or relaxation.answer is None:
+                raise NoSolutionError(f"{refusal}\n{_advice(goal, refusal, relaxation)}", refusal.findings) from None
+            changes = _changes(goal, refusal, relaxation)
+            solution = relaxation.solution
+            answer = relaxation.answer
 
-        result, unbuilt = self._with_outsiders_held_back(goal, result, search)
-        wheels, how_compiled = settle_compiled(goal, result.pins, unbuilt, self.index, self.wheel_mirror)
-        pins = tuple(wheels.get(pin.name, pin) for pin in result.pins)
-        reasons = decisions(goal, replace(result, pins=pins))
+        index = self.dialogue.index
+        solution, answer, unbuilt = self._with_outsiders_held_back(solution, answer)
+        goal = solution.catalog.goal
+        wheels, how_compiled = settle_compiled(goal, answer.pins, unbuilt, index, self.wheel_mirror)
+        pins = tuple(wheels.get(pin.name, pin) for pin in answer.pins)
+        reasons = decisions(solution, pins)
+        if not self._is_shipped(answer):
+            reasons += outsiders_behind(goal, answer, {reason.package for reason in reasons}, index)
+        report = goal.judge(pins)
         return Resolution(
             pins=pins,
-            report=goal.judge(pins),
+            report=Report.of(*report.findings, *solution.unmet_extras(), *report.not_checked),
             decisions=(*changes, *reasons, *how_compiled),
-            torch_links=result.links,
+            wrong_results=tuple(forced_wrong_results(pins, solution)),
+            torch_links=answer.problem.find_links,
             relaxed=tuple(sorted(change.package for change in changes)),
             source_builds=tuple(sorted(unbuilt - wheels.keys())),
         )
 
-    def _search(self, goal: Goal) -> Search:
-        return Search(goal, self.solver, self.torch_index, self.reporter)
+    def _with_outsiders_held_back(self, solution: Solution, answer: Answer) -> tuple[Solution, Answer, set[str]]:
+        """Return the final plan and answer, and those of the answer's packages that have no wheel on the index."""
+        goal = solution.catalog.goal
+        unbuilt = self._unbuilt(goal, answer)
+        if self._is_shipped(answer):  # each release was seen to train, so none need be held back
+            return solution, answer, unbuilt
 
-    def _relaxation(self, goal: Goal, failure: NoSolutionError) -> Relaxation | None:
-        if not self.advises:
+        steps = list(dict.fromkeys(steps_back(goal, answer, unbuilt, self.dialogue.index)))
+        if not steps:
+            return solution, answer, unbuilt
+        held = self._held_back(solution, goal.excluding([*goal.exclusions, *steps]))
+        if held is None and len(steps) > 1:
+            for step in steps:
+                so_far = held[0].catalog.goal if held else goal
+                held = self._held_back(solution, goal.excluding([*so_far.exclusions, step])) or held
+        if held is None:
+            return solution, answer, unbuilt
+        return *held, self._unbuilt(goal, held[1])
+
+    def _held_back(self, before: Solution, goal: Goal) -> tuple[Solution, Answer] | None:
+        """Return the answer to a stricter goal, unless there is none, or a core package has to go back for it."""
+        try:
+            solution, answer = self.dialogue.settle(goal)
+        except FtenvError:
             return None
-        return relax(goal, failure, lambda other: self._search(other).run(), self.reporter)
+        for name in goal.database.packages.core:
+            old = before.versions.get(name)
+            new = solution.versions.get(name)
+            if old and new and new < old:
+                return None
+        return solution, answer
 
-    def _with_outsiders_held_back(self, goal: Goal, result: Candidate, search: Search) -> tuple[Candidate, set[str]]:
-        """Return the final answer, and those of its packages that have no wheel on the index."""
-        if isinstance(self.solver, Shipped):
-            unbuilt = self.solver.unbuilt(result.pins)
-            if unbuilt is not None:  # each release was seen to train, so none need be held back
-                return result, unbuilt
+    def _is_shipped(self, answer: Answer) -> bool:
+        solver = self.dialogue.solver
+        return isinstance(solver, Shipped) and solver.unbuilt(answer.pins) is not None
 
-        unbuilt = self._unbuilt(goal, result)
-        held = search.hold_back(result, steps_back(goal, result.pins, result.links, unbuilt, self.index))
-        if held is result:
-            return result, unbuilt
-        return held, self._unbuilt(goal, held)
-
-    def _unbuilt(self, goal: Goal, result: Candidate) -> set[str]:
-        locked = [pin for pin in result.pins if pin not in goal.provided]
-        return self.index.without_wheels(locked, result.links)
+    def _unbuilt(self, goal: Goal, answer: Answer) -> set[str]:
+        solver = self.dialogue.solver
+        if isinstance(solver, Shipped) and (unbuilt := solver.unbuilt(answer.pins)) is not None:
+            return unbuilt
+        locked = [pin for pin in answer.pins if pin not in goal.provided]
+        return self.dialogue.index.without_wheels(locked, answer.problem.find_links)
 
 
-def _changes(goal: Goal, relaxation: Relaxation) -> list[Decision]:
+def _refuse_contradictions(goal: Goal) -> None:
+    for name, limit in goal.specifiers.items():
+        if limit.is_unsatisfiable():
+            pins = " and ".join(f"{name}{clause}" for clause in sorted(limit, key=str))
+            raise NoSolutionError(f"the pins contradict each other: no version is both {pins}")
+
+
+def _changes(goal: Goal, refusal: RefusalError, relaxation: Relaxation) -> list[Decision]:
     """Return a decision for each of the user's limits that was changed."""
-    reason = f"changed by --relax, since {_describe_conflict(goal, relaxation)}"
+    reason = f"changed by --relax, since {_describe_conflict(goal, refusal)}"
     return [
         Decision(name, version, reason, instead_of=str(goal.specifier(name)))
         for name, version in relaxation.changes.items()
     ]
 
 
-def _advice(goal: Goal, relaxation: Relaxation) -> str:
+def _advice(goal: Goal, refusal: RefusalError, relaxation: Relaxation) -> str:
     """Return the lines that end a refusal: what conflicts, and what to change."""
-    changes = []
-    for name, version in relaxation.changes.items():
-        if version:
-            changes.append(f"{name}=={version} in place of {name}{goal.specifier(name)}")
-        else:
-            changes.append(f"no limit on {name}")
-    return (
-        f"smallest conflict: {_describe_conflict(goal, relaxation)}\n"
-        f"smallest change: {', and '.join(changes)} (--relax applies it)"
-    )
+    changes = [goal.describe_change(name, version) for name, version in relaxation.changes.items()]
+    how = "--relax applies it"
+    if relaxation.far_lower:
+        names = " and ".join(relaxation.far_lower)
+        how = f"--relax does not go so far down: check that this {names} is what you want, and change the pin yourself"
+    return f"smallest conflict: {_describe_conflict(goal, refusal)}\nsmallest change: {', and '.join(changes)} ({how})"
 
 
-def _describe_conflict(goal: Goal, relaxation: Relaxation) -> str:
-    limits = [f"{name}{goal.specifier(name)}" for name in relaxation.conflict]
+def _describe_conflict(goal: Goal, refusal: RefusalError) -> str:
+    limits = [f"{name}{goal.specifier(name)}" for name in refusal.conflict]
     if not limits:
         return "the limits cannot all hold"
     if len(limits) == 1:

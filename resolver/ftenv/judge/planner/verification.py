@@ -5,29 +5,39 @@ from collections.abc import Iterator, Mapping, Sequence
 from packaging.version import Version
 
 from ftenv.core.finding import Finding, Report, derived
-from ftenv.core.lock import Verification
+from ftenv.core.lock import Level, Verification
 from ftenv.core.pin import Pin
 from ftenv.database.database import Database
+from ftenv.database.stacks import failed_and_needed
 from ftenv.judge.evaluator.contracts import newer_than_known
+from ftenv.judge.evaluator.rules import wrong_results
+from ftenv.judge.evaluator.subject import Subject
+from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.stacks import matching_stack
 
 
-def verification(pins: Sequence[Pin], report: Report, database: Database) -> Verification:
-    """Return the lock's record of how far its pins are known to work."""
-    warnings = tuple(finding.title for finding in report.warnings)
-    not_checked = tuple(f"{each.subject}: {each.reason}" for each in report.not_checked)
-    if stack := matching_stack(database.stacks, pins, database.covered):
-        return Verification(
-            level="known-good",
-            stack=stack.id,
-            trained_on=tuple(str(run) for run in stack.runs),
-            warnings=warnings,
-            not_checked=not_checked,
-        )
+def verification(pins: Sequence[Pin], report: Report, goal: Goal) -> Verification:
+    """Return the lock's record of how far its pins are known to work.
+
+    It is known-good if a stack had its covered and its named packages, failed nothing that the lock may need, and
+    no rule says that it may train wrongly.
+    """
+    database = goal.database
+    wrong = wrong_results(Subject(goal.environment(pins), goal.target, database))
+    versions = {pin.name: None if pin.url else pin.version for pin in pins}
+    sources = {pin.name for pin in pins if pin.url}
+    stack = matching_stack(database.stacks, versions, database.covered | goal.named | sources)
+
+    level: Level = "unknown" if _newer_than_known(pins, database) else "checked"
+    if stack and not wrong and not failed_and_needed(stack, database.features, versions):
+        level = "known-good"
     return Verification(
-        level="unknown" if _newer_than_known(pins, database) else "checked",
-        warnings=warnings,
-        not_checked=not_checked,
+        level=level,
+        stack=stack.id if stack else None,
+        trained_on=tuple(str(run) for run in stack.runs) if stack else (),
+        wrong_results=tuple(finding.id for finding in wrong),
+        warnings=tuple(finding.title for finding in report.warnings),
+        not_checked=tuple(f"{each.subject}: {each.reason}" for each in report.not_checked),
     )
 
 

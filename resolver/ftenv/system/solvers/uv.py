@@ -244,6 +244,18 @@ class Uv:
         except ConflictError:
             return None
 
+    def oldest(self, requirement: str) -> Version | None:
+        """Return the oldest release that meets `requirement`."""
+        versions = self._newest([requirement], "--resolution=lowest")
+        return next(iter(versions.values()), None)
+
+    def newest_of(self, names: Sequence[str]) -> dict[str, Version]:
+        """Return the newest release of each of some packages whose pages uv has just read."""
+        if not self.offline:
+            with suppress(UnreachableError):  # an index may forbid caching
+                return self._newest(names, "--offline")
+        return self._newest(names)
+
     def newest_wheel(self, requirement: str) -> Version | None:
         """Return the newest release that meets `requirement` and has a wheel for the target."""
         versions = self._newest([requirement], "--no-build")

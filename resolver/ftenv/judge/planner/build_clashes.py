@@ -1,0 +1,148 @@
+"""Clashes between builds: torch against the machine, and what is compiled against torch."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from packaging.version import Version
+
+from ftenv.core.environment import Environment
+from ftenv.core.finding import Finding
+from ftenv.core.versions import public
+from ftenv.database.builds import CompanionBuild, Kernels, TorchBuild
+from ftenv.judge.evaluator.bitsandbytes import bitsandbytes_fault
+from ftenv.judge.evaluator.companions import accepts
+from ftenv.judge.evaluator.subject import Subject
+from ftenv.judge.evaluator.torch import check_torch, obstacles, with_assumed_driver
+from ftenv.judge.planner.catalog import Catalog
+from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.goal import BUILT_PER_VARIANT
+from ftenv.judge.planner.rule_clashes import Risk
+
+
+class Builds:
+    """The builds in torch's domain, and what clashes with each."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._goal = goal = catalog.goal
+        self._torch = catalog.domains["torch"]
+        self._builds: dict[int, TorchBuild] = {}
+        self._unknown: dict[int, Subject] = {}
+        self._by_cuda: defaultdict[Version | None, int] = defaultdict(int)
+
+        known = {build.version: build for build in goal.torch_builds}
+        for position, release in enumerate(self._torch.releases):
+            if release.version is None:
+                continue
+            build = known.get(release.version)
+            if build is None:
+                subject = Subject(Environment({"torch": release.version}), goal.target, goal.database)
+                build = subject.torch_build
+                cuda = subject.torch_cuda
+                if build is None:
+                    self._unknown[position] = subject
+            else:
+                cuda = build.cuda
+            self._by_cuda[cuda] |= 1 << position
+            if build:
+                self._builds[position] = build
+
+    def risks(self) -> Iterator[Risk]:
+        found = [*self._unrunnable(), *self._bitsandbytes()]
+        for name, builds in self._goal.database.companions.items():
+            if name in self._catalog.domains:
+                for build in builds:
+                    found += self._companion(name, build)
+        return (risk for risk in found if risk.clash.cause.subject not in self._goal.allowed)
+
+    def off_the_users_index(self) -> Clash:
+        """Return the builds for which PyTorch's index is needed."""
+        own = self._catalog.lessons.own_variant
+        others = self._torch.where(lambda release: release.version and release.version.local != own)
+        return Clash({"torch": others}, Cause("preference", "that would take a torch from PyTorch's index"))
+
+    def beyond_most_drivers(self) -> Iterator[Clash]:
+        """Yield the builds that need a recent driver, if the driver is not known."""
+        hardware = self._goal.database.hardware
+        cautious = with_assumed_driver(self._goal.target, hardware)
+        if cautious == self._goal.target:
+            return
+        by_text: defaultdict[str, int] = defaultdict(int)
+        for cuda, builds in self._by_cuda.items():
+            if cuda and (toolkit := hardware.out_of_reach(cuda, cautious)):
+                text = f"CUDA {cuda.major} needs driver {toolkit.floor}, and the driver is not known (say --driver)"
+                by_text[text] |= builds
+        for text, builds in by_text.items():
+            yield Clash({"torch": builds}, Cause("preference", text))
+
+    def _unrunnable(self) -> Iterator[Risk]:
+        """A torch that is provided is not chosen, so only the evaluator's errors count against it."""
+        by_cause: defaultdict[Cause, int] = defaultdict(int)
+        for position, build in self._builds.items():
+            for obstacle in obstacles(build, self._goal.target, self._goal.database.hardware):
+                if obstacle.severity == "error" or not self._goal.provided:
+                    by_cause[Cause("finding", obstacle.reason, obstacle.id)] |= 1 << position
+        for position, subject in self._unknown.items():
+            for result in check_torch(subject):
+                if isinstance(result, Finding) and result.severity == "error":
+                    by_cause[Cause("finding", result.title, result.id)] |= 1 << position
+        for cause, builds in by_cause.items():
+            yield Risk("error", Clash({"torch": builds}, cause))
+
+    def _bitsandbytes(self) -> Iterator[Risk]:
+        domain = self._catalog.domains.get("bitsandbytes")
+        if domain is None:
+            return
+        goal = self._goal
+        faulty: defaultdict[tuple[Version, str, str, str], int] = defaultdict(int)
+        for build in goal.database.bitsandbytes:
+            if build.arch != (goal.target.arch or "x86_64"):
+                continue
+            releases = 0
+            for version in build.versions:
+                releases |= domain.within(f"=={version}")
+            for cuda in filter(None, self._by_cuda):
+                if fault := bitsandbytes_fault(build, cuda, goal.target, goal.features_in_use):
+                    faulty[cuda, fault.id, fault.severity, fault.text] |= releases
+
+        for (cuda, fault_id, severity, text), releases in faulty.items():
+            cause = Cause("finding", f"bitsandbytes {text}", fault_id)
+            clash = Clash({"bitsandbytes": releases, "torch": self._by_cuda[cuda]}, cause)
+            yield Risk("error" if severity == "error" else "crash", clash)
+
+    def _companion(self, name: str, build: CompanionBuild) -> Iterator[Risk]:
+        release = self._catalog.domains[name].within(f"=={build.version}")
+        if not release:
+            return
+        who = f"{name} {build.version}"
+        other_torches = self._released & ~self._torch.within(str(build.torch))
+        cause = Cause("finding", f"{who} was built for torch{build.torch}", f"{name}-torch-mismatch")
+        yield Risk("error", Clash({name: release, "torch": other_torches}, cause))
+
+        if build.cuda is None:
+            return
+        if self._goal.target.arch != "aarch64" and self._catalog.listing(name):
+            refused = 0
+            for cuda, builds in self._by_cuda.items():
+                if cuda and not accepts(build, build.cuda, cuda):
+                    refused |= builds
+            if name in BUILT_PER_VARIANT and not self._goal.provided:  # beside any other build, it has torch's
+                refused &= self._untagged
+            cause = Cause("finding", f"{who} was built for CUDA {build.cuda}", f"{name}-cuda-mismatch")
+            yield Risk("error", Clash({name: release, "torch": refused & self._released}, cause))
+
+        kernels = Kernels(build.cuda, build.sm, build.ptx)
+        for capability, gpu in self._goal.target.models.items():
+            if build.sm and not kernels.run_on(capability):
+                cause = Cause("finding", f"{who} has no kernels for {gpu}", f"{name}-gpu-unsupported")
+                yield Risk("crash", Clash({name: release}, cause))
+
+    @cached_property
+    def _released(self) -> int:
+        """The builds that are not pre-releases, of whose companions nothing is known."""
+        return self._torch.where(lambda release: release.version and not release.version.is_prerelease)
+
+    @cached_property
+    def _untagged(self) -> int:
+        return self._torch.where(lambda release: release.version and release.version == public(release.version))

@@ -1,0 +1,204 @@
+"""Having a solver fill in a plan, and planning again with whatever contradicts it."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from ftenv.core.errors import NoSolutionError, UnreachableError
+from ftenv.core.reporter import Reporter
+from ftenv.core.secrets.text import scrub
+from ftenv.core.solving import ConflictError, PackageIndex, Problem, Solver, UnbuildableError
+from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.goal import BUILT_PER_VARIANT, Goal
+from ftenv.judge.planner.learning import MISFIT, Answer, departures, learn_from, learn_why_it_departs
+from ftenv.judge.planner.lessons import Lessons
+from ftenv.judge.planner.question import imposed, open_problem, planned_problem
+from ftenv.judge.planner.refusal import RefusalError
+from ftenv.judge.planner.solution import Solution, best_solution, refute
+
+MAX_QUESTIONS = 40
+MAX_FAILED_BUILDS = 5
+_PACKAGE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+
+
+@dataclass
+class Dialogue:
+    """It serves one request. What it learns for one goal is kept for the related ones."""
+
+    solver: Solver
+    index: PackageIndex
+    torch_index: Callable[[], str]
+    """Returns the address of PyTorch's index. Finding it can take a request, so it is called only when needed."""
+    reporter: Reporter
+    trusts_the_database: bool
+    """Whether the index is known to hold what the database lists, and no other builds."""
+    lessons: Lessons = field(default_factory=Lessons)
+    questions: int = 0
+    _lessons_reported: int = 0
+    _has_asked_openly: bool = False
+    _torch_index_failure: str = ""
+
+    def settle(self, goal: Goal) -> tuple[Solution, Answer]:
+        """Return the best plan that the solver confirms, and its answer. Raises RefusalError if there is none."""
+        self._has_asked_openly = False
+        self.lessons.forget(MISFIT)
+        if goal.latest and not goal.pinned_variant:
+            self._ask_openly(goal, links=())
+
+        solution = self._plan(goal)
+        for _ in range(MAX_QUESTIONS):
+            answer = self._ask(solution)
+            if answer is None:
+                solution = self._plan(goal)
+                continue
+            solution = self._reconsider(solution, answer)
+            if departures(solution, answer):
+                continue
+            errors = goal.objections(goal.environment(answer.pins)).errors
+            if not errors:
+                return solution, answer
+            for error in errors:
+                refute(error, solution)
+            solution = self._plan(goal)
+        raise NoSolutionError(f"no stack was found in {MAX_QUESTIONS} tries; pin fewer packages, or more")
+
+    def _reconsider(self, asked: Solution, answer: Answer) -> Solution:
+        """Return the best plan in the light of the answer."""
+        goal = asked.catalog.goal
+        has_outsiders = goal.urls or not goal.named <= goal.database.declared_packages
+        if not departures(asked, answer) and not has_outsiders:
+            return asked
+        is_news = learn_from(answer, asked, self.index)
+        solution = self._plan(goal) if is_news or departures(asked, answer) else asked
+        if learn_why_it_departs(answer, asked, solution, self.index):
+            solution = self._plan(goal)
+        return solution
+
+    def _plan(self, goal: Goal) -> Solution:
+        for lesson in self.lessons.refuted[self._lessons_reported :]:
+            self.reporter.detail(scrub(f"Learned: {lesson.cause.text}"))
+        self._lessons_reported = len(self.lessons.refuted)
+        try:
+            solution = best_solution(goal, self.lessons)
+        except RefusalError as refusal:
+            if self._torch_index_failure:
+                raise UnreachableError(self._torch_index_failure, refusal.findings) from None
+            if not self._may_be_wrong(refusal, goal):
+                raise
+            return self._plan(goal)
+        self.reporter.detail(f"Plan: {_describe_core(solution.versions, goal)}")
+        return solution
+
+    def _may_be_wrong(self, refusal: RefusalError, goal: Goal) -> bool:
+        """Return whether the index has just shown something new, where it may hold other files than are listed."""
+        if self._has_asked_openly or refusal.findings or (self.trusts_the_database and not goal.urls):
+            return False
+        try:
+            self._ask_openly(goal, links=())
+        except (RefusalError, UnreachableError):
+            return False
+        return True
+
+    # Asking
+
+    def _ask(self, solution: Solution) -> Answer | None:
+        """Return the solver's answer. If there is none, learn what can be learned from that."""
+        goal = solution.catalog.goal
+        domains = solution.catalog.domains
+        links: tuple[str, ...] = ()
+        needs_pages = self._needs_pytorchs_index(solution)
+        try:
+            links = self._pages(solution) if needs_pages else ()
+            return self._solve(planned_problem(solution, links), goal)
+        except ConflictError as conflict:
+            if not self._has_asked_openly:
+                self._ask_openly(goal, links)
+            else:
+                cause = Cause("index", f"the solver says: {conflict}", MISFIT)
+                self.lessons.refute(Clash(imposed(solution), cause), domains)
+        except UnbuildableError as failure:
+            self._rule_out(failure, goal)
+        except UnreachableError as failure:
+            if not needs_pages:
+                raise
+            self._do_without_pytorchs_index(failure, solution)
+        return None
+
+    def _ask_openly(self, goal: Goal, links: tuple[str, ...]) -> None:
+        """Learn from the request as it stands. If even that has no answer, the solver's conflict is the refusal."""
+        self._has_asked_openly = True
+        while True:
+            try:
+                answer = self._solve(open_problem(goal, self.lessons, links), goal)
+            except UnbuildableError as failure:
+                self._rule_out(failure, goal)
+            except ConflictError as conflict:
+                raise self._refusal(conflict, goal) from None
+            else:
+                self.lessons.see_all(answer.pins, self.index.requirements(answer.pins, answer.problem), goal)
+                return
+
+    def _solve(self, problem: Problem, goal: Goal) -> Answer:
+        self.questions += 1
+        where = ", with PyTorch's index" if problem.find_links else ""
+        self.reporter.detail(f"Question {self.questions} to the solver{where}")
+        try:
+            pins = self.solver.solve(problem)
+        except (ConflictError, UnbuildableError) as failure:
+            self.reporter.detail(scrub(f"Answer {self.questions}: no solution. {failure}"))
+            raise
+        core = _describe_core({pin.name: pin.version for pin in pins}, goal)
+        self.reporter.detail(f"Answer {self.questions}: {core} ({len(pins)} packages in all)")
+        return Answer(problem, pins)
+
+    def _rule_out(self, failure: UnbuildableError, goal: Goal) -> None:
+        name = failure.pin.name
+        has_no_other = (goal.specifier(name) & f"!={failure.pin.version}").is_unsatisfiable()
+        if has_no_other or len(self.lessons.failed_builds) >= MAX_FAILED_BUILDS:
+            raise RefusalError(str(failure), conflict=sorted(goal.limited & {name}))
+        self.lessons.failed_builds.append(failure)
+
+    def _refusal(self, conflict: ConflictError, goal: Goal) -> RefusalError:
+        blamed = set(_PACKAGE_NAME.findall(str(conflict)))
+        lines = [f"the requirements cannot be satisfied together. {conflict}"]
+        lines += [str(failure) for failure in self.lessons.failed_builds if failure.pin.name in blamed][:1]
+        return RefusalError("\n".join(lines), conflict=sorted(goal.limited & blamed))
+
+    # PyTorch's index
+
+    def _needs_pytorchs_index(self, solution: Solution) -> bool:
+        torch = solution.versions["torch"]
+        if not torch or torch.local in (None, self.lessons.own_variant) or not solution.catalog.listing("torch"):
+            return False
+        return self.trusts_the_database or self.index.newest(f"torch=={torch}", ()) is None
+
+    def _pages(self, solution: Solution) -> tuple[str, ...]:
+        """Return the pages of PyTorch's index that hold the planned builds. Nothing else can come from there."""
+        torch = solution.versions["torch"]
+        assert torch
+        base = self.torch_index().rstrip("/")
+        return tuple(f"{base}/{torch.local}/{name}/" for name in BUILT_PER_VARIANT if name in solution.versions)
+
+    def _do_without_pytorchs_index(self, failure: UnreachableError, solution: Solution) -> None:
+        """Plan without the variant whose page is missing; or without any, if the index does not answer."""
+        planned = solution.versions["torch"]
+        assert planned
+        torch = solution.catalog.domains["torch"]
+        builds = solution.knowledge.builds.off_the_users_index().terms["torch"] | 1 << solution.plan["torch"]
+        if "404 Not Found" in str(failure):
+            builds = torch.where(lambda release: release.version and release.version.local == planned.local)
+        builds &= torch.where(lambda release: release.version and release.version.local)
+        cause = Cause("index", "PyTorch's index did not answer (name a mirror with --torch-index)")
+        self.lessons.refute(Clash({"torch": builds}, cause), solution.catalog.domains)
+
+        message = (
+            f"this request needs torch's {planned.local} build from PyTorch's index "
+            f"(name a mirror with --torch-index), and {failure}"
+        )
+        self._torch_index_failure = self._torch_index_failure or message
+
+
+def _describe_core(versions: Mapping[str, Version | None], goal: Goal) -> str:
+    return ", ".join(f"{name} {versions[name]}" for name in goal.database.packages.core if versions.get(name))

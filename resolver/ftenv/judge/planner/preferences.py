@@ -1,0 +1,244 @@
+"""Which of the possible plans is the best. docs/locking.md gives the order, and the reasons for it."""
+
+import datetime
+from collections.abc import Collection, Iterable, Iterator
+
+from ftenv.judge.planner.catalog import Catalog
+from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.dates import YEAR, behind, later_than_its_user, later_than_the_stack
+from ftenv.judge.planner.index_clashes import describe_platform, extra_clashes, source_builds
+from ftenv.judge.planner.knowledge import Knowledge
+from ftenv.judge.planner.model import Choice
+from ftenv.judge.planner.nearness import nearest_first
+from ftenv.judge.planner.stacks import stack_clashes, stacks_by_merit
+
+_SEASON = datetime.timedelta(days=90)
+_YEARS = (YEAR, 2 * YEAR, 3 * YEAR)
+_OWN_TIME = (datetime.timedelta(days=7), datetime.timedelta(days=30), _SEASON, YEAR)
+
+
+def prefer(choice: Choice, knowledge: Knowledge) -> None:
+    """Narrow `choice`, which must have a solution, down to the best plan."""
+    _Preferences(choice, knowledge).apply()
+
+
+def settle_the_rest(choice: Choice, order: Iterable[str]) -> None:
+    """Give each package that is needed its newest release, in `order`, and leave the others out."""
+    domains = choice.model.domains
+    pending = [name for name in order if name not in choice.settled]
+    while pending:
+        if choice.is_possible({name: domains[name].absent for name in pending}):
+            break
+        needed = (name for name in pending if not choice.is_possible({name: domains[name].absent}))
+        name = next(needed, pending[-1])  # if each could be left out, though not all together, the last one is
+        choice.settle(name, range(domains[name].absence, -1, -1))
+        pending.remove(name)
+    choice.require({name: domains[name].absent for name in pending})
+
+
+def outsiders_replaced(catalog: Catalog) -> Iterator[Clash]:
+    """An outsider's older release is no more likely to work, so it gives way only to what must hold."""
+    for name, domain in catalog.domains.items():
+        if seen := catalog.seen(name):
+            cause = Cause("request", f"{catalog.describe(name, seen)} would have to be replaced")
+            yield Clash({name: domain.unseen & ~seen}, cause)
+
+
+def below_the_floors(catalog: Catalog) -> Iterator[Clash]:
+    goal = catalog.goal
+    for name, floor in goal.database.features.floors.items():
+        if name in catalog.domains and not any(pin.name == name for pin in goal.kept):
+            cause = Cause("preference", f"too little is known of {name} before {floor}")
+            yield Clash({name: catalog.domains[name].within(f"<{floor}")}, cause)
+
+
+class _Preferences:
+    def __init__(self, choice: Choice, knowledge: Knowledge) -> None:
+        self._choice = choice
+        self._knowledge = knowledge
+        self._goal = knowledge.goal
+        self._catalog = knowledge.catalog
+        self._domains = knowledge.catalog.domains
+        self._core = self._goal.database.packages.core
+
+    def apply(self) -> None:
+        choice = self._choice
+        knowledge = self._knowledge
+        self._stay_near_the_lifted_limits()
+        choice.avoid(outsiders_replaced(self._catalog))
+        choice.avoid(below_the_floors(self._catalog))
+        choice.avoid(extra_clashes(self._catalog))
+
+        # 1. The existing pins. What builds on the stack and is new to it comes first, since the rest can follow it.
+        kept = {pin.name for pin in self._goal.kept}
+        self._settle_builders(leaving=kept)
+        self._keep_the_pins()
+        self._settle_builders(leaving=set())
+
+        # 2. No wrong result, and no named package that cannot be used at all.
+        self._avoid_wrong_results(self._domains)
+        choice.avoid(knowledge.risks("sure-crash"))
+
+        # 3. Nothing that matters to the user is built from source, or falls a year behind.
+        choice.avoid(self._built_from_source(self._catalog.roots))
+        choice.avoid(self._behind(self._watched, _YEARS))
+
+        # 4. No crash.
+        choice.avoid(knowledge.risks("crash"))
+        choice.avoid(knowledge.risks("rare-crash"))
+        choice.avoid(self._built_from_source(self._domains))
+
+        # 5. torch from the user's own index, for a driver that they are likely to have.
+        choice.avoid([knowledge.builds.off_the_users_index()])
+        choice.avoid(knowledge.builds.beyond_most_drivers())
+
+        # 6. Among the releases of the last season, the fewest risks; then a stack that trained; then the newest.
+        choice.avoid(self._later_than_old_packages())
+        choice.avoid(self._behind([*self._watched, "torch"], [_SEASON]))
+        choice.avoid(knowledge.risks("wrong"))
+        choice.avoid(knowledge.risks("minor"))
+        self._take_a_stack()
+        settle_the_rest(choice, self._in_order(self._domains))
+
+    def _in_order(self, names: Iterable[str]) -> list[str]:
+        """Return what the user named and the core packages, then torch, and then the others."""
+        core = [name for name in self._core if name != "torch"]
+
+        def rank(name: str) -> tuple[int, int, str]:
+            if name in core:
+                return 0, core.index(name), name
+            if name == "torch":
+                return 2, 0, name
+            return 1 if name in self._catalog.roots else 3, 0, name
+
+        return sorted(names, key=rank)
+
+    @property
+    def _watched(self) -> list[str]:
+        """The packages that should be recent. torch and its companions are what steps back to let them."""
+        packages = self._goal.database.packages
+        names = self._catalog.roots.union(self._core).difference(packages.companions, packages.kept_with_torch)
+        return [name for name in self._in_order(names) if name != "torch" and self._catalog.listing(name)]
+
+    def _stay_near_the_lifted_limits(self) -> None:
+        lifted = self._goal.lifted
+        if lifted and not any("+" in str(limit) for limit in lifted.values()):
+            self._choice.avoid([self._knowledge.builds.off_the_users_index()])
+        for name in self._goal.by_importance(lifted):
+            if self._catalog.listing(name):
+                self._choice.settle(name, nearest_first(self._domains[name], lifted[name]))
+
+    def _avoid_wrong_results(self, names: Collection[str]) -> None:
+        """Avoid the gravest of those that involve `names`, and then clear as many packages as can be of all the rest.
+
+        A package does not go back only to trade one known fault for another: its old releases were studied less.
+        """
+        very_wrong = self._knowledge.risks("very-wrong")
+        self._choice.avoid(clash for clash in very_wrong if not clash.terms.keys().isdisjoint(names))
+        by_package: dict[str, list[Clash]] = {}
+        for clash in self._knowledge.risks("wrong"):
+            if not clash.terms.keys().isdisjoint(names):
+                by_package.setdefault(next(iter(clash.terms)), []).append(clash)
+        self._choice.avoid_groups(by_package.values())
+
+    def _keep_the_pins(self) -> None:
+        """Keep torch; then take what is to be upgraded at its newest; then keep as many of the others as can be."""
+        choice = self._choice
+        moved = {}
+        for pin in self._goal.kept:
+            domain = self._domains.get(pin.name)
+            if domain and pin.version:
+                others = domain.present & ~domain.exactly(self._catalog.as_planned(pin.name, pin.version))
+                cause = Cause("preference", f"{pin.name} is kept from the existing lock (say --upgrade {pin.name})")
+                moved[pin.name] = Clash({pin.name: others}, cause)
+
+        if "torch" in moved:
+            choice.avoid([moved.pop("torch")])
+        for name in self._in_order(self._goal.upgrading & self._domains.keys()):
+            self._avoid_wrong_results([name])
+            if name == "torch":
+                choice.avoid([self._knowledge.builds.off_the_users_index()])
+                choice.avoid(self._knowledge.builds.beyond_most_drivers())
+            if not choice.is_possible({name: self._domains[name].absent}):
+                choice.settle(name, range(self._domains[name].absence - 1, -1, -1))
+        choice.avoid(clash for name, clash in moved.items() if name in self._core)
+        choice.avoid(clash for name, clash in moved.items() if name not in self._core)
+
+    def _settle_builders(self, leaving: set[str]) -> None:
+        """Settle each named package that builds on the stack, and whose needs the database has not mined.
+
+        Its old releases seldom cap their requirements, so they would look like a way around any rule.
+        """
+        choice = self._choice
+        knowledge = self._knowledge
+        candidates = self._catalog.roots.difference(leaving, choice.settled, self._goal.database.mined)
+        for name in sorted(candidates & self._domains.keys()):
+            position = choice.newest(name)
+            if position is None or not self._core_needs(name, position):
+                continue
+            choice.avoid(self._built_from_source([name]))
+            # A package that pins torch is compiled for the default wheel's CUDA.
+            pins_torch = self._catalog.needs(name, position).get("torch", "").startswith("==")
+            if pins_torch or self._is_recent_without_the_index(name):
+                choice.avoid([knowledge.builds.off_the_users_index()])
+            choice.avoid(later_than_the_stack(name, self._core_needs(name, position), choice, self._catalog))
+            choice.avoid(self._behind([name], _YEARS))
+            # An old release of a package that works with it may only seem to take its newest.
+            pairs = (tuple(clash.terms) for clash in extra_clashes(self._catalog))
+            partners = {user for user, used in pairs if used == name}
+            choice.avoid(self._behind(sorted(partners), _YEARS))
+            self._avoid_wrong_results([name])
+            choice.avoid(clash for clash in knowledge.risks("sure-crash", "crash") if name in clash.terms)
+            choice.settle(name, range(self._domains[name].absence - 1, -1, -1))
+            choice.avoid(self._later_than_builder(name))
+
+    def _is_recent_without_the_index(self, name: str) -> bool:
+        """Return whether the package can be under a year behind with a torch from the user's own index."""
+        torch = self._domains["torch"]
+        values = {"torch": torch.present & ~self._knowledge.builds.off_the_users_index().terms["torch"]}
+        values[name] = self._domains[name].present
+        for clash in self._behind([name], [YEAR]):
+            values[name] &= ~clash.terms[name]
+        return self._choice.is_possible(values)
+
+    def _core_needs(self, name: str, position: int) -> set[str]:
+        return set(self._core).intersection(self._catalog.needs(name, position)) - {"torch"}
+
+    def _later_than_builder(self, name: str) -> Iterator[Clash]:
+        """Give an old builder the stack of its own time. One that merely uses a named package does not hold it."""
+        position = self._choice.settled[name]
+        needs = self._catalog.needs(name, position)
+        close = self._core_needs(name, position)
+        if len(close) > 1:
+            patcher = self._goal.database.packages.patchers.get(name)
+            close |= needs.keys() & {"torch", *(patcher.helpers if patcher else ())}
+        else:
+            close -= self._goal.named
+        day = self._domains[name].date(position)
+        if day and day + _SEASON < self._goal.today:
+            yield from later_than_its_user(name, position, close, _OWN_TIME, self._catalog)
+
+    def _later_than_old_packages(self) -> Iterator[Clash]:
+        """Give any other named package that is held old the requirements of the year after it."""
+        for name in sorted(self._catalog.roots.intersection(self._domains) - self._goal.database.mined.keys()):
+            position = self._choice.newest(name)
+            if position is not None:
+                needs = self._catalog.needs(name, position)
+                yield from later_than_its_user(name, position, needs, [YEAR], self._catalog)
+
+    def _built_from_source(self, names: Iterable[str]) -> Iterator[Clash]:
+        for name in sorted(self._domains.keys() & set(names)):
+            text = f"that {name} has no wheel for {describe_platform(self._goal.target)}"
+            yield Clash({name: source_builds(name, self._catalog)}, Cause("preference", text, "needless-source-build"))
+
+    def _behind(self, names: Iterable[str], margins: Iterable[datetime.timedelta]) -> list[Clash]:
+        return [clash for name in names for clash in behind(name, margins, self._choice)]
+
+    def _take_a_stack(self) -> None:
+        if self._goal.latest:
+            return
+        for stack in stacks_by_merit(self._goal.database):
+            clashes = stack_clashes(stack, self._catalog)
+            if self._choice.can_avoid(clashes):
+                self._choice.avoid(clashes)
+                return

@@ -1,0 +1,48 @@
+"""Clashes with the request: what must be present, the user's limits, and what was ruled out by hand."""
+
+from collections.abc import Iterator
+
+from ftenv.core.versions import without_tags
+from ftenv.judge.planner.catalog import Catalog
+from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.goal import BUILT_PER_VARIANT
+
+
+def request_clashes(catalog: Catalog) -> Iterator[Clash]:
+    goal = catalog.goal
+    for name, domain in catalog.domains.items():
+        if name in catalog.roots:
+            yield Clash({name: domain.absent}, Cause("request", f"{name} is needed", name))
+        if name in goal.limited:
+            yield from _limit_clashes(name, catalog)
+
+    for exclusion in goal.exclusions:
+        name = exclusion.remedy.package
+        if name in catalog.domains:
+            domain = catalog.domains[name]
+            excluded = domain.present & ~domain.meeting(str(exclusion.remedy.specifier))
+            yield Clash({name: excluded}, Cause("finding", exclusion.reason, exclusion.rule))
+
+
+def allowed_by_the_user(name: str, catalog: Catalog) -> int:
+    """Return the package's releases that the user's limit allows."""
+    domain = catalog.domains[name]
+    if name not in catalog.goal.limited:
+        return domain.present
+    limit = catalog.goal.specifier(name)
+    if name != "torch" and name in BUILT_PER_VARIANT:
+        limit = without_tags(limit)
+    return domain.meeting(str(limit)) & ~domain.where(lambda release: release.breaks_the_limit)
+
+
+def _limit_clashes(name: str, catalog: Catalog) -> Iterator[Clash]:
+    goal = catalog.goal
+    cause = Cause("limit", f"{name}{goal.specifier(name)}", name)
+    yield Clash({name: catalog.domains[name].present & ~allowed_by_the_user(name, catalog)}, cause)
+
+    # A pin such as torchvision==0.20.1+cu121 also names torch's build.
+    variant = goal.variant_in_the_limit_on(name)
+    if variant and name != "torch" and not goal.provided:
+        torch = catalog.domains["torch"]
+        other_builds = torch.where(lambda release: release.version and release.version.local != variant)
+        yield Clash({name: catalog.domains[name].present, "torch": other_builds}, cause)

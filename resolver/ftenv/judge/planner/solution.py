@@ -1,0 +1,103 @@
+"""The best plan by all that is known so far. No solver is asked here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from packaging.version import Version
+
+from ftenv.core.finding import Finding, derived
+from ftenv.judge.planner.catalog import Catalog
+from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.planner.goal import Goal
+from ftenv.judge.planner.index_clashes import extra_clashes
+from ftenv.judge.planner.knowledge import Knowledge
+from ftenv.judge.planner.lessons import Lessons
+from ftenv.judge.planner.model import Choice
+from ftenv.judge.planner.preferences import prefer
+from ftenv.judge.planner.refusal import refusal
+
+
+@dataclass(frozen=True)
+class Solution:
+    knowledge: Knowledge
+    choice: Choice
+    plan: Plan
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.knowledge.catalog
+
+    @cached_property
+    def versions(self) -> dict[str, Version | None]:
+        return self.catalog.versions(self.plan)
+
+    @cached_property
+    def additions(self) -> dict[str, Cause]:
+        """The packages that are there because their absence is a fault, each with that fault."""
+        found = {}
+        for clash in (*self.choice.wishes, *self.knowledge.musts):
+            if clash.cause.kind != "finding":
+                continue
+            for name in clash.terms.keys() & self.versions.keys() - self.catalog.roots:
+                if clash.happens_in({**self.plan, name: self.catalog.domains[name].absence}):
+                    found[name] = clash.cause
+        return found
+
+    def moved(self, name: str) -> Clash:
+        """Return the package's values other than the planned one."""
+        domain = self.catalog.domains[name]
+        others = (domain.present | domain.absent) & ~(1 << self.plan[name])
+        return Clash({name: others}, Cause("preference", f"{name} would move"))
+
+    def unmet_extras(self) -> Iterator[Finding]:
+        """Yield a warning for each range under an extra that the user's limits do not let the plan keep."""
+        for clash in extra_clashes(self.catalog):
+            if clash.happens_in(self.plan):
+                user, name = clash.terms
+                who = f"{user} {self.versions[user]}"
+                yield Finding(
+                    id=f"extra-{user}-{name}",
+                    severity="warning",
+                    category="version",
+                    title=f"{name} {self.versions[name]} is outside the range that {who} declares for it",
+                    cause=f"{clash.cause.text}. The rest of the request leaves no pair that does.",
+                    fix=f"Loosen the limit on {user} or on {name}, unless the one never uses the other.",
+                    packages=(user, name),
+                    evidence=(derived(f"the metadata of {who}"),),
+                )
+
+
+def best_solution(goal: Goal, lessons: Lessons) -> Solution:
+    """Return the best plan, or raise RefusalError if there is none.
+
+    The evaluator has the last word. An error of its that no clash foresaw becomes a lesson.
+    """
+    while True:
+        knowledge = Knowledge(goal, lessons)
+        choice = Choice(knowledge.model)
+        if not choice.is_possible():
+            raise refusal(knowledge)
+        prefer(choice, knowledge)
+        solution = Solution(knowledge, choice, choice.plan())
+
+        errors = goal.objections(knowledge.catalog.environment(solution.plan)).errors
+        if not errors:
+            return solution
+        for error in errors:
+            refute(error, solution)
+
+
+def refute(error: Finding, solution: Solution) -> None:
+    """Learn that one of the error's remedies is needed; or, if it has none, another release of one of its packages."""
+    domains = solution.catalog.domains
+    uncured: dict[str, int] = {}
+    for remedy in error.remedies:
+        if domain := domains.get(remedy.package):
+            values = uncured.get(remedy.package, domain.present | (domain.absent if remedy.install else 0))
+            uncured[remedy.package] = values & ~domain.meeting(str(remedy.specifier))
+
+    terms = {}
+    for name in domains.keys() & {*error.packages, *uncured}:
+        terms[name] = uncured.get(name, 0) | 1 << solution.plan[name]
+    solution.catalog.lessons.refute(Clash(terms, Cause("finding", error.title, error.id)), domains)

@@ -1,0 +1,99 @@
+"""The wrong results that a lock could not avoid, and the smallest change that would."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ftenv.core.finding import Finding
+from ftenv.core.pin import Pin
+from ftenv.judge.evaluator.rules import wrong_results
+from ftenv.judge.evaluator.subject import Subject
+from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.domain import block
+from ftenv.judge.planner.index_clashes import extra_clashes, source_builds
+from ftenv.judge.planner.nearness import nearest_first
+from ftenv.judge.planner.preferences import outsiders_replaced
+from ftenv.judge.planner.relax import broken_limits, choice_with_fewest_changes
+from ftenv.judge.planner.solution import Solution
+
+
+@dataclass(frozen=True)
+class WrongResults:
+    """Rules whose effect is a wrong result, and that nothing rules out."""
+
+    findings: tuple[Finding, ...]
+    is_minor: bool
+    """Whether each is slight, or takes a rare feature that was not named."""
+    way_out: str
+    """A sentence."""
+
+
+def forced_wrong_results(pins: Sequence[Pin], solution: Solution) -> list[WrongResults]:
+    """Return the grave ones, and then the minor ones."""
+    goal = solution.catalog.goal
+    findings = wrong_results(Subject(goal.environment(pins), goal.target, goal.database))
+    minor_ids = {clash.cause.subject for clash in solution.knowledge.risks("minor")}
+    grave = tuple(finding for finding in findings if finding.id not in minor_ids)
+    minor = tuple(finding for finding in findings if finding.id in minor_ids)
+
+    groups = []
+    if grave:
+        groups.append(WrongResults(grave, is_minor=False, way_out=_way_out(grave, solution, with_minor=False)))
+    if minor:
+        groups.append(WrongResults(minor, is_minor=True, way_out=_way_out(minor, solution, with_minor=True)))
+    return groups
+
+
+def _way_out(findings: Sequence[Finding], solution: Solution, *, with_minor: bool) -> str:
+    knowledge = solution.knowledge
+    goal = knowledge.goal
+    ids = {finding.id for finding in findings}
+    if ids <= goal.allowed:
+        return "You have allowed this."
+
+    # A change must not bring in another wrong result of the same weight.
+    clashes = knowledge.risks("very-wrong", "wrong")
+    if with_minor:
+        wrong_ids = {rule.id for rule in goal.database.rules if rule.effect == "wrong-result"}
+        clashes += [clash for clash in knowledge.risks("minor") if clash.cause.subject in wrong_ids]
+    choice = choice_with_fewest_changes(knowledge, _unwelcome(solution), clashes)
+    assert choice, "the lock itself is a solution"
+
+    domains = knowledge.catalog.domains
+    changed = broken_limits(choice)
+    limits = [clash for clash in knowledge.musts if clash.cause.kind == "limit"]
+    choice.avoid(clash for clash in limits if clash.cause.subject not in changed)
+    for name in goal.by_importance(changed):
+        choice.settle(name, nearest_first(domains[name], goal.specifier(name)))
+    at_fault = goal.by_importance({name for finding in findings for name in finding.packages} & domains.keys())
+    choice.avoid(map(solution.moved, at_fault))
+    for name in at_fault:
+        choice.settle(name, range(domains[name].absence, -1, -1))
+    plan = choice.plan()
+    left = {clash.cause.subject for clash in clashes if clash.happens_in(plan)}
+    if ids <= left:
+        return "No change of your pins avoids this. The reasons below say what holds these packages back."
+
+    if changed:
+        steps = [goal.describe_change(name, domains[name].version(plan[name])) for name in changed]
+    else:
+        moved = [name for name in at_fault if plan[name] != solution.plan[name] and domains[name].version(plan[name])]
+        steps = [f"ask for {name}=={domains[name].version(plan[name])}" for name in moved]
+    text = f"The smallest change that avoids this: {', and '.join(steps) or 'say --upgrade'}"
+    if remaining := sorted(ids & left):
+        text += f" (which leaves {', '.join(remaining)})"
+    return f"{text}."
+
+
+def _unwelcome(solution: Solution) -> Iterator[Clash]:
+    """Yield what is no way out: an older release of a package that was asked for and is not mined, or a new fault."""
+    catalog = solution.catalog
+    yield from outsiders_replaced(catalog)
+    for name in catalog.goal.named.intersection(solution.versions) - catalog.goal.database.mined.keys():
+        if solution.versions[name]:
+            position = solution.plan[name]
+            worse = block(0, position) | source_builds(name, catalog)
+            yield Clash({name: worse & ~(1 << position)}, Cause("preference", f"{name} would go back"))
+    faults = [*extra_clashes(catalog), *solution.knowledge.risks("sure-crash")]
+    faults.append(solution.knowledge.builds.off_the_users_index())
+    faults += [clash for clash in solution.choice.wishes if clash.cause.subject == "newer-than-its-user"]
+    yield from (clash for clash in faults if not clash.happens_in(solution.plan))
