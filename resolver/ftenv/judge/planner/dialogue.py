@@ -68,9 +68,11 @@ class Dialogue:
         """Return the best plan in the light of the answer."""
         goal = asked.catalog.goal
         has_outsiders = goal.urls or not goal.named <= goal.database.declared_packages
-        if not departures(asked, answer) and not has_outsiders:
+        # A package may have been added for the sake of one that did not come after all.
+        doubts_additions = bool(asked.additions and asked.versions.keys() - {pin.name for pin in answer.pins})
+        if not departures(asked, answer) and not has_outsiders and not doubts_additions:
             return asked
-        is_news = learn_from(answer, asked, self.index)
+        is_news = learn_from(answer, asked, self.index) or doubts_additions
         solution = self._plan(goal) if is_news or departures(asked, answer) else asked
         if learn_why_it_departs(answer, asked, solution, self.index):
             solution = self._plan(goal)

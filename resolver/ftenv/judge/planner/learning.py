@@ -31,7 +31,8 @@ def _is_as_planned(pin: Pin, solution: Solution) -> bool:
     is_covered = pin.name in catalog.goal.database.covered
     if pin.name not in solution.versions:
         is_left_over = pin.name in catalog.domains and not pin.via  # it was added for an earlier plan
-        return not is_covered and not is_left_over
+        has_trained = solution.stack is not None and solution.stack.packages.get(pin.name) == pin.version
+        return (has_trained or not is_covered) and not is_left_over
 
     planned = catalog.domains[pin.name].version(solution.plan[pin.name])
     if planned is None and pin.version:  # a stand-in, which any release that was not yet seen fills
@@ -103,6 +104,8 @@ def _lacking(name: str, wanted: Version, answer: Answer, solution: Solution, ind
         lacking = domain.within(f"<={public(wanted)}")
         if below:
             lacking &= domain.within(f">{public(below)}")
+            if not domain.exactly(catalog.as_planned(name, below)):
+                catalog.lessons.see(name, catalog.as_planned(name, below), ())
         lacking &= domain.where(lambda release: release.version and not release.version.local)
     if not lacking:
         return None

@@ -17,7 +17,6 @@ from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.model import Choice
 from ftenv.judge.planner.solution import Solution
-from ftenv.judge.planner.stacks import matching_stack
 
 
 def open_problem(goal: Goal, lessons: Lessons, links: tuple[str, ...]) -> Problem:
@@ -122,9 +121,8 @@ def _preferred(solution: Solution) -> tuple[Pin, ...]:
     catalog = solution.catalog
     goal = catalog.goal
     preferred = {}
-    stack = None if goal.latest else matching_stack(goal.database.stacks, solution.versions, goal.database.covered)
-    if stack:
-        unasked = stack.packages.keys() - goal.upgrading - goal.database.covered - goal.named
+    if stack := solution.stack:
+        unasked = stack.packages.keys() - goal.upgrading - goal.named
         preferred = {name: Pin(name, stack.packages[name]) for name in sorted(unasked)}
     preferred |= _kept(goal)
 

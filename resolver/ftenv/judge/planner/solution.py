@@ -7,6 +7,7 @@ from functools import cached_property
 from packaging.version import Version
 
 from ftenv.core.finding import Finding, derived
+from ftenv.database.stacks import Stack
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Cause, Clash, Plan
 from ftenv.judge.planner.goal import Goal
@@ -16,6 +17,7 @@ from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.model import Choice
 from ftenv.judge.planner.preferences import prefer
 from ftenv.judge.planner.refusal import refusal
+from ftenv.judge.planner.stacks import matching_stack
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,14 @@ class Solution:
     @cached_property
     def versions(self) -> dict[str, Version | None]:
         return self.catalog.versions(self.plan)
+
+    @cached_property
+    def stack(self) -> Stack | None:
+        """The stack that has each of the plan's covered packages at its version."""
+        goal = self.catalog.goal
+        if goal.latest:
+            return None
+        return matching_stack(goal.database.stacks, self.versions, goal.database.covered)
 
     @cached_property
     def additions(self) -> dict[str, Cause]:
