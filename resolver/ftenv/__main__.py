@@ -3,12 +3,14 @@
 # pathlib would import modules, which is what has to wait.
 # ruff: noqa: PTH120
 
+import gc
 import os
 import sys
 
 
 def run() -> int:
     _forget_current_folder()
+    gc.set_threshold(100_000)  # most objects live to the end, so frequent collections only cost time
     from ftenv.cli.app import main
 
     return main()

@@ -1,10 +1,12 @@
 """Reads ftenv.lock, and gives the text of a lock and of the requirements.lock.txt derived from it."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import Array, Item, String, StringType, Trivia
 
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_versioned_toml, validate
@@ -53,13 +55,20 @@ def lock_text(lock: Lock) -> str:
 def _laid_out(value: Any) -> Any:
     """Return `value` ready for TOML. A long list gets a line for each item, so that a change is a small diff."""
     if isinstance(value, dict):
-        return {key: _laid_out(item) for key, item in value.items() if item is not None}
+        present = {key: item for key, item in value.items() if item is not None}
+        return {key: _hashes(item) if key == "hashes" else _laid_out(item) for key, item in present.items()}
     if not isinstance(value, list | tuple):
         return value
     if value and isinstance(value[0], dict):
         return [_laid_out(table) for table in value]
     is_long = len(str(value)) > _MAX_INLINE_LIST
     return tomlkit.item(list(value)).multiline(is_long)
+
+
+def _hashes(hashes: Sequence[str]) -> Array:
+    """A lock has thousands of these. They need no escaping, which would take most of the time of writing it."""
+    strings: list[Item] = [String(StringType.SLB, text, text, Trivia()) for text in hashes]
+    return Array(strings, Trivia(), multiline=True)
 
 
 def requirements_text(lock: Lock) -> str:

@@ -4,13 +4,16 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ftenv.core.finding import Report
 from ftenv.core.lock import Lock
 from ftenv.core.solving import Resolver
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
-from ftenv.judge.planner.wrong_results import WrongResults
+
+if TYPE_CHECKING:  # `lock --check` and `sync` have no use for the planner
+    from ftenv.judge.planner.wrong_results import WrongResults
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class LockResult:
     """The lock that this one replaces."""
     named: frozenset[str] = frozenset()
     """The packages that the user asked for by name."""
-    wrong_results: tuple[WrongResults, ...] = ()
+    wrong_results: tuple["WrongResults", ...] = ()
     written: tuple[Path, ...] = ()
     stale: tuple[str, ...] = ()
     """The reasons why a checked lock is out of date."""

@@ -8,7 +8,6 @@ from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
-from ftenv.core.versions import public
 from ftenv.database.builds import CompanionBuild, Kernels, TorchBuild
 from ftenv.judge.evaluator.bitsandbytes import bitsandbytes_fault
 from ftenv.judge.evaluator.companions import accepts
@@ -128,7 +127,7 @@ class Builds:
                 if cuda and not accepts(build, build.cuda, cuda):
                     refused |= builds
             if name in BUILT_PER_VARIANT and not self._goal.provided:  # beside any other build, it has torch's
-                refused &= self._untagged
+                refused &= self._torch.untagged
             cause = Cause("finding", f"{who} was built for CUDA {build.cuda}", f"{name}-cuda-mismatch")
             yield Risk("error", Clash({name: release, "torch": refused & self._released}, cause))
 
@@ -142,7 +141,3 @@ class Builds:
     def _released(self) -> int:
         """The builds that are not pre-releases, of whose companions nothing is known."""
         return self._torch.where(lambda release: release.version and not release.version.is_prerelease)
-
-    @cached_property
-    def _untagged(self) -> int:
-        return self._torch.where(lambda release: release.version and release.version == public(release.version))

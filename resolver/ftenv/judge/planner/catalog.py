@@ -249,7 +249,7 @@ class Catalog:
             if not extra:
                 releases &= ~seen
             if name == "torch" and need.name.startswith(_CUDA_WHEELS):
-                releases &= self.domains[name].where(lambda release: release.version and not release.version.local)
+                releases &= self.domains[name].untagged
             if releases:
                 yield Declaration(name, releases, need.name, need.specifier, extra)
 

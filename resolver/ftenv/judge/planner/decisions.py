@@ -88,7 +88,7 @@ class _Reasons:
             return
         is_watched = name in self._catalog.roots or name in goal.database.packages.core
 
-        plain = domain.where(lambda release: release.version and not release.version.local)
+        plain = domain.untagged
         newer = plain & domain.within(f">{public(planned)}") & ~self._catalog.yanked(name)
         if goal.as_of:
             newer &= ~domain.dated(goal.as_of.__lt__)

@@ -3,7 +3,7 @@
 import datetime
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from packaging.specifiers import Specifier, SpecifierSet
@@ -43,6 +43,11 @@ class Domain:
         self._dates = dates
         self._masks: dict[str, int] = {}
 
+    @cached_property
+    def untagged(self) -> int:
+        """The releases whose version is known and names no build."""
+        return self.where(lambda release: release.version and not release.version.local)
+
     def release(self, position: int) -> Release | None:
         """Return the release at `position`, or None for absence."""
         return None if position == self.absence else self.releases[position]
@@ -59,9 +64,12 @@ class Domain:
         """Return the releases that pass `test`."""
         return mask_of(position for position, release in enumerate(self.releases) if test(release))
 
-    def exactly(self, version: Version | None) -> int:
-        position = self._positions.get(Release(version))
+    def mask(self, release: Release) -> int:
+        position = self._positions.get(release)
         return 0 if position is None else 1 << position
+
+    def exactly(self, version: Version | None) -> int:
+        return self.mask(Release(version))
 
     def dated(self, test: Callable[[datetime.date], bool]) -> int:
         """Return the releases whose day is known and passes `test`."""

@@ -106,7 +106,7 @@ def _lacking(name: str, wanted: Version, answer: Answer, solution: Solution, ind
             lacking &= domain.within(f">{public(below)}")
             if not domain.exactly(catalog.as_planned(name, below)):
                 catalog.lessons.see(name, catalog.as_planned(name, below), ())
-        lacking &= domain.where(lambda release: release.version and not release.version.local)
+        lacking &= domain.untagged
     if not lacking:
         return None
     return Clash({name: lacking}, Cause("index", f"the index does not have {catalog.describe(name, lacking)}"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ftenv.core.versions import without_tags
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.domain import Release
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
 
 
@@ -32,7 +33,7 @@ def allowed_by_the_user(name: str, catalog: Catalog) -> int:
     limit = catalog.goal.specifier(name)
     if name != "torch" and name in BUILT_PER_VARIANT:
         limit = without_tags(limit)
-    return domain.meeting(str(limit)) & ~domain.where(lambda release: release.breaks_the_limit)
+    return domain.meeting(str(limit)) & ~domain.mask(Release(breaks_the_limit=True))
 
 
 def _limit_clashes(name: str, catalog: Catalog) -> Iterator[Clash]:
