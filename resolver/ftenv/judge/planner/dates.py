@@ -3,12 +3,21 @@
 import datetime
 from collections.abc import Iterable, Iterator
 
+from packaging.version import Version
+
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Cause, Clash
-from ftenv.judge.planner.domain import block
+from ftenv.judge.planner.domain import block, positions
 from ftenv.judge.planner.model import Choice
 
 YEAR = datetime.timedelta(days=365)
+CALENDAR = 2000
+"""A major version from here on is a year."""
+
+
+def promises_compatibility(version: Version) -> bool:
+    """Return whether it takes a new major version for the package to break those that use it."""
+    return 0 < version.major < CALENDAR
 
 
 def behind(name: str, margins: Iterable[datetime.timedelta], choice: Choice) -> Iterator[Clash]:
@@ -38,6 +47,17 @@ def later_than_its_user(
         for margin in margins:
             later = catalog.domains[name].dated((day + margin).__lt__)
             yield Clash({user: block(0, position + 1), name: later}, cause)
+
+
+def majors_after_its_user(user: str, position: int, catalog: Catalog) -> Iterator[Clash]:
+    """Yield the major versions of a release's requirements that came over a year after it, which it did not foresee."""
+    for clash in later_than_its_user(user, position, catalog.needs(user, position), [YEAR], catalog):
+        _, name = clash.terms
+        domain = catalog.domains[name]
+        earlier = positions(domain.within("") & ~clash.terms[name])
+        then = domain.version(earlier[-1]) if earlier else None
+        if then and promises_compatibility(then):
+            yield Clash({**clash.terms, name: domain.within(f">={then.major + 1}")}, clash.cause)
 
 
 def later_than_the_stack(user: str, names: Iterable[str], choice: Choice, catalog: Catalog) -> Iterator[Clash]:

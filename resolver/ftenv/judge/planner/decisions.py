@@ -106,7 +106,7 @@ class _Reasons:
 
         given = set()
         for other, label in labels.items():
-            if direct := self._direct_cause(name, other):
+            if direct := self._direct_cause(name, other, others[0] if others else other):
                 causes = [direct]
             else:
                 causes = self._chain_of_causes(name, other) if is_watched else []
@@ -122,8 +122,11 @@ class _Reasons:
         order = list(self._solution.choice.settled)
         return order[: order.index(name)] if name in order else order
 
-    def _direct_cause(self, name: str, position: int) -> Cause | None:
-        """Return what the release at `position` clashes with, among the packages that would not give way to it."""
+    def _direct_cause(self, name: str, position: int, next_up: int) -> Cause | None:
+        """Return what the release at `position` clashes with, among the packages that would not give way to it.
+
+        What rules out the release at `next_up` as well is the better reason.
+        """
         packages = self._goal.database.packages
         firm = {name, "torch", *self._settled_before(name)}
         firm |= {each for each in self._solution.versions if not self._catalog.listing(each)}
@@ -134,6 +137,7 @@ class _Reasons:
         moved = {**self._solution.plan, name: position}
         about = self._clashes_about.get(name, [])
         clashes = [clash for clash in about if clash.terms.keys() <= firm and clash.happens_in(moved)]
+        clashes.sort(key=lambda clash: not clash.terms[name] >> next_up & 1)
         causes = [clash.cause for clash in clashes if len(clash.terms) == 1 and clash.cause.kind != "preference"]
         causes += [clash.cause for clash in clashes]
         return next((cause for cause in causes if cause.kind not in ("request", "limit")), None)

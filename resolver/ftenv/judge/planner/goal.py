@@ -173,6 +173,10 @@ class Goal:
         known = self.database.date or datetime.date.max
         return min(known, self.as_of or known)
 
+    def caps(self, package: str) -> bool:
+        """Return whether the user's limit on `package` has an upper end."""
+        return package in self.limited and (self.specifier(package) & ">=1000000").is_unsatisfiable()
+
     def describe_change(self, package: str, version: Version | None) -> str:
         """Return a change to the user's limit on `package`, in words."""
         if version is None:

@@ -4,10 +4,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ftenv.core.versions import public, without_tags
-from ftenv.judge.planner.dates import YEAR
+from ftenv.judge.planner.dates import CALENDAR, YEAR
 from ftenv.judge.planner.domain import Domain, mask_of, positions
-
-_CALENDAR = 2000  # a major version from here on is a year
 
 
 def nearest_first(domain: Domain, asked: SpecifierSet) -> list[int]:
@@ -53,7 +51,7 @@ def lowest_near(asked: SpecifierSet) -> Version:
     A name whose releases were removed may have a new owner, who starts again from a low number.
     """
     version = lowest_named(asked)
-    if version.major >= _CALENDAR:
+    if version.major >= CALENDAR:
         return Version(str(version.major - 1))
     if version.major:
         return Version(str(version.major))

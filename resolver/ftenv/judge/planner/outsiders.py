@@ -11,11 +11,9 @@ from ftenv.core.lock import Decision
 from ftenv.core.pin import Pin
 from ftenv.core.solving import PackageIndex
 from ftenv.core.versions import pinned_version, public
-from ftenv.judge.planner.dates import YEAR
+from ftenv.judge.planner.dates import YEAR, promises_compatibility
 from ftenv.judge.planner.goal import Exclusion, Goal
 from ftenv.judge.planner.learning import Answer
-
-_CALENDAR = 2000  # a major version from here on is a year, and promises nothing
 
 
 class _OldRelease(NamedTuple):
@@ -134,7 +132,7 @@ def _is_held(pin: Pin, goal: Goal) -> bool:
     database = goal.database
     if pin.name in database.mined or pin.name in database.companions or pin.name in database.features.prebuilt:
         return False
-    return pin.name in goal.limited and (goal.specifier(pin.name) & f">={_CALENDAR * 10}").is_unsatisfiable()
+    return goal.caps(pin.name)
 
 
 def _too_new_for_an_old_pin(
@@ -147,7 +145,7 @@ def _too_new_for_an_old_pin(
     oldest_parent: dict[str, _OldRelease] = {}
     for name, pin in sorted(movable.items()):
         parents = [old_pins[parent] for parent in pin.via if parent in old_pins]
-        if parents and pin.version and 0 < pin.version.major < _CALENDAR:
+        if parents and pin.version and promises_compatibility(pin.version):
             oldest_parent[name] = min(parents)
 
     if not oldest_parent:

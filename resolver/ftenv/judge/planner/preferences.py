@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Cause, Clash
-from ftenv.judge.planner.dates import YEAR, behind, later_than_its_user, later_than_the_stack
+from ftenv.judge.planner.dates import YEAR, behind, later_than_its_user, later_than_the_stack, majors_after_its_user
 from ftenv.judge.planner.index_clashes import describe_platform, extra_clashes, source_builds
 from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.model import Choice
@@ -219,12 +219,11 @@ class _Preferences:
             yield from later_than_its_user(name, position, close, _OWN_TIME, self._catalog)
 
     def _later_than_old_packages(self) -> Iterator[Clash]:
-        """Give any other named package that is held old the requirements of the year after it."""
+        """Give any other package that the user holds old the major versions of its time."""
         for name in sorted(self._catalog.roots.intersection(self._domains) - self._goal.database.mined.keys()):
-            position = self._choice.newest(name)
+            position = self._choice.newest(name) if self._goal.caps(name) else None
             if position is not None:
-                needs = self._catalog.needs(name, position)
-                yield from later_than_its_user(name, position, needs, [YEAR], self._catalog)
+                yield from majors_after_its_user(name, position, self._catalog)
 
     def _built_from_source(self, names: Iterable[str]) -> Iterator[Clash]:
         for name in sorted(self._domains.keys() & set(names)):

@@ -15,6 +15,8 @@ from ftenv.judge.planner.preferences import outsiders_replaced
 from ftenv.judge.planner.relax import broken_limits, choice_with_fewest_changes
 from ftenv.judge.planner.solution import Solution
 
+_MOST_CHANGES_FOR_A_MINOR_ONE = 3
+
 
 @dataclass(frozen=True)
 class WrongResults:
@@ -73,6 +75,8 @@ def _way_out(findings: Sequence[Finding], solution: Solution, *, with_minor: boo
     if ids <= left:
         return "No change of your pins avoids this. The reasons below say what holds these packages back."
 
+    if with_minor and len(changed) > _MOST_CHANGES_FOR_A_MINOR_ONE:
+        return f"No small change avoids this: your pins on {', '.join(changed)} would all have to move."
     if changed:
         steps = [goal.describe_change(name, domains[name].version(plan[name])) for name in changed]
     else:

@@ -326,8 +326,8 @@ class Uv:
     def _solve_from_cache(self, problem: Problem) -> _Answer | None:
         """Return an answer from uv's cache, so that no page is asked for twice, if the index would give the same.
 
-        Offline, uv passes over the releases that it has not cached. So each pin must be preferred or be in an earlier
-        answer, and each release that uv passed over must have been passed over before.
+        Offline, uv passes over the releases that it has not cached. So each release that it passed over must have
+        been passed over before, and each pin must be preferred, be in an earlier answer, or be on a fresh page.
         """
         if not self._answers or self.offline:
             return None
@@ -340,7 +340,8 @@ class Uv:
         for earlier in self._answers.values():
             expected |= _releases(earlier.pins)
             passed_over |= earlier.log.passed_over(earlier.pins)
-        if _releases(answer.pins) <= expected and answer.log.passed_over(answer.pins) <= passed_over:
+        unsure = [pin for pin in answer.pins if (pin.name, problem.find_links) not in self._fetched]
+        if _releases(unsure) <= expected and answer.log.passed_over(answer.pins) <= passed_over:
             return answer
         return None
 
