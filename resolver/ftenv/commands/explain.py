@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from msgspec import structs
 
+from ftenv.commands.address import address_of
 from ftenv.commands.database import open_database
 from ftenv.core.errors import InputError
 from ftenv.core.reporter import Reporter
@@ -61,7 +62,11 @@ def explain(request: ExplainRequest, reporter: Reporter) -> ExplainResult:
     case = open_case(text, environment, target, database)
     for package in case.inferred:
         reporter.detail(f"The traceback's frames fit {case.named(package)}")
-    return ExplainResult(case, find_causes(case))
+    causes = find_causes(case)
+    if interpreter:
+        address = address_of(interpreter.executable, environment)
+        causes = tuple(map(address.put_on, causes))
+    return ExplainResult(case, causes)
 
 
 def _read_log(log: Path | BinaryIO, reporter: Reporter) -> str:

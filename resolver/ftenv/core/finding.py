@@ -59,6 +59,11 @@ class Finding:
     """Alternatives, least invasive first."""
     effect: Effect | None = None
     """Known only for the finding of a rule that states it."""
+    other_fix: str | None = None
+    """Set where `fix` picks versions for this finding alone: what else would do, or "" if nothing would.
+
+    Where the planner has a change for the whole environment, that and this take the place of `fix`.
+    """
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class DoctorOutput(Output, DoctorReporter):
     def fix_found(self, fix: Fix) -> None:
         cleared = dict.fromkeys(finding.id for finding in fix.clears)
         self.say(f"\nThe smallest change found for {', '.join(cleared)}:", "bold")
-        for name, version in sorted(fix.change.items()):
+        for name, version in fix.versions.items():
             self.say(f"  {name}: {fix.before.environment.packages.get(name) or 'none'} -> {version}")
         self.say(f"  {fix.command}", "dim")
         for name, origin in fix.replaces.items():
@@ -178,7 +178,7 @@ def _suppression_data(applied: Applied) -> dict[str, Any]:
 
 def _fix_data(fix: Fix) -> dict[str, Any]:
     installed = fix.before.environment.packages
-    changes = {name: {"from": installed.get(name), "to": version} for name, version in fix.change.items()}
+    changes = {name: {"from": installed.get(name), "to": version} for name, version in fix.versions.items()}
     return {
         "changes": to_data(changes),
         "replaces": to_data(fix.replaces),

@@ -1,7 +1,7 @@
 """Completing a change of versions with what uv would add to it, and making it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ftenv.core.environment import Environment
@@ -12,8 +12,9 @@ from ftenv.core.solving import ConflictError
 from ftenv.core.target import Target
 from ftenv.core.versions import is_vendors, variant_of
 from ftenv.database.database import Database
-from ftenv.judge.fixes.moves import Change, changed, rebuilt
-from ftenv.judge.fixes.search import new_problems, smallest_change
+from ftenv.judge.fixes.change import Change, changed, rebuilt
+from ftenv.judge.fixes.problems import evaluate_versions, new_problems
+from ftenv.judge.fixes.repair import Repairer
 from ftenv.system.settings.tools import pip_settings, unseen_by, uv_settings
 from ftenv.system.venvs.changes import PlannedChanges, install_changes, planned_changes
 
@@ -28,18 +29,36 @@ class Installer:
     database: Database
     torch_index: str | None = None
 
-    def complete(self, change: Change, clears: Sequence[Finding]) -> Change:
-        """Return `change` with all else that uv would install for it, judged in turn. Nothing is changed."""
+    def complete(self, change: Change, clears: Sequence[Finding], repairer: Repairer) -> Change:
+        """Return exact versions for `change` and all else that uv would install for it. Nothing is changed.
+
+        What uv shows goes back to the planner: versions that it cannot install, and faults of those that it adds.
+        """
+        before = evaluate_versions(self.environment, self.target, self.database)
+        refusals = []
+        problems: list[Finding] = []
         for _ in range(_ROUNDS):
-            planned = self._plan(change)
-            after = changed(self.environment, planned, self.target, self.database)
-            problems = new_problems(self.environment, after, self.target, self.database)
-            if not problems:
-                return planned
-            further = smallest_change([*clears, *problems], self.environment, self.target, self.database, planned)
-            if further is None:
+            asked = replace(change, pins={name: pin for name, pin in change.pins.items() if name not in change.brought})
+            try:
+                planned = self._plan(asked)
+            except ConflictError as error:
+                names = ", ".join(asked.requirements.values())
+                refusals.append(f"{names} cannot be installed, so nothing was changed. uv says: {error}")
+                repairer.refuse(asked.pins)
+                other = repairer.smallest_change(clears)
+            else:
+                after = changed(self.environment, planned, self.target, self.database)
+                problems = new_problems(before, evaluate_versions(after, self.target, self.database))
+                if not problems:
+                    return planned
+                further = Repairer(after, self.target, self.database, problems).smallest_change(problems)
+                other = _joined(asked, further) if further else None
+            if other is None or other == change:
                 break
-            change = change | {name: version for name, version in further.items() if planned.get(name) != version}
+            change = other
+
+        if refusals and not problems:
+            raise NoSolutionError(refusals[0])
         raise NoSolutionError(
             "each change that was tried brings in packages that fail in turn, so nothing was changed. "
             "`ftenv lock` chooses a whole stack.",
@@ -48,17 +67,13 @@ class Installer:
 
     def install(self, change: Change, echo: Callable[[str], None]) -> None:
         indexes, flags = self._sources(change)
-        install_changes(self.python, _pins(change), indexes, flags, echo)
+        install_changes(self.python, list(change.requirements.values()), indexes, flags, echo)
 
     def _plan(self, change: Change) -> Change:
         indexes, flags = self._sources(change)
-        try:
-            planned = planned_changes(self.python, _pins(change), indexes, flags)
-        except ConflictError as error:
-            pins = ", ".join(f"{name} {version}" for name, version in change.items())
-            raise NoSolutionError(f"{pins} cannot be installed, so nothing was changed. uv says: {error}") from None
+        planned = planned_changes(self.python, list(change.requirements.values()), indexes, flags)
         self._refuse_to_hide_torch(planned)
-        return change | planned.installed
+        return Change({**change.pins, **planned.installed})
 
     def _refuse_to_hide_torch(self, planned: PlannedChanges) -> None:
         torch = self.environment.packages.get("torch")
@@ -76,7 +91,7 @@ class Installer:
         indexes = unseen_by(uv_settings(), pip_settings())
         flags = []
         variants = {}
-        for name, version in change.items():
+        for name, version in change.pins.items():
             if variant := variant_of(version):
                 variants[name] = variant
         if variants and self.torch_index:
@@ -88,5 +103,8 @@ class Installer:
         return indexes, flags
 
 
-def _pins(change: Change) -> list[str]:
-    return [f"{name}=={version}" for name, version in change.items()]
+def _joined(first: Change, second: Change) -> Change:
+    """Return both changes. Where they name the same package, the second holds."""
+    pins = {name: version for name, version in first.pins.items() if name not in second.requirements}
+    ranges = {name: span for name, span in first.ranges.items() if name not in second.requirements}
+    return Change({**pins, **second.pins}, {**ranges, **second.ranges}, second.brought)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ftenv.commands.address import address_of
 from ftenv.commands.database import open_database
 from ftenv.commands.doctor.examine import Examination, examine, examine_reports
 from ftenv.commands.doctor.request import DoctorReporter, DoctorRequest, DoctorResult
@@ -90,6 +91,9 @@ class _Examiner:
         )
         report, suppressions = suppress(examination.report, self.config.suppress, datetime.date.today())
         report = with_checked_fixes(report, environment, examination.target, self.database)
+        if examination.executable:
+            address = address_of(examination.executable, environment)
+            report = replace(report, findings=tuple(map(address.put_on, report.findings)))
         return replace(examination, report=report, suppressions=suppressions)
 
 

@@ -68,9 +68,10 @@ def _old_driver(supported: Version, case: Case) -> Finding:
         needed_text = f"{needed.major} or later"
 
     toolkit = case.database.hardware.toolkit(needed)
-    fix = "Upgrade the NVIDIA driver on the host"
+    upgrade = "the NVIDIA driver on the host"
     if toolkit:
-        fix += f" to {toolkit.floor} or newer"
+        upgrade += f" to {toolkit.floor} or newer"
+    fix = f"Upgrade {upgrade}"
 
     with_any_driver = runnable(replace(case.target, driver=None), case.database)
     builds = [build for build in with_any_driver if build.cuda and build.cuda.major <= supported.major]
@@ -81,6 +82,7 @@ def _old_driver(supported: Version, case: Case) -> Finding:
         id="driver-too-old",
         severity="error",
         category="hardware",
+        other_fix=f"upgrade {upgrade}",
         title=f"The driver supports only CUDA {supported}, and {case.named('torch')} is built for a newer CUDA",
         cause=(
             f"The build uses CUDA {needed_text}, which this driver cannot run, so torch finds no usable GPU. "

@@ -89,6 +89,7 @@ def _unsupported(gpu: Gpu, case: Case) -> Finding:
         fix=fix,
         packages=("torch",),
         evidence=builds[-1].evidence if builds else (derived("the compute capability in the log"),),
+        other_fix="",
     )
 
 

@@ -105,14 +105,17 @@ def _finding(
         verb = "arrived" if added == having[0] else "came back"
         cause = f"It {verb} in {package} {added}, so the installed {package} is too old for {writer}."
         fixes = [change_version]
+        other_fixes = []
         if user not in (None, REMOTE_CODE):
-            fixes.append(f"downgrade {user}")
+            other_fixes.append(f"downgrade {user}")
+        fixes += other_fixes
     else:
         finding_id = f"{package}-name-removed"
         title = f"{case.named(package)} no longer has {missing.dotted}"
         when = _when_removed(package, installed, having, lacking, case)
         cause = f"It was removed {when}, and {writer} was written for an earlier release."
-        fixes = [*_fixes_in_caller(missing, package, user, case), change_version]
+        other_fixes = _fixes_in_caller(missing, package, user, case)
+        fixes = [*other_fixes, change_version]
 
     examined = [*having, *lacking]
     return Finding(
@@ -125,6 +128,7 @@ def _finding(
         packages=(package,),
         evidence=(derived(f"the wheels of {package} {min(examined)} to {max(examined)}"),),
         remedies=tuple(remedy(package, having, case)),
+        other_fix="; or ".join(other_fixes),
     )
 
 

@@ -69,5 +69,6 @@ def refused_versions(case: Case) -> Iterator[Hypothesis]:
         packages=(package,),
         evidence=(derived("the range in the error message"),),
         remedies=(Remedy(package, wanted),),
+        other_fix="restart the notebook, if that was done while it ran",
     )
     yield Hypothesis(finding, "certain", Basis.COMPUTED, hit.line)

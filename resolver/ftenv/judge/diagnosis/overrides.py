@@ -151,6 +151,7 @@ def _argument_was_added(
         packages=(_PACKAGE,),
         evidence=(derived("the wheels of transformers"),),
         remedies=tuple(remedy(_PACKAGE, lacking, case)),
+        other_fix="; or ".join(_other_ways(call, edit, case)),
     )
 
 
@@ -183,8 +184,12 @@ def _title(call: _BadCall, case: Case) -> str:
 
 
 def _fix(call: _BadCall, edit: str, downgrade: str | None, case: Case) -> str:
-    """Return the ways out. Editing the subclass is not offered when it is trl's."""
+    return offer_ways([*_other_ways(call, edit, case), downgrade])
+
+
+def _other_ways(call: _BadCall, edit: str, case: Case) -> list[str]:
+    """Return the ways out that keep transformers. Editing the subclass is not offered when it is trl's."""
     subclass = _subclass(call)
     if subclass and releases_with("trl", subclass, database=case.database):
-        return offer_ways(["upgrade trl", downgrade])
-    return offer_ways([edit, "upgrade the library that defines the subclass", downgrade])
+        return ["upgrade trl"]
+    return [edit, "upgrade the library that defines the subclass"]

@@ -25,6 +25,7 @@ from ftenv.judge.diagnosis.packages import broken_packages
 from ftenv.judge.diagnosis.relevance import bears_on_failure
 from ftenv.judge.diagnosis.signals import signals
 from ftenv.judge.diagnosis.signatures import rules, symptoms
+from ftenv.judge.fixes.problems import faults, is_about_versions
 from ftenv.judge.fixes.wording import with_checked_fixes
 from ftenv.readers.logs.log import Log, parse_log
 
@@ -161,16 +162,14 @@ def _causes(fitting: list[Hypothesis], case: Case) -> Iterator[Cause]:
 
 
 def _with_checked_fix(finding: Finding, case: Case) -> Finding:
-    """Return `finding` with a fix that also clears the other errors of its packages.
+    """Return `finding` with a fix that also clears the environment's other errors and unmet requirements.
 
     Otherwise the next run would stop at one of them.
     """
-    related = []
-    for other in case.checked.values():
-        shares_a_package = not set(other.packages).isdisjoint(finding.packages)
-        if other.severity == "error" and other.id != finding.id and shares_a_package:
-            related.append(other)
-    report = with_checked_fixes(Report((finding, *related)), case.environment, case.target, case.database)
+    if not is_about_versions(finding):
+        return finding
+    others = [other for other in faults(case.checked.values()) if other.id != finding.id]
+    report = with_checked_fixes(Report((finding, *others)), case.environment, case.target, case.database)
     return report.findings[0]
 
 

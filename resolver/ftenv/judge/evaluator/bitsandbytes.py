@@ -66,6 +66,7 @@ def check_bitsandbytes(subject: Subject) -> Results:
             packages=("bitsandbytes", "torch"),
             evidence=build.evidence,
             remedies=remedies,
+            other_fix="",
         )
         return
 
@@ -82,6 +83,7 @@ def check_bitsandbytes(subject: Subject) -> Results:
         packages=("bitsandbytes",),
         evidence=build.evidence,
         remedies=remedies,
+        other_fix="",
     )
 
 

@@ -47,6 +47,7 @@ class Breach:
             packages=tuple(dict.fromkeys([first.user, first.needs, *first.when])),
             evidence=self.evidence,
             remedies=self.remedies,
+            other_fix="",
         )
 
 

@@ -51,6 +51,7 @@ def _wrong_torch(package: str, build: CompanionBuild, torch: Version, subject: S
         packages=(package, "torch"),
         evidence=build.evidence,
         remedies=tuple(remedies),
+        other_fix=f"uninstall {package}",
     )
 
 
@@ -93,6 +94,7 @@ def _check_cuda(package: str, build: CompanionBuild, subject: Subject) -> Result
         packages=(package, "torch"),
         evidence=build.evidence,
         remedies=tuple(remedies),
+        other_fix="",
     )
 
 

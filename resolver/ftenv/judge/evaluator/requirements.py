@@ -79,6 +79,7 @@ def _unmet_requirement(user: str, requirement: Requirement, subject: Subject, *,
         packages=(name, user),
         evidence=(derived(f"the metadata of {who}"),),
         remedies=(Remedy(name, requirement.specifier, install=found is None),),
+        other_fix="",
     )
 
 

@@ -240,6 +240,7 @@ def _finding(obstacle: Obstacle, version: Version, subject: Subject) -> Finding:
         packages=("torch",),
         evidence=obstacle.evidence,
         remedies=tuple(remedies),
+        other_fix=obstacle.otherwise,
     )
 
 

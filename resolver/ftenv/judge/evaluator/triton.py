@@ -40,6 +40,7 @@ def _check_pairing(subject: Subject) -> Results:
         packages=("triton", "torch"),
         evidence=torch.evidence,
         remedies=(Remedy("triton", torch.triton),),
+        other_fix="",
     )
 
 

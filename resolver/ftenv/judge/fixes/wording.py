@@ -1,66 +1,82 @@
 """Putting checked changes into findings' fixes."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-
-from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding, Report
 from ftenv.core.target import Target
-from ftenv.core.versions import variant_of
+from ftenv.core.versions import public
 from ftenv.database.database import Database
-from ftenv.judge.fixes.moves import rebuilt
-from ftenv.judge.fixes.search import is_about_versions, repair, smallest_change
+from ftenv.judge.fixes.change import Change
+from ftenv.judge.fixes.commands import install_command
+from ftenv.judge.fixes.problems import faults, is_about_versions
 
-_TRIES_FOR_A_WARNING = 20
 _CHECKED = ". Checked against "
+_NONE_FOUND = "no versions were found that clear it and break nothing else; `ftenv lock` picks a whole stack."
 
 
 def with_checked_fixes(report: Report, environment: Environment, target: Target, database: Database) -> Report:
-    """Return the report, with a command that was checked added to each fix that has one.
+    """Return the report, with the planner's command added to each fix that has one.
 
-    The errors share one change, so their fixes cannot contradict one another. A warning's change adds to it.
+    The errors and the unmet requirements share one change, so their fixes cannot contradict one another.
+    The change for any other warning clears them too.
     """
-    shared_change, cleared = repair(report.errors, environment, target, database)
+    shared = faults(report.findings)
+    warnings = [each for each in report.warnings if each not in shared and _may_apply(each, environment)]
+    if not shared and not warnings:
+        return report
+
+    from ftenv.judge.fixes.repair import Repairer  # a healthy environment does without the planner
+
+    repairer = Repairer(environment, target, database, [*shared, *warnings])
+    shared_change, cleared = repairer.repair(shared) if shared else (Change(), ())
     findings = []
     for finding in report.findings:
         change = shared_change if finding in cleared else None
-        if _is_fixable_warning(finding, environment):
-            change = smallest_change(
-                [finding], environment, target, database, start=shared_change, tries=_TRIES_FOR_A_WARNING
-            )
+        if finding in warnings:
+            change = repairer.smallest_change([*cleared, finding])
         findings.append(_with_change(finding, change, environment))
     return replace(report, findings=tuple(findings))
 
 
-def install_command(change: Mapping[str, Version], environment: Environment) -> str:
-    """Return the command that makes the change. It is pip's, unless it needs a flag that only uv has."""
-    pins = " ".join(f"{name}=={version}" for name, version in sorted(change.items()))
-    flags = [f"--reinstall-package {name}" for name in rebuilt(change, environment)]
-    variants = {variant_of(version) for version in change.values()}
-    flags += sorted(f"--torch-backend {variant}" for variant in variants if variant)
-    if not flags:
-        return f"pip install {pins}"
-    return f"uv pip install {pins} {' '.join(flags)}"
+def _may_apply(warning: Finding, environment: Environment) -> bool:
+    """A warning about a package that is not listed may not apply at all."""
+    to_install = {remedy.package for remedy in warning.remedies if remedy.install}
+    is_listed = all(name in environment.packages or name in to_install for name in warning.packages)
+    return is_listed and is_about_versions(warning)
 
 
-def _is_fixable_warning(finding: Finding, environment: Environment) -> bool:
-    if finding.severity != "warning" or not is_about_versions(finding):
-        return False
-    # A warning about a package that is not listed may not apply at all.
-    to_install = {remedy.package for remedy in finding.remedies if remedy.install}
-    return all(name in environment.packages or name in to_install for name in finding.packages)
-
-
-def _with_change(finding: Finding, change: Mapping[str, Version] | None, environment: Environment) -> Finding:
+def _with_change(finding: Finding, change: Change | None, environment: Environment) -> Finding:
     was_searched_for = finding.severity == "error" and bool(finding.remedies) and is_about_versions(finding)
     if change:
         outcome = install_command(change, environment)
     elif environment.complete and was_searched_for:
-        outcome = "no versions were found that clear it and break nothing else; `ftenv lock` picks a whole stack."
+        outcome = _NONE_FOUND
     else:
         return finding
-    general_fix = finding.fix.partition(_CHECKED)[0].rstrip(".")
+
+    if change and finding.other_fix is not None:
+        advice = "; or ".join(filter(None, [_in_words(change, finding, environment), finding.other_fix]))
+    else:
+        advice = finding.fix.partition(_CHECKED)[0].rstrip(".")
     scope = "the whole environment" if environment.complete else "the other versions given"
-    return replace(finding, fix=f"{general_fix}{_CHECKED}{scope}: {outcome}")
+    return replace(finding, fix=f"{advice}{_CHECKED}{scope}: {outcome}")
+
+
+def _in_words(change: Change, finding: Finding, environment: Environment) -> str:
+    """Return what the change does to the finding's own packages, such as "Upgrade peft to 0.14.0"."""
+    names = [name for name in finding.packages if name in change.requirements] or list(change.requirements)
+    text = " and ".join(_move(name, change, environment) for name in names)
+    return f"{text[0].upper()}{text[1:]}"
+
+
+def _move(name: str, change: Change, environment: Environment) -> str:
+    old = environment.packages.get(name)
+    new = change.pins.get(name)
+    if new is None:
+        return f"install {change.requirements[name]}"
+    if old is None:
+        return f"install {name} {new}"
+    if public(old) == public(new):
+        return f"reinstall {name} as {new}" if new.local else f"reinstall {name} {new} from the default index"
+    return f"upgrade {name} to {new}" if new > old else f"downgrade {name} to {new}"

@@ -9,9 +9,10 @@ from ftenv.core.finding import Finding, Remedy, Report
 from ftenv.core.installation import Installation
 from ftenv.database.database import load_database
 from ftenv.judge.evaluator.evaluate import evaluate
-from ftenv.judge.fixes.moves import changed
-from ftenv.judge.fixes.search import repair, smallest_change
-from ftenv.judge.fixes.wording import install_command, with_checked_fixes
+from ftenv.judge.fixes.change import Change, changed
+from ftenv.judge.fixes.commands import install_command
+from ftenv.judge.fixes.repair import Repairer
+from ftenv.judge.fixes.wording import with_checked_fixes
 from support.judge import ids, target
 from support.runs import plan, trainer
 
@@ -27,6 +28,10 @@ def case(pins, *, features=(), requires=None, variants=None, **flags):
     return environment, target(**flags), database
 
 
+def smallest_change(findings, *facts):
+    return Repairer(*facts, findings).smallest_change(findings)
+
+
 def fixed(environment, machine, database):
     """Return the change for all the errors, which must really clear them."""
     errors = evaluate(environment, machine, database).errors
@@ -34,7 +39,7 @@ def fixed(environment, machine, database):
     change = smallest_change(errors, environment, machine, database)
     after = changed(environment, change, machine, database)
     assert evaluate(after, machine, database).errors == ()
-    return {name: str(version) for name, version in change.items()}
+    return {name: line.removeprefix(name).removeprefix("==") for name, line in change.requirements.items()}
 
 
 def from_a_log(*remedies):
@@ -48,7 +53,7 @@ def test_the_nearest_release_that_works():
 def test_a_release_with_a_fault_of_its_own_is_passed_over():
     facts = case("torch==2.5.1 transformers==4.46.1", features=["ddp"])
     change = smallest_change([from_a_log(Remedy("transformers", SpecifierSet(">4.46.1")))], *facts)
-    assert change["transformers"] > Version("4.46.2")
+    assert change.pins["transformers"] > Version("4.46.2")
 
 
 def test_what_was_compiled_against_torch_moves_with_it():
@@ -61,7 +66,7 @@ def test_what_was_compiled_against_torch_moves_with_it():
 def test_a_companion_comes_from_torchs_index():
     facts = case("torch==2.6.0+cu118 torchvision==0.20.1+cu118")
     assert fixed(*facts) == {"torchvision": "0.21.0+cu118"}
-    command = install_command({"torchvision": Version("0.21.0+cu118")}, facts[0])
+    command = install_command(Change({"torchvision": Version("0.21.0+cu118")}), facts[0])
     assert command == "uv pip install torchvision==0.21.0+cu118 --torch-backend cu118"
 
 
@@ -73,7 +78,8 @@ def test_the_tag_of_an_installed_default_wheel_is_not_an_index():
 def test_another_build_of_the_same_release_is_reinstalled():
     facts = case("torch==2.5.1+cpu", gpu="A100", driver="550")
     assert fixed(*facts) == {"torch": "2.5.1"}
-    assert install_command({"torch": Version("2.5.1")}, facts[0]).endswith("torch==2.5.1 --reinstall-package torch")
+    command = install_command(Change({"torch": Version("2.5.1")}), facts[0])
+    assert command.endswith("torch==2.5.1 --reinstall-package torch")
 
 
 def test_a_vendors_torch_stays():
@@ -92,9 +98,9 @@ def test_there_may_be_no_way_out():
     assert "no versions were found" in with_checked_fixes(evaluate(*facts), *facts).errors[0].fix
 
 
-def test_a_missing_package_is_added_at_a_version_that_has_trained():
+def test_a_missing_package_is_added():
     change = smallest_change([from_a_log(Remedy("scipy", SpecifierSet(), install=True))], *case("torch==2.1.2"))
-    assert change["scipy"] in {stack.packages.get("scipy") for stack in load_database().stacks}
+    assert change.requirements == {"scipy": "scipy"}
 
 
 def test_a_finding_that_cannot_be_seen_to_clear_gets_no_change():
@@ -104,8 +110,9 @@ def test_a_finding_that_cannot_be_seen_to_clear_gets_no_change():
 def test_what_cannot_be_cleared_does_not_hold_up_the_rest():
     facts = case("torch==2.2.2 numpy==2.0.2 transformers==4.44.2")
     hopeless = from_a_log(Remedy("transformers", SpecifierSet(">99")))
-    change, cleared = repair([hopeless, *evaluate(*facts).errors], *facts)
-    assert change == {"numpy": Version("1.26.4")}
+    findings = [hopeless, *evaluate(*facts).errors]
+    change, cleared = Repairer(*facts, findings).repair(findings)
+    assert change.pins == {"numpy": Version("1.26.4")}
     assert ids(cleared) == ["torch-numpy2-unavailable"]
 
 
@@ -122,7 +129,7 @@ def test_the_errors_share_one_command_which_is_added_once():
 def test_no_fix_goes_back_to_before_the_feature():
     facts = case("bitsandbytes==0.40.0")
     (warning,) = (each for each in evaluate(*facts).warnings if each.id == "bitsandbytes-4bit-keeps-activations")
-    assert smallest_change([warning], *facts) == {"bitsandbytes": Version("0.43.2")}
+    assert smallest_change([warning], *facts).pins == {"bitsandbytes": Version("0.43.2")}
 
 
 def test_a_finding_of_the_run_does_not_block_a_fix():
@@ -130,6 +137,6 @@ def test_a_finding_of_the_run_does_not_block_a_fix():
     environment = environment.with_run(plan(trainer("bf16=True")), machine)
     older_torch = Finding("seen", "error", "version", "t", "c", "f", remedies=(Remedy("torch", SpecifierSet("<2.3")),))
     change = smallest_change([older_torch], environment, machine, database)
-    assert change == {"torch": Version("2.2.2")}
+    assert change.pins == {"torch": Version("2.2.2")}
     after = changed(environment, change, machine, database)
     assert "run-bf16-unsupported" in ids(evaluate(after, machine, database).errors)
