@@ -1,6 +1,7 @@
 """--fix, with real uv."""
 
 import io
+import subprocess
 import sys
 from pathlib import Path
 
@@ -133,3 +134,27 @@ def test_it_installs_what_a_named_feature_lacks(ftenv, installed):
     installed("torch==2.10.0", "transformers==5.27.1")
     assert ftenv("doctor", "--python", "env", "--with", "fsdp", "--fix", "--yes").status == 0
     assert version("accelerate") == "1.16.0"
+
+
+def test_the_printed_command_works_in_a_venv_without_pip(ftenv, installed):
+    installed("--no-deps", "torch==2.2.2", "numpy==2.4.6")
+    fix = ftenv("doctor", "--python", "env", "--json").json["findings"][0]["fix"]
+    subprocess.run(fix.rpartition("environment: ")[2], shell=True, check=True, capture_output=True)
+    assert version("numpy") == "1.26.4"
+
+
+def test_a_release_that_the_index_lacks_gives_way_to_the_next(ftenv, installed, monkeypatch):
+    installed("torch==2.5.1", "transformers==4.46.2")
+    build_wheel(Path("links"), "transformers", "4.47.1")
+    only_links(monkeypatch)
+    assert ftenv(*FIX, "--yes").status == 0
+    assert version("transformers") == "4.47.1"
+
+
+def test_a_healthy_environment_does_not_load_the_planner(installed):
+    installed("torch==2.16.0")
+    command = [sys.executable, "-X", "importtime", "-m", "ftenv", "doctor", "--python", "env"]
+    imports = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "ftenv.judge.fixes.wording" in imports
+    assert "ftenv.judge.planner" not in imports
+    assert "pysat" not in imports

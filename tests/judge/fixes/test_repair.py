@@ -140,3 +140,44 @@ def test_a_finding_of_the_run_does_not_block_a_fix():
     assert change.pins == {"torch": Version("2.2.2")}
     after = changed(environment, change, machine, database)
     assert "run-bf16-unsupported" in ids(evaluate(after, machine, database).errors)
+
+
+def test_what_the_new_release_requires_moves_with_it():
+    pins = "torch==2.5.1 transformers==4.33.3 tokenizers==0.13.3 accelerate==1.15.0"
+    assert fixed(*case(pins)) == {"tokenizers": "0.19.0", "transformers": "4.40.0"}
+
+
+def test_an_unlisted_package_gets_a_range_that_suits_all_who_require_it():
+    finding = from_a_log(Remedy("datasets", SpecifierSet("==2.15.0")))
+    facts = case("datasets==2.16.1 dill==0.4.0 mine==1", requires={"mine": "dill>=0.3.5"})
+    change = smallest_change([finding], *facts)
+    assert install_command(change, facts[0]) == "pip install datasets==2.15.0 'dill>=0.3.5,<0.3.8'"
+    assert (
+        smallest_change([finding], *case("datasets==2.16.1 dill==0.4.0 mine==1", requires={"mine": "dill>=0.4"}))
+        is None
+    )
+
+
+def test_a_companion_of_another_cuda_is_reinstalled_from_torchs_index():
+    assert fixed(*case("torch==2.5.1+cu118 torchvision==0.20.1+cu124")) == {"torchvision": "0.20.1+cu118"}
+
+
+def test_companions_follow_torch_to_another_index():
+    change = fixed(*case("torch==2.7.1 torchvision==0.22.1", gpu="B200", driver="570"))
+    assert change == {"torch": "2.7.1+cu128", "torchvision": "0.22.1+cu128"}
+
+
+def test_versions_that_an_installer_refuses_are_not_offered_again():
+    facts = case("torch==2.5.1 transformers==4.46.2", features=["fsdp"])
+    errors = evaluate(*facts).errors
+    repairer = Repairer(*facts, errors)
+    repairer.refuse(repairer.smallest_change(errors).pins)
+    assert repairer.smallest_change(errors).pins == {"transformers": Version("4.47.1")}
+
+
+def test_a_finding_names_no_versions_but_the_planners():
+    facts = case("torch==2.5.1 torchvision==0.20.1 bitsandbytes==0.44.1", gpu="B200", driver="570")
+    report = with_checked_fixes(evaluate(*facts), *facts)
+    (fix,) = (finding.fix for finding in report.findings if finding.id == "torch-gpu-unsupported")
+    assert fix.startswith("Upgrade torch to 2.7.0+cu128. Checked against")
+    assert fix.count("pip install") == 1

@@ -33,7 +33,13 @@ class Installed:
 
         kept = tuple(Pin(name, version) for name, version in self._versions.items())
         goal = Goal(
-            Requirements(), environment.features, target, database, kept, allowed=environment.allowed, run=environment.run
+            Requirements(),
+            environment.features,
+            target,
+            database,
+            kept,
+            allowed=environment.allowed,
+            run=environment.run,
         )
         self.knowledge = Knowledge(goal, self._lessons())
         self.catalog = self.knowledge.catalog

@@ -28,7 +28,7 @@ class Ranges:
     """What one plan asks of those packages."""
 
     def __init__(self, installed: Installed, plan: Plan, wanted: Collection[str], remedies: Iterable[Remedy]) -> None:
-        """`wanted` are the ids of the findings to clear. Any other unmet requirement of a package that stays is left."""
+        """`wanted` are the ids of the findings to clear. Any other requirement that is already unmet is left."""
         self._installed = installed
         self._moved = set(installed.moved(plan))
         demands = defaultdict(list)

@@ -100,7 +100,7 @@ class Repairer:
         return self._smallest.choose(choice)
 
     def _unreported_requirements(self) -> Iterator[Clash]:
-        """Yield the ranges that a pasted list is outside of. They give no finding, but an installer would act on them."""
+        """Yield the requirements that a pasted list breaks. They give no finding, but an installer acts on them."""
         if self._environment.installation is None and self._environment.complete:
             for clash in self._limits.broken:
                 if clash.terms.keys() <= self._environment.packages.keys():

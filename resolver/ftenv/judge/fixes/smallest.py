@@ -95,7 +95,7 @@ class Smallest:
         return positions(domain.present & ~older) + positions(older)[::-1]
 
     def _torch_builds(self) -> Iterator[int]:
-        """Within a release, the build from torch's own index comes first, then the default one, then the newest CUDA."""
+        """Within a release, torch's own index comes first, then the default one, then the newest CUDA."""
         domain = self._installed.domains["torch"]
         installed = domain.version(self._installed.plan["torch"])
         builds: dict[Version, list[tuple[str | None, int]]] = {}
