@@ -50,7 +50,8 @@ class Catalog:
         self.roots = goal.roots | lessons.roots
         """The packages that must be present."""
         self._reach(name for name in sorted(self.roots | lessons.seen.keys()) if self.bears(name))
-        self._reach(self._undeclared())
+        while undeclared := [name for name in self._undeclared() if name not in self.domains]:
+            self._reach(undeclared)
         for declaration in self.declarations:
             name = declaration.name
             if name not in self.domains and not can_hold_together(goal.limit(name), declaration.specifier):
