@@ -181,3 +181,12 @@ def test_a_finding_names_no_versions_but_the_planners():
     (fix,) = (finding.fix for finding in report.findings if finding.id == "torch-gpu-unsupported")
     assert fix.startswith("Upgrade torch to 2.7.0+cu128. Checked against")
     assert fix.count("pip install") == 1
+
+
+def test_a_pasted_list_ends_with_no_broken_requirement():
+    change = fixed(*case("torch==2.2.2 numpy==2.0.2 transformers==4.44.2 tokenizers==0.20.0"))
+    assert change == {"numpy": "1.26.4", "tokenizers": "0.19.1"}
+
+
+def test_a_package_whose_undeclared_needs_have_their_own():
+    assert fixed(*case("liger-kernel==0.5.9 transformers==4.52.2")) == {"liger-kernel": "0.5.10"}

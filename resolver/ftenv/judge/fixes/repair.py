@@ -1,6 +1,6 @@
 """Asking the planner's model for the smallest change that clears some findings, and having the evaluator judge it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from packaging.version import Version
@@ -96,15 +96,7 @@ class Repairer:
         some_plan = choice.plan()
         if any(clash.happens_in(some_plan) for clash in clashes):
             return None
-        choice.avoid(self._unreported_requirements())
         return self._smallest.choose(choice)
-
-    def _unreported_requirements(self) -> Iterator[Clash]:
-        """Yield the requirements that a pasted list breaks. They give no finding, but an installer acts on them."""
-        if self._environment.installation is None and self._environment.complete:
-            for clash in self._limits.broken:
-                if clash.terms.keys() <= self._environment.packages.keys():
-                    yield clash
 
     def _learn(self, problem: Finding, plan: Plan) -> list[Clash]:
         """Return clashes that rule out `plan`, and as many others with the same problem as can be told."""

@@ -29,12 +29,14 @@ class Smallest:
         self._steps = [
             [moves["torch"]],
             [Clash({"torch": builds}, _MOVE) for builds in new_drivers],
+            # In a pasted list these give no finding, but an installer would act on them.
+            limits.broken if installed.environment.installation is None else [],
             [clash for clash in limits.known(extra_clashes(installed.catalog)) if not clash.happens_in(plan)],
             # An old release seldom caps its requirements, so it would look like a way around any of them.
             self._each(lambda name: self._far(name) & self._older(name)),
             [move for name, move in moves.items() if name in core],
-            limits.new(knowledge.risks("wrong-result")),
-            limits.new([*knowledge.risks("sure-crash"), *knowledge.risks("crash")]),
+            limits.new(knowledge.risks("very-wrong", "wrong")),
+            limits.new(knowledge.risks("sure-crash", "crash", "rare-crash")),
             self._each(lambda name: self._far(name) | self._other_major(name)),
             self._each(self._older),
             [move for name, move in moves.items() if name not in core],
