@@ -47,14 +47,17 @@ def uploaded(path, day):
 
 
 # Real version numbers, so that the bundled database applies; stand-in contents.
+_TRANSFORMERS = "4.12.0 4.32.1 4.33.1 4.33.2 4.45.2 4.46.1 4.46.2 4.46.3 4.47.1 4.49.0 4.57.6 5.27.1"
 RELEASES = {
     "torch": dict.fromkeys(["2.0.1", "2.2.2", "2.5.1", "2.7.1", "2.8.0", "2.10.0", "2.13.0", "2.16.0"], ()),
-    "torchvision": {"0.20.1": ["torch==2.5.1"], "0.22.1": ["torch==2.7.1"], "0.29.2": ["torch>=2.14.0"]},
-    "torchaudio": {"2.11.0": [], "2.10.0": ["torch==2.10.0"]},
-    "transformers": {
-        version: ["numpy"]
-        for version in ["4.12.0", "4.32.1", "4.33.1", "4.33.2", "4.46.1", "4.46.2", "4.46.3", "4.47.1", "5.27.1"]
+    "torchvision": {
+        "0.20.1": ["torch==2.5.1"],
+        "0.22.1": ["torch==2.7.1"],
+        "0.23.0": ["torch==2.8.0"],
+        "0.29.2": ["torch>=2.14.0"],
     },
+    "torchaudio": {"2.11.0": [], "2.10.0": ["torch==2.10.0"]},
+    "transformers": dict.fromkeys(_TRANSFORMERS.split(), ("numpy",)),
     "accelerate": dict.fromkeys(["0.25.0", "1.16.0"], ("torch",)),
     "peft": dict.fromkeys(["0.13.2", "0.22.0"], ("torch", "transformers", "accelerate")),
     "trl": {"1.20.0": ["transformers", "datasets"]},
@@ -64,10 +67,12 @@ RELEASES = {
     "flash-attn": dict.fromkeys(["1.0.9", "2.8.3.post2"], ("torch",)),
     "importlib-metadata": {"8.0": []},
     "numpy": dict.fromkeys(["1.26.4", "2.4.6"], ()),
-    **{name: {"1.0": []} for name in ["scipy", "setuptools", "wheel", "packaging", "psutil", "ninja", "left", "right"]},
+    "setuptools": {"84.2.1": []},
+    **{name: {"1.0": []} for name in ["scipy", "wheel", "packaging", "psutil", "ninja", "left", "right"]},
 }
 VARIANTS = {
     "cpu": {"torch": {"2.16.0+cpu": []}},
+    "cu118": {"torch": {"2.7.1+cu118": []}},
     "cu121": {"torch": {"2.5.1+cu121": []}},
     "cu128": {"torch": {"2.7.1+cu128": []}, "torchvision": {"0.22.1+cu128": ["torch==2.7.1"]}},
 }

@@ -12,11 +12,27 @@ from ftenv.commands.lock.stale import stale_report
 from ftenv.core.reporter import Reporter
 from ftenv.database.database import load_database
 from ftenv.readers.lockfile import read_lock
+from support.servers import serve
+from support.wheels import build_wheel, uploaded
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 TODAY = datetime.date.today()
 YESTERDAY = TODAY - datetime.timedelta(days=1)
 FUTURE = TODAY + datetime.timedelta(days=3)
+
+
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
+    root = tmp_path_factory.mktemp("dated")
+    uploaded(build_wheel(root / "simple/torch", "torch", "2.8.0"), "2025-08-06")
+    with serve(root, dated=True) as server:
+        yield server
+
+
+@pytest.fixture
+def index(dated, monkeypatch):
+    monkeypatch.delenv("PIP_NO_INDEX")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"{dated.url}/simple")
 
 
 def recorded():

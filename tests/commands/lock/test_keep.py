@@ -35,7 +35,7 @@ def test_locks_and_syncs_around_a_vendors_torch(ftenv, lock, venv):
 
 def test_the_rest_is_fitted_to_the_kept_torch(lock):
     pins = lock("transformers", "torchvision", "--keep", "torch==2.5.1", *A100)
-    assert pins["transformers"] == "4.47.1"
+    assert pins["transformers"] == "4.57.6"
     assert pins["torchvision"] == "0.20.1"
     assert "torch" not in pins
 

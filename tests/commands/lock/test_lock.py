@@ -22,7 +22,6 @@ A100 = ("--gpu", "A100", "--driver", "580.65.06")
         ("RTX 5090", "570", "2.10.0", "driver 570 cannot run CUDA 13"),
         ("B200", "580", "2.16.0", "the default wheel (CUDA 13.2) has kernels for B200"),
         ("P100", "535", "2.7.1", "no kernels for P100"),
-        ("T4", "470", "2.0.1", "driver 470 cannot run CUDA 13"),
     ],
 )
 def test_the_default_wheel_that_the_gpu_can_run(lock, index, gpu, driver, torch, reason):
@@ -31,6 +30,15 @@ def test_the_default_wheel_that_the_gpu_can_run(lock, index, gpu, driver, torch,
     assert {"transformers", "accelerate", "peft", "trl", "datasets"} < pins.keys()
     assert reason in lock.last.out
     assert not [path for path in index.requests if path.startswith("/whl")]
+
+
+def test_an_old_driver_gets_pytorchs_index_only_where_the_default_wheel_holds_the_rest_back(lock):
+    target = ("--gpu", "T4", "--driver", "470", "--python-version", "3.11")
+    assert lock("torch", *target)["torch"] == "2.0.1"
+    assert "driver 470 cannot run CUDA 13" in lock.last.out
+    pins = lock("transformers", *target, "--upgrade")
+    assert pins["torch"] == "2.7.1+cu118"
+    assert pins["transformers"] == "5.27.1"
 
 
 def test_an_unknown_driver_stays_on_the_cuda_that_most_drivers_run(lock):
@@ -44,7 +52,7 @@ def test_python_and_glibc_limit_torch(lock):
     assert lock("torch", *A100, "--python-version", "3.9")["torch"] in ("2.7.1", "2.8.0")
     assert "no wheel for Python 3.9" in lock.last.out
     assert "importlib-metadata 8.0: added: torchrun imports" in lock.last.out
-    assert lock("torch", *A100, "--glibc", "2.17")["torch"] == "2.5.1"
+    assert lock("torch", *A100, "--glibc", "2.17", "--python-version", "3.11")["torch"] == "2.5.1"
     assert "it needs glibc 2.28" in lock.last.out
 
 
@@ -73,9 +81,9 @@ def test_a_torch_that_cannot_run_is_refused_with_the_nearest_that_can(ftenv, ind
 
 
 def test_a_requested_feature_avoids_its_bad_release_and_says_why(lock):
-    pins = lock("transformers>=4.46.2,<4.48", "--with", "fsdp", "--gpu", "A100", "--gpus", "4", "--driver", "550.54.14")
-    assert pins["transformers"] == "4.47.1"
-    assert "transformers 4.47.1, not 4.46.2: Trainer skips FSDP's gradient reduction" in lock.last.out
+    pins = lock("transformers>=4.46.1,<=4.46.2", "--with", "fsdp", *A100, "--gpus", "4")
+    assert pins["transformers"] == "4.46.1"
+    assert "transformers 4.46.1, not 4.46.2: Trainer skips FSDP's gradient reduction" in lock.last.out
 
 
 def test_a_rule_blocks_only_when_its_feature_is_requested(ftenv, lock):
@@ -91,9 +99,11 @@ def test_a_conditional_fault_is_avoided_where_that_is_free(lock):
     assert "no-sync-inverted]" not in lock.last.out
 
 
-def test_a_warning_is_not_worth_a_long_way_back(lock):
-    assert lock("transformers<=4.47.1", *A100)["transformers"] == "4.47.1"
-    assert "(if you use grad-accum)" in lock.last.out
+def test_a_wrong_result_is_avoided_even_a_long_way_back(lock):
+    assert lock("transformers<=4.47.1,!=4.45.2", *A100)["transformers"] == "4.33.2"
+    assert "transformers 4.33.2, not 4.47.1: Gradients are summed over accumulation steps" in lock.last.out
+    assert lock("transformers<=4.47.1", *A100, "--upgrade")["transformers"] == "4.45.2"
+    assert "can train wrongly" not in lock.last.out
 
 
 def test_a_package_outside_the_core_may_go_far_back_for_a_warning(lock, tmp_path, monkeypatch):
@@ -117,10 +127,11 @@ def test_an_old_transformers_gets_a_torch_on_which_it_can_resume(lock, tmp_path,
 
 
 @pytest.mark.lengthy
-def test_escaping_a_rule_never_lands_on_an_ancient_release(ftenv, index):
-    ran = ftenv("lock", "transformers<4.33.3", "--with", "zero3", *A100, "--json")
-    assert ran.status == 1
-    assert ran.ids[0].startswith("transformers-zero3-resize")
+def test_an_ancient_release_is_the_last_resort_and_is_not_vouched_for(lock):
+    assert lock("transformers<4.33.3", "deepspeed", *A100)["transformers"] != "4.12.0"
+    assert lock("transformers<4.33.3", "--with", "zero3", *A100)["transformers"] == "4.12.0"
+    assert "transformers 4.12.0, not 4.33.2: Resizing embeddings under ZeRO-3" in lock.last.out
+    assert "not checked: transformers 4.12.0: the database starts with" in lock.last.out
 
 
 def test_unpinned_companions_move_and_undeclared_ones_are_added(lock):
@@ -181,7 +192,7 @@ def test_the_headers_command_writes_the_same_bytes_elsewhere(lock, monkeypatch):
         (["--upgrade", "trch"], 2, "Did you mean torch"),
         (["--resolver", "conda"], 2, "--resolver"),
         (["torch==2.5.1", "torch>=2.6"], 1, "no version is both torch==2.5.1 and torch>=2.6"),
-        (["torch==2.8.0", "torchvision==0.20.1"], 1, "0.20.1 depends on torch==2.5.1"),
+        (["torch==2.8.0", "torchvision==0.20.1"], 1, "torchvision 0.20.1 requires torch==2.5.1"),
         (["nonesuch"], 1, "nonesuch was not found"),
         (["torch==2.4.99"], 1, "no version of torch==2.4.99"),
     ],

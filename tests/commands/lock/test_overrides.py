@@ -16,18 +16,18 @@ def test_a_refusal_names_the_smallest_conflict_and_change(ftenv, index):
     assert ran.status == 1
     assert not Path("ftenv.lock").exists()
     assert "smallest conflict: numpy==2.4.6 and torch==2.2.2 cannot hold together" in ran.err
-    assert "smallest change: numpy==1.26.4 in place of numpy==2.4.6 (--relax applies it)" in ran.err
+    assert "smallest change: torch==2.5.1 in place of torch==2.2.2 (--relax applies it)" in ran.err
 
 
 def test_relax_applies_it_and_the_lock_stays_fresh(ftenv, lock):
     pins = lock(*CLASH, *A100, "--relax")
-    assert pins["torch"] == "2.2.2"
-    assert pins["numpy"] == "1.26.4"
+    assert pins["torch"] == "2.5.1"
+    assert pins["numpy"] == "2.4.6"  # NumPy 1 is over a year further down
     assert pins["left"] == "1.0"
     assert pins["transformers"] == "4.46.3"
-    assert "numpy 1.26.4, not ==2.4.6: changed by --relax" in lock.last.out
+    assert "torch 2.5.1, not ==2.2.2: changed by --relax" in lock.last.out
     assert ftenv("lock", "--check").status == 0
-    assert "numpy is locked at 1.26.4, outside ==2.4.6" in ftenv("lock", "--check", "--no-relax").out
+    assert "torch is locked at 2.5.1, outside ==2.2.2" in ftenv("lock", "--check", "--no-relax").out
 
 
 def test_the_change_is_to_the_nearest_release_not_the_newest(lock):
@@ -74,5 +74,5 @@ def test_a_private_rule_moves_the_lock(lock, tmp_path):
         'id = "ours"\nseverity = "error"\ncategory = "version"\ntitle = "It hangs on our cluster"\ncause = "c"\n'
         'fix = "f"\nwhen.packages.transformers = [">=5"]\nevidence = [{ kind = "derived", source = "s" }]'
     )
-    assert lock("transformers", *A100, "--matrices", tmp_path / "private")["transformers"] == "4.47.1"
+    assert lock("transformers", *A100, "--matrices", tmp_path / "private")["transformers"] == "4.57.6"
     assert "not 5.27.1: It hangs on our cluster" in lock.last.out

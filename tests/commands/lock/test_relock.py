@@ -82,7 +82,7 @@ def test_ftenv_toml_holds_the_same_intent_and_flags_win(lock):
         '[target]\ninstance = "g5.xlarge"\ndriver = "535"\npython-version = "3.12"\n'
     )
     pins = lock()
-    assert pins["transformers"] == "4.47.1"
+    assert pins["transformers"] == "4.57.6"
     assert pins["left"] == "1.0"
     assert "bitsandbytes" in pins
     lock("--gpu", "L4")

@@ -29,34 +29,35 @@ def details_of(request):
 
 
 def test_each_step_is_reported_in_order(index):
-    request = LockRequest(["torch==2.2.2", "numpy", "left"], flags=A100, latest=True)
-    origin, asked, target, *search, first_file, second_file = details_of(request)
+    request = LockRequest(["transformers<4.50", "left"], flags=A100)
+    origin, asked, target, *dialogue, first_file, second_file = details_of(request)
     assert origin == "Requirements from the command line"
-    assert asked == "Asking for left, numpy, torch==2.2.2"
+    assert asked == "Asking for left, transformers<4.50, accelerate, torch"
     assert target.startswith("Target: 1 x A100, driver 580.65.06")
 
-    question, answer, objection, next_question, next_answer = search
-    assert question.startswith("Question 1: the default wheel of torch")
-    assert answer == "Answer 1: torch 2.2.2 (3 packages in all)"
-    assert objection.startswith("Objection torch-numpy2-unavailable: ")
-    assert "It becomes the constraint numpy<2" in objection
-    assert next_question.startswith("Question 2: ")
-    assert "with numpy<2" in next_question
-    assert next_answer.startswith("Answer 2: torch 2.2.2")
+    plan, question, answer, *_ = dialogue
+    assert plan.startswith("Plan: torch ")
+    assert question == "Question 1 to the solver"
+    assert answer.startswith("Answer 1: torch ")
+    assert answer.endswith("(5 packages in all)")
 
     assert first_file == "Wrote requirements.lock.txt"
     assert second_file == "Wrote ftenv.lock"
 
 
-def test_a_refusal_reports_its_dead_end_and_the_searches_for_advice(index):
+def test_what_an_answer_teaches_is_reported_before_the_next_plan(index):
+    details = details_of(LockRequest(["torch<2.10"], flags=A100))
+    learned = details.index("Learned: the index does not have torch 2.9.0 to 2.9.1")
+    assert details[learned + 1] == "Plan: torch 2.8.0"
+
+
+def test_a_refusal_reports_the_planning_for_its_advice(index):
     reporter = Recording()
     with pytest.raises(NoSolutionError):
         lock(LockRequest(["transformers==4.46.2"], features=["fsdp"], flags=A100), reporter)
-    told = "\n".join(reporter.details)
-    assert "Objection transformers-fsdp-no-sync-inverted: " in told
-    assert "No constraint clears it here." in told
-    assert "Searching again with no limit on transformers" in told
-    assert "Wrote" not in told
+    again = reporter.details.index("Planning again without the limits on transformers")
+    assert "transformers 4.46.3" in reporter.details[again + 1]
+    assert not [detail for detail in reporter.details if detail.startswith("Wrote")]
 
 
 def test_a_conflict_is_reported_as_the_solvers_answer(index):

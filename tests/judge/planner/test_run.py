@@ -12,6 +12,7 @@ from ftenv.core.pin import Pin
 from ftenv.core.reporter import Reporter
 from ftenv.core.requirements import Requirements
 from ftenv.database.database import load_database
+from ftenv.judge.planner.dialogue import Dialogue
 from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.planner import Planner
 from ftenv.system.solvers.uv import Uv
@@ -33,7 +34,8 @@ def goal_for(*specs, run=None, features=(), gpu="A100"):
 def resolve(index):
     def run(goal):
         uv = Uv(goal.target, Indexes(), goal.database.packages)
-        planner = Planner(uv, uv, lambda: f"{index.url}/whl", Reporter(), advises=False)
+        dialogue = Dialogue(uv, uv, lambda: f"{index.url}/whl", Reporter(), trusts_the_database=False)
+        planner = Planner(dialogue, advises=False)
         return planner.resolve(goal, may_relax=False)
 
     return run
@@ -44,11 +46,11 @@ def versions(resolution):
 
 
 def test_a_release_that_is_forbidden_for_a_revealed_feature_is_avoided(resolve):
-    goal = replace(goal_for("transformers>=4.46.2,<4.48"), kept=(Pin("transformers", Version("4.46.2")),))
+    goal = replace(goal_for("transformers>=4.46,<=4.46.2"), kept=(Pin("transformers", Version("4.46.2")),))
     assert versions(resolve(goal))["transformers"] == "4.46.2"
 
     resolution = resolve(replace(goal, run=plan(launch=FSDP)))
-    assert versions(resolution)["transformers"] != "4.46.2"
+    assert versions(resolution)["transformers"] == "4.46.1"
     assert "transformers-fsdp-no-sync-inverted" in [decision.rule for decision in resolution.decisions]
     assert resolution.report.errors == ()
 
@@ -73,7 +75,7 @@ def test_a_fault_of_the_runs_own_files_is_reported_and_changes_no_version(resolv
     assert faulty.pins == resolve(goal_for("transformers")).pins
 
 
-def test_such_a_fault_does_not_stop_the_search_from_clearing_other_errors(resolve):
+def test_such_a_fault_does_not_stop_the_planner_from_clearing_other_errors(resolve):
     run = plan(trainer("bf16=True, fp16=True"))
     resolution = resolve(goal_for("torch==2.2.2", "numpy", run=run))
     assert versions(resolution)["numpy"] == "1.26.4"

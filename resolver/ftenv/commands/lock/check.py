@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ftenv.commands.lock.as_of import changed_day
 from ftenv.commands.lock.faults import faults
 from ftenv.commands.lock.pylock import PYLOCK_NAME, is_stale_pylock
 from ftenv.commands.lock.reading import find_origin, read_request
@@ -42,7 +43,7 @@ def goal_of(record: StoredRequest, wanted: Requirements, lock: Lock, database: D
     """Return the goal that `lock` should meet today. What the flags leave open is taken from its own target."""
     target = target_from(record.flags, lock.target, database.hardware)
     features = database.features.expand(record.features)
-    return Goal(wanted, features, target, database, allowed=frozenset(record.allow))
+    return Goal(wanted, features, target, database, allowed=frozenset(record.allow), as_of=record.as_of)
 
 
 def reasons_to_relock(lock: Lock, record: StoredRequest, goal: Goal, folder: Path) -> list[str]:
@@ -60,6 +61,7 @@ def _changed_request(before: StoredRequest, now: StoredRequest, folder: Path) ->
     yield from _changed_lines("constraints", before.constraints, now.constraints, folder)
     yield from _changed_lines("features", before.features, now.features, folder)
     yield from _changed_lines("allow", before.allow, now.allow, folder)
+    yield from changed_day(before.as_of, now.as_of)
 
     def located(url: str) -> str:
         return location(url, folder)

@@ -4,12 +4,9 @@ import os
 from dataclasses import replace
 
 from ftenv.commands.database import open_database
-from ftenv.commands.lock.as_of import changed_day
 from ftenv.commands.lock.check import check_lock
 from ftenv.commands.lock.locker import Locker
-from ftenv.commands.lock.reading import find_origin
 from ftenv.commands.lock.request import LockRequest, LockResult
-from ftenv.commands.lock.settings import with_settings
 from ftenv.core.errors import InputError
 from ftenv.core.reporter import Reporter
 from ftenv.database.database import Database
@@ -26,7 +23,7 @@ def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> L
     if request.check:
         if request.upgrade or request.upgrade_all or request.verify or request.pylock:
             raise InputError("--check writes nothing, so it cannot go with --upgrade, --verify or --format pylock")
-        return _check(request, database, reporter)
+        return check_lock(request, database, reporter)
 
     with reporter.working("Verifying" if request.verify else "Resolving"):
         locker = Locker(request, database, reporter)
@@ -37,15 +34,6 @@ def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> L
         else:
             proposal = locker.propose()
         return locker.write(proposal)
-
-
-def _check(request: LockRequest, database: Database, reporter: Reporter) -> LockResult:
-    """Check the lock, which is also stale if it is as of another day than the request."""
-    result = check_lock(request, database, reporter)
-    recorded = result.lock.request
-    origin = find_origin(request, result.lock, database.packages)
-    request = with_settings(request, origin.config, recorded, repeats_the_lock=origin.is_the_lock)
-    return replace(result, stale=(*result.stale, *changed_day(recorded.as_of, request.as_of)))
 
 
 def _with_environment_variables(request: LockRequest) -> LockRequest:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ftenv.commands.lock.as_of import changed_day
 from ftenv.commands.lock.check import goal_of, reasons_to_relock
 from ftenv.commands.lock.reading import find_origin, origin_in_lock, read_lists, read_request
 from ftenv.commands.lock.request import LockRequest
@@ -52,8 +51,7 @@ def _against_the_project(lock: Lock, path: Path, database: Database) -> list[str
     origin = find_origin(request, lock, database.packages)
     request, wanted = read_request(request, origin, lock, database.packages)
     record = stored_request(request, origin, wanted)
-    reasons = reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
-    return reasons + changed_day(lock.request.as_of, record.as_of)
+    return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
 
 
 def _finding(severity: Severity, reasons: Sequence[str]) -> Finding:

@@ -17,6 +17,8 @@ from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import excerpt
+from ftenv.core.solving import UnbuildableError
+from ftenv.core.target import Target
 from ftenv.core.versions import public, without_tags
 from ftenv.database.database import Database
 from ftenv.judge.fit import judge_fit
@@ -26,19 +28,44 @@ from ftenv.system.smoke.plan import plan_for
 from ftenv.system.smoke.record import as_run
 from ftenv.system.smoke.result import SmokeResult
 from ftenv.system.smoke.scenarios import verifying_scenarios
+from ftenv.system.solvers.uv_failures import FailedBuildError
 
 MAX_CANDIDATES = 3
 _NEXT_EXCEPTION = re.compile(r"\n\n(?:The above exception|During handling)")
 _PACKAGE_FOLDER = re.compile(r"site-packages/(\w+)/")
 
 
+@dataclasses.dataclass(frozen=True)
+class _Failure:
+    """Why a candidate was not seen to train."""
+
+    text: str
+    ways_out: Sequence[Exclusion] = ()
+    """The steps that may lead to one that does, the likeliest first."""
+
+
 def verified(locker: Locker, python: Path | None, reporter: Reporter) -> LockResult:
     """Return the first proposal that trains on this machine. `python` has the torch that the lock keeps, if any."""
+    failures: list[str] = []
+    try:
+        proposal = _first_that_trains(locker, python, reporter, failures)
+    except FtenvError as error:
+        if failures:  # they are why this candidate was tried at all
+            error.args = ("\n".join([str(error), "Before that, these candidates failed:", *failures]),)
+        raise
+    if proposal is None:
+        raise FtenvError("\n".join(["no candidate trained, so nothing was written:", *failures]))
+    return proposal
+
+
+def _first_that_trains(
+    locker: Locker, python: Path | None, reporter: Reporter, failures: list[str]
+) -> LockResult | None:
+    """Try one candidate after another, and add a line to `failures` for each that fails."""
     database = locker.goal.database
     machine = detect_machine(database.hardware)
     proposal = locker.propose()
     exclusions: list[Exclusion] = []
-    failures = []
     for number in range(1, MAX_CANDIDATES + 1):
         lock = proposal.lock
         if errors := judge_fit(lock, machine, database).errors:
@@ -46,33 +73,69 @@ def verified(locker: Locker, python: Path | None, reporter: Reporter) -> LockRes
         stack = _describe_core(lock, database)
         reporter.progress(f"Candidate {number} of at most {MAX_CANDIDATES}: {stack}")
 
-        with Trial(reporter) as trial:
-            trial.install_lock(lock, locker.folder, database.packages, base=python)
-            plan = plan_for(machine.target)
-            reporter.progress(f"Training on {plan.describe()}")
-            result = trial.run_smoke(plan, scenarios=verifying_scenarios(locker.goal.features_in_use))
-            interpreter = trial.interpreter
-        if result.error is None:
-            run = as_run(result, interpreter, str(lock.target.arch))
-            trained = replace(lock, verification=lock.verification.trained([str(run)]))
-            return dataclasses.replace(proposal, lock=trained)
-
-        if result.has_only_flaws:
-            # Older releases have these flaws too, so stepping back is not worth its installs.
-            raise FtenvError(
-                f"the lock trains wrongly in some uses, so nothing was written:\n  {stack}: {result.error}\n"
-                "Allow newer releases, or lock without --verify to accept this."
-            )
-        reporter.progress(f"Failed: {result.error}")
-        failures.append(f"  {stack}: {result.error} (see {result.log})")
+        outcome = _try(lock, locker, machine.target, python, reporter)
+        if isinstance(outcome, Lock):
+            return dataclasses.replace(proposal, lock=outcome)
+        failures.append(f"  {stack}: {outcome.text}")
         if number == MAX_CANDIDATES:
             break
-        following = _next_proposal(locker, lock, result, exclusions)
+        following = _next_proposal(locker, lock, outcome, exclusions)
         if following is None:
             break
         proposal, exclusion = following
         exclusions.append(exclusion)
-    raise FtenvError("\n".join(["no candidate trained, so nothing was written:", *failures]))
+    return None
+
+
+def _try(lock: Lock, locker: Locker, machine: Target, python: Path | None, reporter: Reporter) -> Lock | _Failure:
+    """Install the lock and train with it. Return it marked as trained, or why it failed."""
+    goal = locker.goal
+    with Trial(reporter) as trial:
+        try:
+            trial.install_lock(lock, locker.folder, goal.database.packages, base=python)
+        except FailedBuildError as error:
+            reporter.progress(f"Failed: {error.failure}")
+            return _failed_build(error.failure, lock, goal)
+        plan = plan_for(machine)
+        reporter.progress(f"Training on {plan.describe()}")
+        result = trial.run_smoke(plan, scenarios=verifying_scenarios(goal.features_in_use))
+        interpreter = trial.interpreter
+    if result.error is None:
+        run = as_run(result, interpreter, str(lock.target.arch))
+        return replace(lock, verification=lock.verification.trained([str(run)]))
+
+    if result.has_only_flaws:
+        # Older releases have these flaws too, so stepping back is not worth its installs.
+        raise FtenvError(
+            "the lock trains wrongly in some uses, so nothing was written:\n"
+            f"  {_describe_core(lock, goal.database)}: {result.error}\n"
+            "Allow newer releases, or lock without --verify to accept this."
+        )
+    reporter.progress(f"Failed: {result.error}")
+    return _failed_train(result, lock, goal)
+
+
+def _failed_build(failure: UnbuildableError, lock: Lock, goal: Goal) -> _Failure:
+    """The way out is any other release, if the user's limit allows one."""
+    pin = failure.pin
+    text = str(failure).replace("\n", "\n  ")
+    others = SpecifierSet(f"!={pin.version}")
+    is_locked = any(each.name == pin.name and each.version == pin.version for each in lock.packages)
+    if not is_locked or (others & goal.specifier(pin.name)).is_unsatisfiable():  # a build's own tool is not locked
+        return _Failure(text)
+    step = Exclusion(Remedy(pin.name, others), was=pin.version, rule="failed-build", reason="its sdist fails to build")
+    return _Failure(text, [step])
+
+
+def _failed_train(result: SmokeResult, lock: Lock, goal: Goal) -> _Failure:
+    """The ways out are a step back for each suspect that may move."""
+    versions = {pin.name: pin.version for pin in lock.packages}
+    steps = []
+    for package in _suspects(result.traceback, goal.database):
+        version = versions.get(package)
+        if version and (step := _step_back(package, version, goal, str(result.error))):
+            steps.append(step)
+    return _Failure(f"{result.error} (see {result.log})", steps)
 
 
 def _describe_core(lock: Lock, database: Database) -> str:
@@ -81,17 +144,10 @@ def _describe_core(lock: Lock, database: Database) -> str:
 
 
 def _next_proposal(
-    locker: Locker, failed: Lock, result: SmokeResult, exclusions: Sequence[Exclusion]
+    locker: Locker, failed: Lock, failure: _Failure, exclusions: Sequence[Exclusion]
 ) -> tuple[LockResult, Exclusion] | None:
-    """Return a lock in which the likeliest culprit that may move has stepped back, and that step."""
-    versions = {pin.name: pin.version for pin in failed.packages}
-    for package in _suspects(result.traceback, locker.goal.database):
-        version = versions.get(package)
-        if version is None:
-            continue
-        exclusion = _step_back(package, version, locker.goal, str(result.error))
-        if exclusion is None:
-            continue
+    """Return a lock that takes the first way out that leads to one, and that step."""
+    for exclusion in failure.ways_out:
         try:
             proposal = locker.propose([*exclusions, exclusion])
         except NoSolutionError:

@@ -25,6 +25,14 @@ _UNDATED = re.compile(r"(\S+) is missing an upload date")
 _SETUP_PY_TRACEBACK = re.compile(r"^( *)Traceback \(most recent call last\):\n(\1 .*\n)+", re.MULTILINE)
 
 
+class FailedBuildError(FtenvError):
+    """An sdist failed to build. The message is all that uv said, and `failure` has the gist of it."""
+
+    def __init__(self, message: str, failure: UnbuildableError) -> None:
+        super().__init__(message)
+        self.failure = failure
+
+
 def error_from(messages: str) -> FtenvError:
     """Return the error to raise for a uv command that failed and printed `messages`."""
     text = _error_text(messages)
@@ -35,18 +43,20 @@ def error_from(messages: str) -> FtenvError:
         return ConflictError(re.sub(r"\n +", " ", cause))
     if _BAD_INPUT.match(text):
         return InputError(f"uv says: {text}")
-    return FtenvError(f"uv failed: {_SETUP_PY_TRACEBACK.sub('', text)}")
+    message = f"uv failed: {_SETUP_PY_TRACEBACK.sub('', text)}"
+    if build := _FAILED_BUILD.match(text):
+        output = _BUILD_OUTPUT.split(text[build.end() :])[-1]
+        cause = last_lines(_HINT.split(output)[0])
+        return FailedBuildError(message, UnbuildableError(Pin(build[1], Version(build[2])), cause, text))
+    return FtenvError(message)
 
 
 def solving_error_from(messages: str) -> FtenvError:
     """Return the error to raise for a solve that failed. The planner can go on after some that end an install."""
-    text = _error_text(messages)
-    build = _FAILED_BUILD.match(text)
-    if build and not _is_unreachable(text):
-        output = _BUILD_OUTPUT.split(text[build.end() :])[-1]
-        return UnbuildableError(Pin(build[1], Version(build[2])), last_lines(_HINT.split(output)[0]), text)
-
     error = error_from(messages)
+    if isinstance(error, FailedBuildError):
+        return error.failure
+
     undated = _UNDATED.search(messages)
     if undated and isinstance(error, ConflictError):
         return InputError(f"a lock as of a date needs upload times, and the index gives none for {scrub(undated[1])}")
