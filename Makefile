@@ -56,6 +56,7 @@ bench-explain: $(READY)
 bench: $(READY) $(ENV)
 	$(BIN)/python bench/doctor.py $(ENV)
 	$(BIN)/python bench/scale.py $(ENV)
+	$(BIN)/python bench/planning.py
 	$(BIN)/python bench/lock.py $(LISTS)
 	$(BIN)/python bench/trains.py $(LISTS)
 

@@ -24,7 +24,15 @@ def options(job: Job) -> dict[str, Any]:
     chosen: dict[str, Any] = {"use_cpu" if accepts(arguments, "use_cpu") else "no_cuda": True}
     if os.environ["WORLD_SIZE"] != "1":
         chosen["ddp_backend" if accepts(arguments, "ddp_backend") else "xpu_backend"] = "gloo"
+        _complete_torch_cpu()
     return chosen
+
+
+def _complete_torch_cpu() -> None:
+    """accelerate sets each rank's device through functions that torch.cuda always had, and torch.cpu has from 2.2."""
+    functions = vars(torch.cpu)
+    functions.setdefault("device_count", lambda: 1)
+    functions.setdefault("set_device", lambda _device: None)
 
 
 def unindexed_device(job: Job) -> dict[str, str]:

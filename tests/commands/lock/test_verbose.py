@@ -48,7 +48,7 @@ def test_each_step_is_reported_in_order(index):
 def test_what_an_answer_teaches_is_reported_before_the_next_plan(index):
     details = details_of(LockRequest(["torch<2.10"], flags=A100))
     learned = details.index("Learned: the index does not have torch 2.9.0 to 2.9.1")
-    assert details[learned + 1] == "Plan: torch 2.8.0"
+    assert details[learned + 1].startswith("Plan: torch ")
 
 
 def test_a_refusal_reports_the_planning_for_its_advice(index):

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from ftenv.commands.address import address_of
 from ftenv.commands.database import open_database
 from ftenv.commands.doctor.examine import Examination, examine
 from ftenv.commands.options import refuse_options, refuse_short_timeout
@@ -68,7 +69,9 @@ def _smoke_environment(
         result = run_smoke(
             interpreter, plan, request.timeout, scenarios=scenarios, model=model, keep_going=True, watcher=watcher
         )
-    report = Report(failure_causes(result, here.environment, here.target, database))
+    causes = failure_causes(result, here.environment, here.target, database)
+    address = address_of(interpreter.executable, here.environment)
+    report = Report(tuple(map(address.put_on, causes)))
     return SmokeOutcome(interpreter, here.target, result, result.error, report)
 
 

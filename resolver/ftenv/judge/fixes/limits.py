@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from ftenv.core.finding import Remedy
-from ftenv.judge.fixes.installed import Installed
-from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.fixes.baseline import Baseline
+from ftenv.judge.planner.clash import Clash, Plan, Reason
 from ftenv.judge.planner.domain import block
 from ftenv.judge.planner.index_clashes import file_clashes, requirement_clash, source_builds
 from ftenv.judge.planner.rule_clashes import Weight
 
-_OUT_OF_REACH = Cause("request", "a fix does not go there")
+_OUT_OF_REACH = Reason("request", "a fix does not go there")
 
 
 class Limits:
-    def __init__(self, installed: Installed) -> None:
+    def __init__(self, installed: Baseline) -> None:
         self._installed = installed
         self.hard: list[Clash] = []
         """The installed plan has none of these."""
@@ -118,5 +118,5 @@ class Limits:
             elif name in installed.fixed:
                 domain = installed.domains[name]
                 breaking = domain.absent | domain.present & ~domain.meeting(declaration.specifier)
-                cause = Cause("requirement", "", f"requirement-{declaration.parent}-{name}")
+                cause = Reason("requirement", "", f"requirement-{declaration.parent}-{name}")
                 yield Clash({declaration.parent: declaration.releases, name: breaking}, cause)

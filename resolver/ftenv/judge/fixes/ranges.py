@@ -8,8 +8,8 @@ from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Remedy
 from ftenv.core.versions import NEGATABLE, outside, release_of
-from ftenv.judge.fixes.installed import Installed
-from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.fixes.baseline import Baseline
+from ftenv.judge.planner.clash import Clash, Plan, Reason
 
 _CUDA_WHEELS = ("nvidia-", "cuda-")
 
@@ -27,7 +27,7 @@ class _Demand(NamedTuple):
 class Ranges:
     """What one plan asks of those packages."""
 
-    def __init__(self, installed: Installed, plan: Plan, wanted: Collection[str], remedies: Iterable[Remedy]) -> None:
+    def __init__(self, installed: Baseline, plan: Plan, wanted: Collection[str], remedies: Iterable[Remedy]) -> None:
         """`wanted` are the ids of the findings to clear. Any other requirement that is already unmet is left."""
         self._installed = installed
         self._moved = set(installed.moved(plan))
@@ -56,7 +56,7 @@ class Ranges:
             for demand in core:
                 for parent, mask in demand.when.items():
                     terms[parent] = terms.get(parent, mask) & mask
-            clashes.append(Clash(terms, Cause("requirement", f"no {name} suits all that require it")))
+            clashes.append(Clash(terms, Reason("requirement", f"no {name} suits all that require it")))
         return clashes
 
     def to_install(self) -> dict[str, SpecifierSet]:
@@ -100,7 +100,7 @@ class Ranges:
         return any(specifier.contains(reading, prereleases=True) for reading in (version, release_of(version)))
 
 
-def takes_a_range(name: str, installed: Installed) -> bool:
+def takes_a_range(name: str, installed: Baseline) -> bool:
     is_listed = name in installed.subject.database.declared_packages
     return not is_listed and name not in installed.fixed and not installed.is_unknown(name)
 

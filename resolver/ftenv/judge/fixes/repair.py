@@ -10,13 +10,13 @@ from ftenv.core.finding import Finding, Remedy, Report
 from ftenv.core.target import Target
 from ftenv.core.versions import public
 from ftenv.database.database import Database
+from ftenv.judge.fixes.baseline import Baseline
 from ftenv.judge.fixes.change import Change, changed
-from ftenv.judge.fixes.installed import Installed
 from ftenv.judge.fixes.limits import Limits
 from ftenv.judge.fixes.problems import evaluate_versions, new_problems
 from ftenv.judge.fixes.ranges import Ranges, takes_a_range
 from ftenv.judge.fixes.smallest import Smallest
-from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.planner.clash import Clash, Plan, Reason
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
 from ftenv.judge.planner.model import Choice, Model
 
@@ -34,7 +34,7 @@ class Repairer:
         self._report = evaluate_versions(environment, target, database)
         self._reports = {environment.features: self._report}
         missing = {remedy.package for finding in findings for remedy in finding.remedies if remedy.install}
-        self._installed = Installed(environment, target, database, self._report, missing)
+        self._installed = Baseline(environment, target, database, self._report, missing)
         self._limits = Limits(self._installed)
         self._smallest = Smallest(self._installed, self._limits)
         self._model = Model(self._installed.domains, self._limits.hard)
@@ -66,7 +66,7 @@ class Repairer:
                     remedies.append(ranged)
                 else:
                     terms = self._limits.against(finding.remedies, self._installed.plan)
-                    clashes.append(Clash(terms, Cause("finding", finding.title, finding.id)))
+                    clashes.append(Clash(terms, Reason("finding", finding.title, finding.id)))
 
         while plan := self._best_plan(clashes):
             ranges = Ranges(self._installed, plan, ids, remedies)
@@ -88,7 +88,7 @@ class Repairer:
         for name, version in pins.items():
             if domain := self._installed.domains.get(name):
                 terms[name] = domain.exactly(self._installed.catalog.as_planned(name, version))
-        self._refused.append(Clash(terms, Cause("index", "they cannot be installed together")))
+        self._refused.append(Clash(terms, Reason("index", "they cannot be installed together")))
 
     def _best_plan(self, clashes: Sequence[Clash]) -> Plan | None:
         choice = Choice(self._model)
@@ -105,7 +105,7 @@ class Repairer:
             return known
         as_they_are = {name: 1 << plan[name] for name in problem.packages if name in plan}
         terms = as_they_are | self._limits.against(problem.remedies, plan)
-        return [Clash(terms, Cause("finding", problem.title, problem.id))]
+        return [Clash(terms, Reason("finding", problem.title, problem.id))]
 
     def _ranged_remedy(self, finding: Finding) -> Remedy | None:
         """Return the finding's first remedy, if it is for a package that the database does not list."""

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterator
 from packaging.version import Version
 
 from ftenv.core.versions import public
-from ftenv.judge.fixes.installed import Installed
+from ftenv.judge.fixes.baseline import Baseline
 from ftenv.judge.fixes.limits import Limits
-from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.planner.clash import Clash, Plan, Reason
 from ftenv.judge.planner.dates import YEAR
 from ftenv.judge.planner.domain import block, positions
 from ftenv.judge.planner.index_clashes import extra_clashes
 from ftenv.judge.planner.model import Choice
 
-_MOVE = Cause("preference", "a fix changes as little as it can")
+_MOVE = Reason("preference", "a fix changes as little as it can")
 
 
 class Smallest:
-    def __init__(self, installed: Installed, limits: Limits) -> None:
+    def __init__(self, installed: Baseline, limits: Limits) -> None:
         self._installed = installed
         knowledge = installed.knowledge
         plan = installed.plan

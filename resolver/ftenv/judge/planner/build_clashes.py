@@ -14,7 +14,7 @@ from ftenv.judge.evaluator.companions import accepts
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.judge.evaluator.torch import check_torch, obstacles, with_assumed_driver
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
 from ftenv.judge.planner.rule_clashes import Risk
 
@@ -59,7 +59,7 @@ class Builds:
         """Return the builds for which PyTorch's index is needed."""
         own = self._catalog.lessons.own_variant
         others = self._torch.where(lambda release: release.version and release.version.local != own)
-        return Clash({"torch": others}, Cause("preference", "that would take a torch from PyTorch's index"))
+        return Clash({"torch": others}, Reason("preference", "that would take a torch from PyTorch's index"))
 
     def beyond_most_drivers(self) -> Iterator[Clash]:
         """Yield the builds that need a recent driver, if the driver is not known."""
@@ -73,19 +73,19 @@ class Builds:
                 text = f"CUDA {cuda.major} needs driver {toolkit.floor}, and the driver is not known (say --driver)"
                 by_text[text] |= builds
         for text, builds in by_text.items():
-            yield Clash({"torch": builds}, Cause("preference", text))
+            yield Clash({"torch": builds}, Reason("preference", text))
 
     def _unrunnable(self) -> Iterator[Risk]:
         """A torch that is provided is not chosen, so only the evaluator's errors count against it."""
-        by_cause: defaultdict[Cause, int] = defaultdict(int)
+        by_cause: defaultdict[Reason, int] = defaultdict(int)
         for position, build in self._builds.items():
             for obstacle in obstacles(build, self._goal.target, self._goal.database.hardware):
                 if obstacle.severity == "error" or not self._goal.provided:
-                    by_cause[Cause("finding", obstacle.reason, obstacle.id)] |= 1 << position
+                    by_cause[Reason("finding", obstacle.reason, obstacle.id)] |= 1 << position
         for position, subject in self._unknown.items():
             for result in check_torch(subject):
                 if isinstance(result, Finding) and result.severity == "error":
-                    by_cause[Cause("finding", result.title, result.id)] |= 1 << position
+                    by_cause[Reason("finding", result.title, result.id)] |= 1 << position
         for cause, builds in by_cause.items():
             yield Risk("error", Clash({"torch": builds}, cause))
 
@@ -106,7 +106,7 @@ class Builds:
                     faulty[cuda, fault.id, fault.severity, fault.text] |= releases
 
         for (cuda, fault_id, severity, text), releases in faulty.items():
-            cause = Cause("finding", f"bitsandbytes {text}", fault_id)
+            cause = Reason("finding", f"bitsandbytes {text}", fault_id)
             clash = Clash({"bitsandbytes": releases, "torch": self._by_cuda[cuda]}, cause)
             yield Risk("error" if severity == "error" else "crash", clash)
 
@@ -116,7 +116,7 @@ class Builds:
             return
         who = f"{name} {build.version}"
         other_torches = self._released & ~self._torch.within(str(build.torch))
-        cause = Cause("finding", f"{who} was built for torch{build.torch}", f"{name}-torch-mismatch")
+        cause = Reason("finding", f"{who} was built for torch{build.torch}", f"{name}-torch-mismatch")
         yield Risk("error", Clash({name: release, "torch": other_torches}, cause))
 
         if build.cuda is None:
@@ -128,13 +128,13 @@ class Builds:
                     refused |= builds
             if name in BUILT_PER_VARIANT and not self._goal.provided:  # beside any other build, it has torch's
                 refused &= self._torch.untagged
-            cause = Cause("finding", f"{who} was built for CUDA {build.cuda}", f"{name}-cuda-mismatch")
+            cause = Reason("finding", f"{who} was built for CUDA {build.cuda}", f"{name}-cuda-mismatch")
             yield Risk("error", Clash({name: release, "torch": refused & self._released}, cause))
 
         kernels = Kernels(build.cuda, build.sm, build.ptx)
         for capability, gpu in self._goal.target.models.items():
             if build.sm and not kernels.run_on(capability):
-                cause = Cause("finding", f"{who} has no kernels for {gpu}", f"{name}-gpu-unsupported")
+                cause = Reason("finding", f"{who} has no kernels for {gpu}", f"{name}-gpu-unsupported")
                 yield Risk("crash", Clash({name: release}, cause))
 
     @cached_property

@@ -7,7 +7,7 @@ Plan: TypeAlias = Mapping[str, int]
 """Each package's position in its domain."""
 
 
-class Cause(NamedTuple):
+class Reason(NamedTuple):
     """Why values do not go together. Refusals and reasons are made of these."""
 
     kind: Literal["request", "limit", "requirement", "index", "finding", "preference"]
@@ -20,7 +20,7 @@ class Clash(NamedTuple):
     """It happens when each package's value is in its mask."""
 
     terms: Mapping[str, int]
-    cause: Cause
+    cause: Reason
 
     def happens_in(self, plan: Plan) -> bool:
         return all(mask >> plan[name] & 1 for name, mask in self.terms.items())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from packaging.version import Version
 
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import block, positions
 from ftenv.judge.planner.model import Choice
 
@@ -30,7 +30,7 @@ def behind(name: str, margins: Iterable[datetime.timedelta], choice: Choice) -> 
     for margin in margins:
         # A late patch of an old series is as far behind as the release that ended that series.
         old = domain.dated((day - margin).__gt__) & block(0, newest)
-        cause = Cause("preference", f"{name} would fall more than {margin.days} days behind")
+        cause = Reason("preference", f"{name} would fall more than {margin.days} days behind")
         yield Clash({name: block(0, old.bit_length())}, cause)
 
 
@@ -42,7 +42,7 @@ def later_than_its_user(
     if day is None:
         return
     text = f"{catalog.describe(user, 1 << position)} is from {day:%Y-%m}, so it gets requirements of its own time"
-    cause = Cause("preference", text, "newer-than-its-user")
+    cause = Reason("preference", text, "newer-than-its-user")
     for name in sorted(catalog.domains.keys() & set(names)):
         for margin in margins:
             later = catalog.domains[name].dated((day + margin).__lt__)
@@ -71,4 +71,4 @@ def later_than_the_stack(user: str, names: Iterable[str], choice: Choice, catalo
         base = catalog.describe(name, 1 << newest)
         text = f"it builds on {base} of {day:%Y-%m}, so it is held to within a year of that"
         later = catalog.domains[user].dated((day + YEAR).__lt__)
-        yield Clash({user: later}, Cause("preference", text, "newer-than-the-stack"))
+        yield Clash({user: later}, Reason("preference", text, "newer-than-the-stack"))

@@ -9,7 +9,7 @@ from ftenv.core.lock import Decision
 from ftenv.core.pin import Pin
 from ftenv.core.versions import pinned_version, public
 from ftenv.judge.evaluator.subject import Subject
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import positions
 from ftenv.judge.planner.request_clashes import allowed_by_the_user
 from ftenv.judge.planner.solution import Solution
@@ -122,7 +122,7 @@ class _Reasons:
         order = list(self._solution.choice.settled)
         return order[: order.index(name)] if name in order else order
 
-    def _direct_cause(self, name: str, position: int, next_up: int) -> Cause | None:
+    def _direct_cause(self, name: str, position: int, next_up: int) -> Reason | None:
         """Return what the release at `position` clashes with, among the packages that would not give way to it.
 
         What rules out the release at `next_up` as well is the better reason.
@@ -142,7 +142,7 @@ class _Reasons:
         causes += [clash.cause for clash in clashes]
         return next((cause for cause in causes if cause.kind not in ("request", "limit")), None)
 
-    def _chain_of_causes(self, name: str, position: int) -> list[Cause]:
+    def _chain_of_causes(self, name: str, position: int) -> list[Reason]:
         """Return the most telling of the fewest causes that together keep the package from that release."""
         model = self._model
         wishes, earlier = self._further_causes
@@ -155,17 +155,17 @@ class _Reasons:
         return told[:_MOST_CAUSES]
 
     @cached_property
-    def _further_causes(self) -> tuple[list[Cause], dict[str, Cause]]:
+    def _further_causes(self) -> tuple[list[Reason], dict[str, Reason]]:
         """Whatever the plan avoids, the least important first; and each settled version."""
         for clash in self._avoided:
             self._model.forbid(clash)
         earlier = {}
         for name in self._solution.choice.settled:
-            earlier[name] = Cause("request", f"{name} comes first")
+            earlier[name] = Reason("request", f"{name} comes first")
             self._model.forbid(Clash(self._solution.moved(name).terms, earlier[name]))
         return list(dict.fromkeys(clash.cause for clash in reversed(self._avoided))), earlier
 
 
-def _is_ftenvs_doing(cause: Cause) -> bool:
+def _is_ftenvs_doing(cause: Reason) -> bool:
     """Return whether a solver that knows only what packages declare would have overlooked it."""
     return cause.kind == "finding" or (cause.kind == "preference" and bool(cause.subject))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from packaging.version import Version
@@ -10,9 +11,9 @@ from ftenv.core.errors import NoSolutionError, UnreachableError
 from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import ConflictError, PackageIndex, Problem, Solver, UnbuildableError
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT, Goal
-from ftenv.judge.planner.learning import MISFIT, Answer, departures, learn_from, learn_why_it_departs
+from ftenv.judge.planner.learning import MISFIT, SolverAnswer, departures, learn_from, learn_why_it_departs
 from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.question import imposed, open_problem, planned_problem
 from ftenv.judge.planner.refusal import RefusalError
@@ -21,6 +22,7 @@ from ftenv.judge.planner.solution import Solution, best_solution, refute
 MAX_QUESTIONS = 40
 MAX_FAILED_BUILDS = 5
 _PACKAGE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_BUILD_TAG = re.compile(r"\d\+(\w+)")
 
 
 @dataclass
@@ -38,11 +40,13 @@ class Dialogue:
     questions: int = 0
     _lessons_reported: int = 0
     _has_asked_openly: bool = False
+    _is_bounded: bool = True
     _torch_index_failure: str = ""
 
-    def settle(self, goal: Goal) -> tuple[Solution, Answer]:
+    def settle(self, goal: Goal) -> tuple[Solution, SolverAnswer]:
         """Return the best plan that the solver confirms, and its answer. Raises RefusalError if there is none."""
         self._has_asked_openly = False
+        self._is_bounded = True
         self.lessons.forget(MISFIT)
         if goal.latest and not goal.pinned_variant:
             self._ask_openly(goal, links=())
@@ -64,7 +68,7 @@ class Dialogue:
             solution = self._plan(goal)
         raise NoSolutionError(f"no stack was found in {MAX_QUESTIONS} tries; pin fewer packages, or more")
 
-    def _reconsider(self, asked: Solution, answer: Answer) -> Solution:
+    def _reconsider(self, asked: Solution, answer: SolverAnswer) -> Solution:
         """Return the best plan in the light of the answer."""
         goal = asked.catalog.goal
         has_outsiders = goal.urls or not goal.named <= goal.database.declared_packages
@@ -105,7 +109,7 @@ class Dialogue:
 
     # Asking
 
-    def _ask(self, solution: Solution) -> Answer | None:
+    def _ask(self, solution: Solution) -> SolverAnswer | None:
         """Return the solver's answer. If there is none, learn what can be learned from that."""
         goal = solution.catalog.goal
         domains = solution.catalog.domains
@@ -113,13 +117,16 @@ class Dialogue:
         needs_pages = self._needs_pytorchs_index(solution)
         try:
             links = self._pages(solution) if needs_pages else ()
-            return self._solve(planned_problem(solution, links), goal)
+            return self._solve(planned_problem(solution, links, is_bounded=self._is_bounded), goal)
         except ConflictError as conflict:
             if not self._has_asked_openly:
                 self._ask_openly(goal, links)
+            elif self._is_bounded:
+                self._is_bounded = False  # the bounds are only a preference, so nothing follows from this conflict
             else:
-                cause = Cause("index", f"the solver says: {conflict}", MISFIT)
-                self.lessons.refute(Clash(imposed(solution), cause), domains)
+                cause = Reason("index", f"the solver says: {conflict}", MISFIT)
+                added = {name: domains[name].present for name in solution.additions}
+                self.lessons.refute(Clash(added | imposed(solution), cause), domains)
         except UnbuildableError as failure:
             self._rule_out(failure, goal)
         except UnreachableError as failure:
@@ -136,13 +143,20 @@ class Dialogue:
                 answer = self._solve(open_problem(goal, self.lessons, links), goal)
             except UnbuildableError as failure:
                 self._rule_out(failure, goal)
+                continue
             except ConflictError as conflict:
-                raise self._refusal(conflict, goal) from None
-            else:
-                self.lessons.see_all(answer.pins, self.index.requirements(answer.pins, answer.problem), goal)
-                return
+                answer = self._ask_with_other_builds(goal, conflict)
+            self.lessons.see_all(answer.pins, self.index.requirements(answer.pins, answer.problem), goal)
+            return
 
-    def _solve(self, problem: Problem, goal: Goal) -> Answer:
+    def _ask_with_other_builds(self, goal: Goal, conflict: ConflictError) -> SolverAnswer:
+        """Return an answer with a torch that only PyTorch's index has, where the conflict is over the lack of one."""
+        with suppress(ConflictError, UnbuildableError, UnreachableError):
+            if pages := self._pages_that_may_help(goal, str(conflict)):
+                return self._solve(open_problem(goal, self.lessons, pages), goal)
+        raise self._refusal(conflict, goal) from None
+
+    def _solve(self, problem: Problem, goal: Goal) -> SolverAnswer:
         self.questions += 1
         where = ", with PyTorch's index" if problem.find_links else ""
         self.reporter.detail(f"Question {self.questions} to the solver{where}")
@@ -153,7 +167,7 @@ class Dialogue:
             raise
         core = _describe_core({pin.name: pin.version for pin in pins}, goal)
         self.reporter.detail(f"Answer {self.questions}: {core} ({len(pins)} packages in all)")
-        return Answer(problem, pins)
+        return SolverAnswer(problem, pins)
 
     def _rule_out(self, failure: UnbuildableError, goal: Goal) -> None:
         name = failure.pin.name
@@ -183,6 +197,18 @@ class Dialogue:
         base = self.torch_index().rstrip("/")
         return tuple(f"{base}/{torch.local}/{name}/" for name in BUILT_PER_VARIANT if name in solution.versions)
 
+    def _pages_that_may_help(self, goal: Goal, conflict: str) -> tuple[str, ...]:
+        """Return the pages of the builds that a package asks for; or of all, if the index may lack a default wheel."""
+        if goal.provided or goal.pinned_variant or "torch" not in _PACKAGE_NAME.findall(conflict):
+            return ()
+        variants = {build.version.local for build in goal.torch_builds if build.version.local}
+        asked = variants.intersection(_BUILD_TAG.findall(conflict))
+        if not asked and self.trusts_the_database:
+            return ()
+        base = self.torch_index().rstrip("/")
+        names = [name for name in BUILT_PER_VARIANT if name in _PACKAGE_NAME.findall(conflict)]
+        return tuple(f"{base}/{variant}/{name}/" for variant in sorted(asked or variants) for name in names)
+
     def _do_without_pytorchs_index(self, failure: UnreachableError, solution: Solution) -> None:
         """Plan without the variant whose page is missing; or without any, if the index does not answer."""
         planned = solution.versions["torch"]
@@ -192,7 +218,7 @@ class Dialogue:
         if "404 Not Found" in str(failure):
             builds = torch.where(lambda release: release.version and release.version.local == planned.local)
         builds &= torch.where(lambda release: release.version and release.version.local)
-        cause = Cause("index", "PyTorch's index did not answer (name a mirror with --torch-index)")
+        cause = Reason("index", "PyTorch's index did not answer (name a mirror with --torch-index)")
         self.lessons.refute(Clash({"torch": builds}, cause), solution.catalog.domains)
 
         message = (

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from packaging.markers import Marker
 from packaging.requirements import Requirement
@@ -16,12 +17,14 @@ from ftenv.core.finding import Remedy, Report
 from ftenv.core.lock import environment_of
 from ftenv.core.pin import Pin
 from ftenv.core.requirements import Requirements, Source
-from ftenv.core.run.plan import RunPlan
 from ftenv.core.target import Target
 from ftenv.core.versions import pinned_version, public, release_of, variant_of
 from ftenv.database.builds import TorchBuild
 from ftenv.database.database import Database
 from ftenv.judge.evaluator.evaluate import evaluate
+
+if TYPE_CHECKING:
+    from ftenv.core.run.plan import RunPlan
 
 BUILT_PER_VARIANT = ("torch", "torchvision", "torchaudio")
 
@@ -58,7 +61,7 @@ class Goal:
     """Packages that are already installed where the lock will be, and are not to be touched."""
     exclusions: tuple[Exclusion, ...] = ()
     """Constraints that hold from the start, such as one against a release that failed to train."""
-    run: RunPlan | None = None
+    run: "RunPlan | None" = None
     """What the run's configs and script ask for. The features that they reveal count as named."""
     as_of: datetime.date | None = None
     lifted: Mapping[str, SpecifierSet] = field(default_factory=dict)

@@ -6,10 +6,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.target import Target
-from ftenv.core.versions import pinned_version, without_tags
+from ftenv.core.versions import pinned_version, public, without_tags
 from ftenv.database.declared import Declared, Files
 from ftenv.judge.planner.catalog import Catalog, Declaration
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
 
 _DEFAULT_GLIBC = Version("2.28")
@@ -53,9 +53,9 @@ def requirement_clash(declaration: Declaration, catalog: Catalog) -> Clash | Non
     breaking = domain.present & ~meeting
     who = catalog.describe(parent, releases)
     if extra:
-        cause = Cause("preference", f"{who} works with {name}{specifier}, as its {extra} extra says", "declared-extra")
+        cause = Reason("preference", f"{who} works with {name}{specifier}, as its {extra} extra says", "declared-extra")
     else:
-        cause = Cause("requirement", f"{who} requires {name}{specifier}", f"requirement-{parent}-{name}")
+        cause = Reason("requirement", f"{who} requires {name}{specifier}", f"requirement-{parent}-{name}")
         breaking |= domain.absent
     return Clash({parent: releases, name: breaking}, cause) if breaking else None
 
@@ -69,10 +69,10 @@ def file_clashes(catalog: Catalog) -> Iterator[Clash]:
             continue
         unproven = ~catalog.seen(name)
         for releases, text in _uninstallable(name, listing, catalog):
-            yield Clash({name: releases & unproven}, Cause("index", text))
+            yield Clash({name: releases & unproven}, Reason("index", text))
         if day := goal.as_of:
             later = domain.dated(day.__lt__)
-            yield Clash({name: later}, Cause("index", f"{catalog.describe(name, later)} came after {day}"))
+            yield Clash({name: later}, Reason("index", f"{catalog.describe(name, later)} came after {day}"))
 
 
 def source_builds(name: str, catalog: Catalog) -> int:
@@ -89,10 +89,11 @@ def source_builds(name: str, catalog: Catalog) -> int:
 
 def _uninstallable(name: str, listing: Declared, catalog: Catalog) -> Iterator[tuple[int, str]]:
     goal = catalog.goal
-    if not pinned_version(goal.specifier(name)):
-        for text in listing.yanked:
-            if not goal.keeps(name, Version(text)):
-                yield catalog.releases_in(name, text), f"{name} {text} was yanked"
+    pinned = [pinned_version(goal.specifier(name)), *(pin.version for pin in goal.kept if pin.name == name)]
+    still_allowed = {public(version) for version in pinned if version}
+    for text in listing.yanked:
+        if Version(text) not in still_allowed:
+            yield catalog.releases_in(name, text), f"{name} {text} was yanked"
     if name == "torch":  # its builds are judged one by one
         return
 

@@ -7,7 +7,7 @@ from packaging.version import Version
 from ftenv.core.pin import Pin
 from ftenv.core.solving import PackageIndex, Problem
 from ftenv.core.versions import public, variant_of
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import can_hold_together
 from ftenv.judge.planner.solution import Solution
 
@@ -15,12 +15,12 @@ MISFIT = "does-not-fit"
 """The subject of lessons that hold only under the limits of one goal."""
 
 
-class Answer(NamedTuple):
+class SolverAnswer(NamedTuple):
     problem: Problem
     pins: tuple[Pin, ...]
 
 
-def departures(solution: Solution, answer: Answer) -> list[str]:
+def departures(solution: Solution, answer: SolverAnswer) -> list[str]:
     """Return the packages in which the answer is not what the plan says."""
     missing = solution.additions.keys() - {pin.name for pin in answer.pins}
     return [*sorted(missing), *(pin.name for pin in answer.pins if not _is_as_planned(pin, solution))]
@@ -40,7 +40,7 @@ def _is_as_planned(pin: Pin, solution: Solution) -> bool:
     return planned == catalog.as_planned(pin.name, pin.version)
 
 
-def learn_from(answer: Answer, asked: Solution, index: PackageIndex) -> bool:
+def learn_from(answer: SolverAnswer, asked: Solution, index: PackageIndex) -> bool:
     """Learn the answer's releases and what they require. Return whether a named outsider bears on the plan."""
     goal = asked.catalog.goal
     lessons = asked.catalog.lessons
@@ -63,7 +63,7 @@ def learn_from(answer: Answer, asked: Solution, index: PackageIndex) -> bool:
     return bool(bearing)
 
 
-def learn_why_it_departs(answer: Answer, asked: Solution, solution: Solution, index: PackageIndex) -> bool:
+def learn_why_it_departs(answer: SolverAnswer, asked: Solution, solution: Solution, index: PackageIndex) -> bool:
     """Account for the versions that were asked for and not given, and that `solution` still wants.
 
     Return whether anything was learned. The index may lack them. If it has them all, and the plan has not changed,
@@ -88,7 +88,7 @@ def learn_why_it_departs(answer: Answer, asked: Solution, solution: Solution, in
     return True
 
 
-def _lacking(name: str, wanted: Version, answer: Answer, solution: Solution, index: PackageIndex) -> Clash | None:
+def _lacking(name: str, wanted: Version, answer: SolverAnswer, solution: Solution, index: PackageIndex) -> Clash | None:
     """Return the releases from `wanted` downwards that the index does not have, if it lacks that one."""
     catalog = solution.catalog
     domain = catalog.domains[name]
@@ -109,10 +109,10 @@ def _lacking(name: str, wanted: Version, answer: Answer, solution: Solution, ind
         lacking &= domain.untagged
     if not lacking:
         return None
-    return Clash({name: lacking}, Cause("index", f"the index does not have {catalog.describe(name, lacking)}"))
+    return Clash({name: lacking}, Reason("index", f"the index does not have {catalog.describe(name, lacking)}"))
 
 
-def _misfits(refused: dict[str, Version], answer: Answer, solution: Solution) -> list[Clash]:
+def _misfits(refused: dict[str, Version], answer: SolverAnswer, solution: Solution) -> list[Clash]:
     """Return the releases that the solver passed over, without those that only followed another."""
     catalog = solution.catalog
     given = {pin.name: pin.version for pin in answer.pins}
@@ -128,5 +128,5 @@ def _misfits(refused: dict[str, Version], answer: Answer, solution: Solution) ->
         if version := given.get(name):  # it tried them from the newest down
             passed_over |= catalog.domains[name].within(f">{public(version)},<{public(refused[name])}")
         text = f"the solver could not fit {catalog.describe(name, passed_over)} to the other packages"
-        clashes.append(Clash({name: passed_over}, Cause("index", text, MISFIT)))
+        clashes.append(Clash({name: passed_over}, Reason("index", text, MISFIT)))
     return clashes

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from ftenv.core.pin import Pin
 from ftenv.core.solving import UnbuildableError
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import Domain, Release, positions
 from ftenv.judge.planner.goal import Goal
 
@@ -21,7 +21,7 @@ class Refuted(NamedTuple):
     """A clash that outlives its domains. None among a package's values stands for its absence."""
 
     values: Mapping[str, frozenset[Release | None]]
-    cause: Cause
+    cause: Reason
 
 
 @dataclass

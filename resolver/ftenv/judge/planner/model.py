@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.planner.clash import Clash, Plan, Reason
 from ftenv.judge.planner.domain import Domain, blocks, mask_of, positions
 from ftenv.judge.planner.sat import Formula
 
@@ -21,8 +21,8 @@ class Model:
         self.formula = Formula()
         self._at_least = {name: self._ladder(domain.absence) for name, domain in domains.items()}
         self._terms: dict[tuple[str, int], int] = {}
-        self._switches: dict[Cause, int] = {}
-        self._causes_about: dict[str, set[Cause]] = {}
+        self._switches: dict[Reason, int] = {}
+        self._causes_about: dict[str, set[Reason]] = {}
         for clash in self.clashes:
             self.forbid(clash)
 
@@ -41,12 +41,12 @@ class Model:
         switch = self._switches[clash.cause]
         self.formula.add([-switch, *(-self._term(name, mask) for name, mask in clash.terms.items())])
 
-    def causes_about(self, name: str) -> set[Cause]:
+    def causes_about(self, name: str) -> set[Reason]:
         return self._causes_about.get(name, set())
 
     def smallest_core(
-        self, suspects: Sequence[Cause], given: Iterable[Cause], values: Mapping[str, int] | None = None
-    ) -> list[Cause] | None:
+        self, suspects: Sequence[Reason], given: Iterable[Reason], values: Mapping[str, int] | None = None
+    ) -> list[Reason] | None:
         """Return some of `suspects` that rule out `values` together with `given`, and of which each is needed.
 
         Where there is a choice, the later suspects are returned. None if `values` is possible with them all.
@@ -57,7 +57,7 @@ class Model:
         core = self.formula.smallest_core(list(causes), assumed)
         return None if core is None else [causes[switch] for switch in core]
 
-    def switch(self, cause: Cause) -> int:
+    def switch(self, cause: Reason) -> int:
         return self._switches[cause]
 
     def avoiding(self, clashes: Iterable[Clash]) -> int:

@@ -4,6 +4,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ftenv.core.versions import public, without_tags
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.dates import CALENDAR, YEAR
 from ftenv.judge.planner.domain import Domain, mask_of, positions
 
@@ -32,6 +33,10 @@ def nearest_first(domain: Domain, asked: SpecifierSet) -> list[int]:
         return bool(far >> position & 1), has_other_tag, steps, -position
 
     return sorted(versions, key=distance)
+
+
+def too_far_down(domain: Domain, asked: SpecifierSet) -> Clash:
+    return Clash({domain.name: far_lower(domain, asked)}, Reason("preference", "it is far lower than was asked for"))
 
 
 def far_lower(domain: Domain, asked: SpecifierSet) -> int:

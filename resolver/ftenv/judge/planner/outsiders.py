@@ -13,7 +13,7 @@ from ftenv.core.solving import PackageIndex
 from ftenv.core.versions import pinned_version, public
 from ftenv.judge.planner.dates import YEAR, promises_compatibility
 from ftenv.judge.planner.goal import Exclusion, Goal
-from ftenv.judge.planner.learning import Answer
+from ftenv.judge.planner.learning import SolverAnswer
 
 
 class _OldRelease(NamedTuple):
@@ -23,7 +23,9 @@ class _OldRelease(NamedTuple):
     label: str
 
 
-def outsiders_behind(goal: Goal, answer: Answer, explained: Collection[str], index: PackageIndex) -> Iterator[Decision]:
+def outsiders_behind(
+    goal: Goal, answer: SolverAnswer, explained: Collection[str], index: PackageIndex
+) -> Iterator[Decision]:
     """Yield a reason for each outsider that the user named and did not pin, and that is not at its newest."""
     free = [pin for pin in answer.pins if pin.name in goal.named and _may_move(pin, goal) and pin.name not in explained]
     if not free:
@@ -43,7 +45,7 @@ def outsiders_behind(goal: Goal, answer: Answer, explained: Collection[str], ind
         yield Decision(pin.name, pin.version, reason, instead_of=str(version))
 
 
-def steps_back(goal: Goal, answer: Answer, unbuilt: Collection[str], index: PackageIndex) -> Iterator[Exclusion]:
+def steps_back(goal: Goal, answer: SolverAnswer, unbuilt: Collection[str], index: PackageIndex) -> Iterator[Exclusion]:
     """Yield constraints that take back outsiders which neither the user nor the existing lock has fixed."""
     pins = answer.pins
     movable = {pin.name: pin for pin in pins if _may_move(pin, goal)}
@@ -112,7 +114,9 @@ def _outdated_core_release(pin: Pin, goal: Goal) -> _OldRelease | None:
     return None
 
 
-def _old_pins(movable: Mapping[str, Pin], answer: Answer, goal: Goal, index: PackageIndex) -> dict[str, _OldRelease]:
+def _old_pins(
+    movable: Mapping[str, Pin], answer: SolverAnswer, goal: Goal, index: PackageIndex
+) -> dict[str, _OldRelease]:
     """Return the unmined packages that the user holds to a release over a year old, and that require a movable one."""
     users = {parent for pin in movable.values() for parent in pin.via}
     held = [pin for pin in answer.pins if pin.name in users and _is_held(pin, goal)]

@@ -10,7 +10,7 @@ from ftenv.judge.planner.compiled import settle_compiled
 from ftenv.judge.planner.decisions import decisions
 from ftenv.judge.planner.dialogue import Dialogue
 from ftenv.judge.planner.goal import Goal
-from ftenv.judge.planner.learning import Answer
+from ftenv.judge.planner.learning import SolverAnswer
 from ftenv.judge.planner.outsiders import outsiders_behind, steps_back
 from ftenv.judge.planner.refusal import RefusalError
 from ftenv.judge.planner.relax import Relaxation, relax
@@ -80,7 +80,9 @@ class Planner:
             source_builds=tuple(sorted(unbuilt - wheels.keys())),
         )
 
-    def _with_outsiders_held_back(self, solution: Solution, answer: Answer) -> tuple[Solution, Answer, set[str]]:
+    def _with_outsiders_held_back(
+        self, solution: Solution, answer: SolverAnswer
+    ) -> tuple[Solution, SolverAnswer, set[str]]:
         """Return the final plan and answer, and those of the answer's packages that have no wheel on the index."""
         goal = solution.catalog.goal
         unbuilt = self._unbuilt(goal, answer)
@@ -99,7 +101,7 @@ class Planner:
             return solution, answer, unbuilt
         return *held, self._unbuilt(goal, held[1])
 
-    def _held_back(self, before: Solution, goal: Goal) -> tuple[Solution, Answer] | None:
+    def _held_back(self, before: Solution, goal: Goal) -> tuple[Solution, SolverAnswer] | None:
         """Return the answer to a stricter goal, unless there is none, or a core package has to go back for it."""
         try:
             solution, answer = self.dialogue.settle(goal)
@@ -112,11 +114,11 @@ class Planner:
                 return None
         return solution, answer
 
-    def _is_shipped(self, answer: Answer) -> bool:
+    def _is_shipped(self, answer: SolverAnswer) -> bool:
         solver = self.dialogue.solver
         return isinstance(solver, Shipped) and solver.unbuilt(answer.pins) is not None
 
-    def _unbuilt(self, goal: Goal, answer: Answer) -> set[str]:
+    def _unbuilt(self, goal: Goal, answer: SolverAnswer) -> set[str]:
         solver = self.dialogue.solver
         if isinstance(solver, Shipped) and (unbuilt := solver.unbuilt(answer.pins)) is not None:
             return unbuilt

@@ -4,12 +4,12 @@ import datetime
 from collections.abc import Collection, Iterable, Iterator
 
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.dates import YEAR, behind, later_than_its_user, later_than_the_stack, majors_after_its_user
 from ftenv.judge.planner.index_clashes import describe_platform, extra_clashes, source_builds
 from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.model import Choice
-from ftenv.judge.planner.nearness import nearest_first
+from ftenv.judge.planner.nearness import nearest_first, too_far_down
 from ftenv.judge.planner.stacks import stack_clashes, stacks_by_merit
 
 _SEASON = datetime.timedelta(days=90)
@@ -40,16 +40,21 @@ def outsiders_replaced(catalog: Catalog) -> Iterator[Clash]:
     """An outsider's older release is no more likely to work, so it gives way only to what must hold."""
     for name, domain in catalog.domains.items():
         if seen := catalog.seen(name):
-            cause = Cause("request", f"{catalog.describe(name, seen)} would have to be replaced")
+            cause = Reason("request", f"{catalog.describe(name, seen)} would have to be replaced")
             yield Clash({name: domain.unseen & ~seen}, cause)
 
 
 def below_the_floors(catalog: Catalog) -> Iterator[Clash]:
+    """Yield the releases of which too little is known, unless the user's limit or lock already has one."""
     goal = catalog.goal
     for name, floor in goal.database.features.floors.items():
-        if name in catalog.domains and not any(pin.name == name for pin in goal.kept):
-            cause = Cause("preference", f"too little is known of {name} before {floor}")
-            yield Clash({name: catalog.domains[name].within(f"<{floor}")}, cause)
+        domain = catalog.domains.get(name)
+        if domain is None or any(pin.name == name for pin in goal.kept):
+            continue
+        limit = goal.lifted.get(name) or goal.specifier(name)
+        if domain.meeting(str(limit & f">={floor}")):
+            cause = Reason("preference", f"too little is known of {name} before {floor}")
+            yield Clash({name: domain.within(f"<{floor}")}, cause)
 
 
 class _Preferences:
@@ -122,11 +127,15 @@ class _Preferences:
 
     def _stay_near_the_lifted_limits(self) -> None:
         lifted = self._goal.lifted
-        if lifted and not any("+" in str(limit) for limit in lifted.values()):
+        if not lifted:
+            return
+        self._choice.avoid(below_the_floors(self._catalog))
+        listed = [name for name in self._goal.by_importance(lifted) if self._catalog.listing(name)]
+        self._choice.avoid(too_far_down(self._domains[name], lifted[name]) for name in listed)
+        if not any("+" in str(limit) for limit in lifted.values()):
             self._choice.avoid([self._knowledge.builds.off_the_users_index()])
-        for name in self._goal.by_importance(lifted):
-            if self._catalog.listing(name):
-                self._choice.settle(name, nearest_first(self._domains[name], lifted[name]))
+        for name in listed:
+            self._choice.settle(name, nearest_first(self._domains[name], lifted[name]))
 
     def _avoid_wrong_results(self, names: Collection[str]) -> None:
         """Avoid the gravest of those that involve `names`, and then clear as many packages as can be of all the rest.
@@ -149,7 +158,7 @@ class _Preferences:
             domain = self._domains.get(pin.name)
             if domain and pin.version:
                 others = domain.present & ~domain.exactly(self._catalog.as_planned(pin.name, pin.version))
-                cause = Cause("preference", f"{pin.name} is kept from the existing lock (say --upgrade {pin.name})")
+                cause = Reason("preference", f"{pin.name} is kept from the existing lock (say --upgrade {pin.name})")
                 moved[pin.name] = Clash({pin.name: others}, cause)
 
         if "torch" in moved:
@@ -228,7 +237,7 @@ class _Preferences:
     def _built_from_source(self, names: Iterable[str]) -> Iterator[Clash]:
         for name in sorted(self._domains.keys() & set(names)):
             text = f"that {name} has no wheel for {describe_platform(self._goal.target)}"
-            yield Clash({name: source_builds(name, self._catalog)}, Cause("preference", text, "needless-source-build"))
+            yield Clash({name: source_builds(name, self._catalog)}, Reason("preference", text, "needless-source-build"))
 
     def _behind(self, names: Iterable[str], margins: Iterable[datetime.timedelta]) -> list[Clash]:
         return [clash for name in names for clash in behind(name, margins, self._choice)]

@@ -33,12 +33,14 @@ def open_problem(goal: Goal, lessons: Lessons, links: tuple[str, ...]) -> Proble
     )
 
 
-def planned_problem(solution: Solution, links: tuple[str, ...]) -> Problem:
+def planned_problem(solution: Solution, links: tuple[str, ...], *, is_bounded: bool) -> Problem:
+    """`is_bounded` keeps the solver to the releases of which the database knows enough."""
+    bounds = _known_bounds(solution) if is_bounded else ()
     catalog = solution.catalog
     request = open_problem(catalog.goal, catalog.lessons, links)
     return Problem(
         requirements=(*request.requirements, *sorted(solution.additions)),
-        constraints=(*request.constraints, *_known_bounds(solution), *_imposed_limits(solution)),
+        constraints=(*request.constraints, *bounds, *_imposed_limits(solution)),
         preferred=_preferred(solution),
         find_links=links,
         provided=request.provided,

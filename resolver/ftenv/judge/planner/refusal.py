@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ftenv.core.errors import NoSolutionError
 from ftenv.core.finding import Finding
-from ftenv.judge.planner.clash import Cause
+from ftenv.judge.planner.clash import Reason
 from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.model import Choice, Model
 from ftenv.judge.planner.preferences import settle_the_rest
@@ -49,7 +49,7 @@ def refusal(knowledge: Knowledge) -> RefusalError:
     return RefusalError("\n".join(lines), findings, conflict=names, knowledge=knowledge)
 
 
-def _findings(knowledge: Knowledge, core: Sequence[Cause]) -> list[Finding]:
+def _findings(knowledge: Knowledge, core: Sequence[Reason]) -> list[Finding]:
     """Return the evaluator's own words for the core's findings, on the newest versions that the rest of it allows."""
     ids = {cause.subject for cause in core if cause.kind == "finding"}
     if not ids:

@@ -7,13 +7,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.errors import FtenvError
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash
 from ftenv.judge.planner.dialogue import Dialogue
 from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.knowledge import Knowledge
-from ftenv.judge.planner.learning import Answer
+from ftenv.judge.planner.learning import SolverAnswer
 from ftenv.judge.planner.model import Choice
-from ftenv.judge.planner.nearness import far_lower, lowest_named, lowest_near
+from ftenv.judge.planner.nearness import far_lower, lowest_named, lowest_near, too_far_down
 from ftenv.judge.planner.preferences import below_the_floors
 from ftenv.judge.planner.refusal import RefusalError
 from ftenv.judge.planner.solution import Solution, best_solution
@@ -24,7 +24,7 @@ MAX_ROUNDS = 8
 @dataclass(frozen=True)
 class Relaxation:
     solution: Solution
-    answer: Answer | None
+    answer: SolverAnswer | None
     """None if only the database was consulted."""
     changes: Mapping[str, Version | None]
     """The version that each package gets whose limit has to change."""
@@ -70,8 +70,7 @@ def choice_with_fewest_changes(knowledge: Knowledge, *avoiding: Iterable[Clash])
     choice.avoid(below_the_floors(knowledge.catalog))
     for clashes in avoiding:
         choice.avoid(clashes)
-    far = Cause("preference", "it is far lower than was asked for")
-    choice.avoid(Clash({name: far_lower(model.domains[name], goal.specifier(name))}, far) for name in broken)
+    choice.avoid(too_far_down(model.domains[name], goal.specifier(name)) for name in broken)
     choice.avoid(clash for clashes in broken.values() for clash in clashes)
     for name in goal.by_importance(broken):
         choice.avoid(broken[name])
@@ -120,7 +119,7 @@ def _nearer_limits(name: str, asked: SpecifierSet, dialogue: Dialogue) -> Iterat
         yield SpecifierSet(f">{named},<{above.major + 1}")
 
 
-def _relaxation(original: Goal, solution: Solution, answer: Answer | None) -> Relaxation:
+def _relaxation(original: Goal, solution: Solution, answer: SolverAnswer | None) -> Relaxation:
     versions = {pin.name: pin.version for pin in answer.pins} if answer else solution.versions
     changes = {}
     far = []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ftenv.core.versions import without_tags
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import Release
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
 
@@ -13,7 +13,7 @@ def request_clashes(catalog: Catalog) -> Iterator[Clash]:
     goal = catalog.goal
     for name, domain in catalog.domains.items():
         if name in catalog.roots:
-            yield Clash({name: domain.absent}, Cause("request", f"{name} is needed", name))
+            yield Clash({name: domain.absent}, Reason("request", f"{name} is needed", name))
         if name in goal.limited:
             yield from _limit_clashes(name, catalog)
 
@@ -22,7 +22,7 @@ def request_clashes(catalog: Catalog) -> Iterator[Clash]:
         if name in catalog.domains:
             domain = catalog.domains[name]
             excluded = domain.present & ~domain.meeting(str(exclusion.remedy.specifier))
-            yield Clash({name: excluded}, Cause("finding", exclusion.reason, exclusion.rule))
+            yield Clash({name: excluded}, Reason("finding", exclusion.reason, exclusion.rule))
 
 
 def allowed_by_the_user(name: str, catalog: Catalog) -> int:
@@ -38,7 +38,7 @@ def allowed_by_the_user(name: str, catalog: Catalog) -> int:
 
 def _limit_clashes(name: str, catalog: Catalog) -> Iterator[Clash]:
     goal = catalog.goal
-    cause = Cause("limit", f"{name}{goal.specifier(name)}", name)
+    cause = Reason("limit", f"{name}{goal.specifier(name)}", name)
     yield Clash({name: catalog.domains[name].present & ~allowed_by_the_user(name, catalog)}, cause)
 
     # A pin such as torchvision==0.20.1+cu121 also names torch's build.

@@ -10,7 +10,7 @@ from ftenv.database.rules import Rule
 from ftenv.judge.evaluator.rules import Exposure, exposure
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.index_clashes import is_named_after
 
 Weight = Literal["error", "very-wrong", "wrong", "sure-crash", "crash", "rare-crash", "minor"]
@@ -41,9 +41,11 @@ def rule_risks(catalog: Catalog) -> Iterator[Risk]:
             continue
         for name in exposed.packages:
             terms.setdefault(name, catalog.domains[name].present)
+        if not terms.keys().isdisjoint(rule.when.missing):  # it would have to be both there and missing
+            continue
         for name in rule.when.missing:
             terms[name] = catalog.domains[name].absent
-        yield Risk(weight, Clash(terms, Cause("finding", rule.title, rule.id)))
+        yield Risk(weight, Clash(terms, Reason("finding", rule.title, rule.id)))
 
 
 def contract_risks(catalog: Catalog) -> Iterator[Risk]:
@@ -57,7 +59,7 @@ def contract_risks(catalog: Catalog) -> Iterator[Risk]:
             terms[contract.needs] = catalog.domains[contract.needs].absent
         elif contract.kind != "version" and contract.needs in terms:
             text += f", which {catalog.describe(contract.needs, terms[contract.needs])} lacks"
-        yield Risk("error", Clash(terms, Cause("finding", text, contract.id)))
+        yield Risk("error", Clash(terms, Reason("finding", text, contract.id)))
 
 
 def _terms(ranges: Mapping[str, Sequence[SpecifierSet]], catalog: Catalog) -> dict[str, int] | None:

@@ -9,7 +9,7 @@ from packaging.version import Version
 from ftenv.core.finding import Finding, derived
 from ftenv.database.stacks import Stack
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash, Plan
+from ftenv.judge.planner.clash import Clash, Plan, Reason
 from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.index_clashes import extra_clashes
 from ftenv.judge.planner.knowledge import Knowledge
@@ -43,7 +43,7 @@ class Solution:
         return matching_stack(goal.database.stacks, self.versions, goal.database.covered)
 
     @cached_property
-    def additions(self) -> dict[str, Cause]:
+    def additions(self) -> dict[str, Reason]:
         """The packages that are there because their absence is a fault, each with that fault."""
         found = {}
         for clash in (*self.choice.wishes, *self.knowledge.musts):
@@ -58,7 +58,7 @@ class Solution:
         """Return the package's values other than the planned one."""
         domain = self.catalog.domains[name]
         others = (domain.present | domain.absent) & ~(1 << self.plan[name])
-        return Clash({name: others}, Cause("preference", f"{name} would move"))
+        return Clash({name: others}, Reason("preference", f"{name} would move"))
 
     def unmet_extras(self) -> Iterator[Finding]:
         """Yield a warning for each range under an extra that the user's limits do not let the plan keep."""
@@ -110,4 +110,4 @@ def refute(error: Finding, solution: Solution) -> None:
     terms = {}
     for name in domains.keys() & {*error.packages, *uncured}:
         terms[name] = uncured.get(name, 0) | 1 << solution.plan[name]
-    solution.catalog.lessons.refute(Clash(terms, Cause("finding", error.title, error.id)), domains)
+    solution.catalog.lessons.refute(Clash(terms, Reason("finding", error.title, error.id)), domains)

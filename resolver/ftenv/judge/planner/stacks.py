@@ -7,7 +7,7 @@ from packaging.version import Version
 from ftenv.database.database import Database
 from ftenv.database.stacks import Stack
 from ftenv.judge.planner.catalog import Catalog
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 
 
 def stacks_by_merit(database: Database) -> list[Stack]:
@@ -22,7 +22,7 @@ def stacks_by_merit(database: Database) -> list[Stack]:
 
 def stack_clashes(stack: Stack, catalog: Catalog) -> list[Clash]:
     """Return every way for a covered package to differ from the stack. It may be absent."""
-    cause = Cause("preference", f"the stack {stack.id} was seen to train (say --latest to pass over it)")
+    cause = Reason("preference", f"the stack {stack.id} was seen to train (say --latest to pass over it)")
     clashes = []
     for name in sorted(catalog.goal.database.covered & catalog.domains.keys()):
         domain = catalog.domains[name]

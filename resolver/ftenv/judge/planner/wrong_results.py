@@ -7,7 +7,7 @@ from ftenv.core.finding import Finding
 from ftenv.core.pin import Pin
 from ftenv.judge.evaluator.rules import wrong_results
 from ftenv.judge.evaluator.subject import Subject
-from ftenv.judge.planner.clash import Cause, Clash
+from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import block
 from ftenv.judge.planner.index_clashes import extra_clashes, source_builds
 from ftenv.judge.planner.nearness import nearest_first
@@ -57,32 +57,36 @@ def _way_out(findings: Sequence[Finding], solution: Solution, *, with_minor: boo
     if with_minor:
         wrong_ids = {rule.id for rule in goal.database.rules if rule.effect == "wrong-result"}
         clashes += [clash for clash in knowledge.risks("minor") if clash.cause.subject in wrong_ids]
-    choice = choice_with_fewest_changes(knowledge, _unwelcome(solution), clashes)
+    domains = knowledge.catalog.domains
+    at_fault = goal.by_importance({name for clash in clashes if clash.cause.subject in ids for name in clash.terms})
+    no_request = Reason("preference", "no requirement can ask for a package's absence")
+    dropped = [Clash({name: domains[name].absent}, no_request) for name in at_fault if name in solution.versions]
+    choice = choice_with_fewest_changes(knowledge, dropped, _unwelcome(solution), clashes)
     assert choice, "the lock itself is a solution"
 
-    domains = knowledge.catalog.domains
     changed = broken_limits(choice)
     limits = [clash for clash in knowledge.musts if clash.cause.kind == "limit"]
     choice.avoid(clash for clash in limits if clash.cause.subject not in changed)
     for name in goal.by_importance(changed):
         choice.settle(name, nearest_first(domains[name], goal.specifier(name)))
-    at_fault = goal.by_importance({name for finding in findings for name in finding.packages} & domains.keys())
     choice.avoid(map(solution.moved, at_fault))
     for name in at_fault:
         choice.settle(name, range(domains[name].absence, -1, -1))
     plan = choice.plan()
     left = {clash.cause.subject for clash in clashes if clash.happens_in(plan)}
-    if ids <= left:
+    if ids - goal.allowed <= left:
         return "No change of your pins avoids this. The reasons below say what holds these packages back."
 
     if with_minor and len(changed) > _MOST_CHANGES_FOR_A_MINOR_ONE:
         return f"No small change avoids this: your pins on {', '.join(changed)} would all have to move."
-    if changed:
-        steps = [goal.describe_change(name, domains[name].version(plan[name])) for name in changed]
-    else:
-        moved = [name for name in at_fault if plan[name] != solution.plan[name] and domains[name].version(plan[name])]
-        steps = [f"ask for {name}=={domains[name].version(plan[name])}" for name in moved]
-    text = f"The smallest change that avoids this: {', and '.join(steps) or 'say --upgrade'}"
+    steps = [goal.describe_change(name, domains[name].version(plan[name])) for name in changed]
+    # The next lock keeps this one's pins, so a package that has to follow must be asked for.
+    for name in at_fault:
+        follows_from_its_limit = name in changed and name in solution.versions
+        if plan[name] != solution.plan[name] and not follows_from_its_limit:
+            version = domains[name].version(plan[name])
+            steps.append(f"ask for {name}=={version}" if version else f"say --upgrade {name}")
+    text = f"The smallest change that avoids this: {', and '.join(steps)}"
     if remaining := sorted(ids & left):
         text += f" (which leaves {', '.join(remaining)})"
     return f"{text}."
@@ -96,7 +100,7 @@ def _unwelcome(solution: Solution) -> Iterator[Clash]:
         if solution.versions[name]:
             position = solution.plan[name]
             worse = block(0, position) | source_builds(name, catalog)
-            yield Clash({name: worse & ~(1 << position)}, Cause("preference", f"{name} would go back"))
+            yield Clash({name: worse & ~(1 << position)}, Reason("preference", f"{name} would go back"))
     faults = [*extra_clashes(catalog), *solution.knowledge.risks("sure-crash")]
     faults.append(solution.knowledge.builds.off_the_users_index())
     faults += [clash for clash in solution.choice.wishes if clash.cause.subject == "newer-than-its-user"]

@@ -31,7 +31,7 @@ class _Extension:
 
 
 @dataclass(frozen=True)
-class Extensions:
+class TorchSdists:
     """What the solves for one target have learned of such sdists."""
 
     packages: Packages

@@ -31,7 +31,7 @@ from ftenv.database.packages import Packages
 from ftenv.readers.sdist import Sdist
 from ftenv.system.settings.tools import uv_has_limits, uv_settings
 from ftenv.system.solvers.answers import read_answer
-from ftenv.system.solvers.extensions import Extensions
+from ftenv.system.solvers.extensions import TorchSdists
 from ftenv.system.solvers.sdists import sdist_of
 from ftenv.system.solvers.staging import staged
 from ftenv.system.solvers.uv_failures import error_from, solving_error_from
@@ -99,6 +99,7 @@ def _run(
 
 def _environment(indexes: Indexes) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name not in _IGNORED_VARIABLES}
+    variables["UV_NO_WRAP"] = "1"  # its errors are parsed, and would otherwise be wrapped to $COLUMNS
     if indexes.index_url:
         # pip lets a file's --index-url win over its settings. uv passes it over if they name a default index.
         variables["UV_DEFAULT_INDEX"] = uv_settings().with_credentials(expand(indexes.index_url))
@@ -155,8 +156,8 @@ class Uv:
     _listings: dict[tuple[Pin, tuple[str, ...]], dict[str, Any]] = field(default_factory=dict, compare=False)
 
     @cached_property
-    def extensions(self) -> Extensions:
-        return Extensions(self.packages, self.target)
+    def extensions(self) -> TorchSdists:
+        return TorchSdists(self.packages, self.target)
 
     @property
     def all_indexes(self) -> Indexes:

@@ -19,7 +19,7 @@ from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.lessons import Lessons
 
 
-class Installed:
+class Baseline:
     def __init__(
         self, environment: Environment, target: Target, database: Database, report: Report, missing: Collection[str]
     ) -> None:
