@@ -24,15 +24,22 @@ def options(job: Job) -> dict[str, Any]:
     chosen: dict[str, Any] = {"use_cpu" if accepts(arguments, "use_cpu") else "no_cuda": True}
     if os.environ["WORLD_SIZE"] != "1":
         chosen["ddp_backend" if accepts(arguments, "ddp_backend") else "xpu_backend"] = "gloo"
-        _complete_torch_cpu()
+        _let_accelerate_name_devices()
     return chosen
 
 
-def _complete_torch_cpu() -> None:
-    """accelerate sets each rank's device through functions that torch.cuda always had, and torch.cpu has from 2.2."""
+def _let_accelerate_name_devices() -> None:
+    """accelerate sets each rank's device, and names it to barriers. Older releases of torch allow that only on GPUs."""
     functions = vars(torch.cpu)
     functions.setdefault("device_count", lambda: 1)
     functions.setdefault("set_device", lambda _device: None)
+    if not at_least("torch", "2.1"):
+        vars(torch.distributed)["barrier"] = _barrier_without_devices
+
+
+def _barrier_without_devices(*arguments: Any, **keywords: Any) -> Any:
+    keywords.pop("device_ids", None)
+    return torch.distributed.distributed_c10d.barrier(*arguments, **keywords)
 
 
 def unindexed_device(job: Job) -> dict[str, str]:

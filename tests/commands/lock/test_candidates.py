@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from ftenv.commands.lock import verify
+from ftenv.core.solving import UnbuildableError
+from ftenv.system.solvers.uv_failures import FailedBuildError
 
 TRACEBACK = 'File "site-packages/transformers/trainer.py"\nFile "site-packages/accelerate/state.py"\n'
 
@@ -60,3 +62,21 @@ def test_a_lock_with_a_flaw_is_not_written(ftenv, monkeypatch):
     assert "trains wrongly in some uses" in ran.err
     assert "sft-eos: planted" in ran.err
     assert not Path("ftenv.lock").exists()
+
+
+def test_an_sdist_that_fails_to_build_gives_way_to_another_release(ftenv, monkeypatch):
+    def install_lock(self, lock, folder, packages, *, base):
+        self.fails = False
+        for pin in lock.packages:
+            if pin.requirement == "numpy==2.4.6":
+                raise FailedBuildError("uv failed", UnbuildableError(pin, "  no compiler", ""))
+
+    monkeypatch.setattr(TrialThatOneReleaseFails, "install_lock", install_lock)
+    ran = ftenv("lock", "numpy", "--gpu", "cpu", "--verify", "--json")
+    assert ran.status == 0, ran.err
+    (decision,) = (each for each in ran.json["decisions"] if each.get("rule") == "failed-build")
+    assert decision["version"] == "1.26.4"
+
+    ran = ftenv("lock", "numpy==2.4.6", "--gpu", "cpu", "--verify")
+    assert ran.status == 1
+    assert "no compiler" in ran.err

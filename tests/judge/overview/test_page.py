@@ -66,6 +66,8 @@ def opened(page, row, column):
 def test_a_cell_follows_the_gpu_and_the_feature(page):
     assert ": known-good" in opened(page, "5.27.1", "2.16.0")
     assert "Trained on cpu-gloo x2" in page.inner_text("#detail")
+    assert "has a known wrong result" in opened(page, "4.47.1", "2.5.1")
+    opened(page, "5.27.1", "2.16.0")
     choose(page, gpu="V100")
     for text in (": known-bad", "sm_70", "derived: "):
         assert text in page.inner_text("#detail")

@@ -20,7 +20,8 @@ def test_what_works_on_my_gpu(ftenv, gpus):
     [
         ("transformers==4.46.2 --with fsdp", "bad", "transformers-fsdp-no-sync-inverted"),
         ("transformers==4.46.2", "unknown", "(if you use fsdp)"),
-        ("transformers==4.47.1", "good", "torch-2.5-transformers-4.47"),
+        ("transformers==4.47.1", "unknown", "with known faults, in torch-2.16-transformers-4.47"),
+        ("transformers==5.27.1", "good", "torch-2.16-transformers-5.27"),
         ("peft==0.15.0", "unknown", "fails with some releases of accelerate"),
         ("peft==0.15.0.dev0", "unknown", "fails with some releases of accelerate"),
         ("peft==0.15.0 accelerate==0.25.0", "bad", "clear_device_cache"),
@@ -35,11 +36,11 @@ def test_why_not_this_version(ftenv, words, state, text):
 
 
 def test_a_packages_releases_beside_a_pin(ftenv):
-    found = ftenv("matrix", "show", "accelerate", "peft==0.15.2", "--json").json["releases"]
+    found = ftenv("matrix", "show", "accelerate", "peft==0.22.0", "--json").json["releases"]
     states = {each["packages"]["accelerate"]: each["state"] for each in found}
     assert states["0.25.0"] == "bad"
     assert states["1.5.0"] == "unknown"
-    assert states["1.6.0"] == "good"
+    assert states["1.16.0"] == "good"
 
 
 @pytest.mark.parametrize(

@@ -54,12 +54,14 @@ def _show_stacks(verdicts: Sequence[StackVerdict], packages: Sequence[str], outp
         padded = [cell.ljust(max(len(name), 6) + 2) for cell, name in zip(cells, packages, strict=True)]
         output.say(f"  {''.join(padded)}{where:8}")
 
-    fitting = [verdict.stack for verdict in verdicts if not verdict.errors]
-    output.say(f"\nKnown-good stacks that fit: {len(fitting)} of {len(verdicts)}", "bold")
+    fitting = [verdict for verdict in verdicts if not verdict.errors]
+    output.say(f"\nStacks that trained, and fit: {len(fitting)} of {len(verdicts)}", "bold")
     if fitting:
         say_row(packages, "trained on")
-    for stack in fitting:
-        say_row([str(stack.packages.get(name, "-")) for name in packages], stack.runs[-1].where)
+    for verdict in fitting:
+        stack = verdict.stack
+        standing = "known-good" if verdict.is_known_good else "has known faults"
+        say_row([str(stack.packages.get(name, "-")) for name in packages], f"{stack.runs[-1].where}; {standing}")
 
 
 def _show_verdict(verdict: Verdict, output: Output) -> None:
@@ -68,9 +70,11 @@ def _show_verdict(verdict: Verdict, output: Output) -> None:
         output.say(f"\nIt also fails with some releases of {', '.join(verdict.clashes)}. Name one to see which.")
     summaries = {
         "bad": "Known-bad.",
-        "good": f"Known-good: it trained in {', '.join(verdict.stacks)}.",
+        "good": f"Known-good: it trained in {', '.join(verdict.known_good)}.",
         "unknown": "Unknown: nothing forbids it as asked, and no known-good stack has it.",
     }
+    if verdict.stacks:
+        summaries["unknown"] += f" It trained, with known faults, in {', '.join(verdict.stacks)}."
     output.say(f"\n{summaries[verdict.state]}", f"bold {_STYLES[verdict.state]}")
 
 
@@ -94,7 +98,12 @@ def _state_and_reason(verdict: Verdict) -> tuple[str, str]:
 
 
 def _stack_data(verdict: StackVerdict) -> dict[str, Any]:
-    return {"id": verdict.stack.id, "fits": not verdict.errors, "errors": [error.id for error in verdict.errors]}
+    return {
+        "id": verdict.stack.id,
+        "fits": not verdict.errors,
+        "known_good": verdict.is_known_good,
+        "errors": [error.id for error in verdict.errors],
+    }
 
 
 def _verdict_data(verdict: Verdict) -> dict[str, Any]:

@@ -51,7 +51,7 @@ function lookUpCell(row, column) {
 
   let state = "unknown";
   if (hasMark("bad")) state = "bad";
-  else if (stacks.length) state = "good";
+  else if (stacks.some((stack) => stack.good)) state = "good";
   const className = state === "unknown" && hasMark("caution") ? "unknown caution" : state;
   return { pins, entries, stacks, state, className };
 }
@@ -95,7 +95,10 @@ function choose(row, column) {
   const { pins, entries, stacks, state } = lookUpCell(row, column);
   const detail = byId("detail");
   detail.replaceChildren(element("h2", `${listed(pins, " with ")}: ${STATE_NAMES[state]}`));
-  if (state === "unknown") detail.append(element("p", "No stack with both is known to train here."));
+  if (state === "unknown") {
+    const trained = "Each stack with both trained, but has a known wrong result or failed a scenario.";
+    detail.append(element("p", stacks.length ? trained : "No stack with both is known to train here."));
+  }
   detail.append(...stacks.map(stackSection), ...entries.map(factSection));
 }
 

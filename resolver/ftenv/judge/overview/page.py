@@ -15,6 +15,7 @@ from ftenv.database.database import Database
 from ftenv.database.stacks import Stack
 from ftenv.judge.overview.choices import PageChoices
 from ftenv.judge.overview.facts import FactScope, Marks, PageFact, page_facts
+from ftenv.judge.overview.stacks import is_known_good
 
 Data = dict[str, Any]
 
@@ -76,6 +77,7 @@ def _stack_data(stack: Stack, scopes: Sequence[FactScope], choices: PageChoices)
         "id": stack.id,
         "packages": to_data(pins),
         "runs": [{"where": str(run), "passed": run.passed} for run in stack.runs],
+        "good": is_known_good(stack, choices.database),
         "fits": _where_it_fits(pins, scopes, choices),
     }
 

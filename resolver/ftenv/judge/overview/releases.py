@@ -13,6 +13,7 @@ from ftenv.database.database import Database
 from ftenv.judge.evaluator.conditions import match_packages
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.evaluator.subject import Subject
+from ftenv.judge.overview.stacks import is_known_good
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Verdict:
     pins: Mapping[str, Version]
     report: Report
     stacks: tuple[str, ...]
-    """The known-good ones that have all the pins."""
+    """The ones that have all the pins."""
+    known_good: tuple[str, ...]
+    """Those of them with no known fault."""
     clashes: tuple[str, ...]
     """The other packages with some releases of which the pins are known to fail."""
 
@@ -28,16 +31,17 @@ class Verdict:
     def state(self) -> Literal["bad", "good", "unknown"]:
         if self.report.errors:
             return "bad"
-        return "good" if self.stacks else "unknown"
+        return "good" if self.known_good else "unknown"
 
 
 def judge_pins(pins: Mapping[str, Version], target: Target, features: frozenset[str], database: Database) -> Verdict:
     environment = Environment(pins, features=features)
-    stacks = [stack.id for stack in database.stacks if pins.items() <= stack.packages.items()]
+    stacks = [stack for stack in database.stacks if pins.items() <= stack.packages.items()]
     return Verdict(
         pins=pins,
         report=evaluate(environment, target, database),
-        stacks=tuple(stacks),
+        stacks=tuple(stack.id for stack in stacks),
+        known_good=tuple(stack.id for stack in stacks if is_known_good(stack, database)),
         clashes=_clashes(Subject(environment, target, database)),
     )
 

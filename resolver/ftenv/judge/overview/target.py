@@ -15,6 +15,7 @@ from ftenv.database.database import Database
 from ftenv.database.stacks import Stack
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.evaluator.torch import obstacles
+from ftenv.judge.overview.stacks import is_known_good
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class BuildRange:
 class StackVerdict:
     stack: Stack
     errors: tuple[Finding, ...]
+    is_known_good: bool
 
 
 def torch_on(target: Target, database: Database) -> Iterator[BuildRange]:
@@ -53,12 +55,12 @@ def torch_on(target: Target, database: Database) -> Iterator[BuildRange]:
 
 
 def stacks_on(target: Target, features: frozenset[str], database: Database) -> list[StackVerdict]:
-    """Return each known-good stack with its errors on the target, newest first."""
+    """Return each stack with its errors on the target, newest first."""
     verdicts = []
     for stack in sorted(database.stacks, key=_main_versions, reverse=True):
         environment = Environment(stack.packages, complete=True, features=features)
         report = evaluate(environment, target, database)
-        verdicts.append(StackVerdict(stack, report.errors))
+        verdicts.append(StackVerdict(stack, report.errors, is_known_good(stack, database)))
     return verdicts
 
 

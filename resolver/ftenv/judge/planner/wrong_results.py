@@ -60,8 +60,11 @@ def _way_out(findings: Sequence[Finding], solution: Solution, *, with_minor: boo
     domains = knowledge.catalog.domains
     at_fault = goal.by_importance({name for clash in clashes if clash.cause.subject in ids for name in clash.terms})
     no_request = Reason("preference", "no requirement can ask for a package's absence")
-    dropped = [Clash({name: domains[name].absent}, no_request) for name in at_fault if name in solution.versions]
-    choice = choice_with_fewest_changes(knowledge, dropped, _unwelcome(solution), clashes)
+    locked = [name for name in at_fault if name in solution.versions]
+    dropped = [Clash({name: domains[name].absent}, no_request) for name in locked]
+    # An older release may only seem to have fewer minor faults, since it was studied less.
+    older = [_going_back(name, solution) for name in locked] if with_minor else []
+    choice = choice_with_fewest_changes(knowledge, dropped, _unwelcome(solution), older, clashes)
     assert choice, "the lock itself is a solution"
 
     changed = broken_limits(choice)
@@ -75,7 +78,8 @@ def _way_out(findings: Sequence[Finding], solution: Solution, *, with_minor: boo
     plan = choice.plan()
     left = {clash.cause.subject for clash in clashes if clash.happens_in(plan)}
     if ids - goal.allowed <= left:
-        return "No change of your pins avoids this. The reasons below say what holds these packages back."
+        change = "move to newer releases" if with_minor else "change of your pins"
+        return f"No {change} avoids this. The reasons below say what holds these packages back."
 
     if with_minor and len(changed) > _MOST_CHANGES_FOR_A_MINOR_ONE:
         return f"No small change avoids this: your pins on {', '.join(changed)} would all have to move."
@@ -90,6 +94,10 @@ def _way_out(findings: Sequence[Finding], solution: Solution, *, with_minor: boo
     if remaining := sorted(ids & left):
         text += f" (which leaves {', '.join(remaining)})"
     return f"{text}."
+
+
+def _going_back(name: str, solution: Solution) -> Clash:
+    return Clash({name: block(0, solution.plan[name])}, Reason("preference", f"{name} would go back"))
 
 
 def _unwelcome(solution: Solution) -> Iterator[Clash]:
