@@ -29,6 +29,10 @@ def own_server(tmp_path_factory):
     uploaded(build_wheel(simple / "server", "server", "1.0", ["torch"]), "2023-12-01")
     uploaded(build_wheel(simple / "server", "server", "9.0", ["torch==2.13.0"]), "2026-10-01")
     build_all(simple, {"exact": {"1.0": ["torch==2.5.1+cu121"]}, "reborn": {"0.0.1": []}})
+    build_all(simple, {"vllm": {"0.2.5": ["torch"], "0.36.0": ["torch", "left<2", "native>=1.1"]}})
+    build_all(simple, {"left": {"2.0": []}, "helper": {"1.0": ["left"], "2.0": ["left>=2"]}, "native": {"1.0": []}})
+    build_wheel(simple / "native", "native", "1.1", tag="cp311-cp311-win_amd64")
+    build_sdist(simple / "native", "native", "1.1")
     build_all(simple, {"frob": {"1.0": ["left"]}})
     build_sdist(simple / "frob", "frob", "2.0", files=FAILING, metadata_version="2.1")
     with serve(root, dated=True) as server:
@@ -74,6 +78,17 @@ def test_torch_steps_back_for_a_named_package(lock):
     assert pins["torch"] == "2.13.0"
     assert "Named:  server 9.0" in lock.last.out
     assert "torch 2.13.0, not 2.16.0: server 9.0 requires torch==2.13.0" in lock.last.out
+
+
+def test_a_named_package_does_not_go_back_for_a_wheel_of_what_it_requires(lock):
+    assert lock("vllm", *A100)["vllm"] == "0.36.0"
+    assert "Built from source: native 1.1" in lock.last.out
+
+
+def test_a_named_package_does_not_fall_years_behind_because_the_solver_settled_another_first(lock):
+    pins = lock("helper", "vllm", *A100)
+    assert pins["vllm"] == "0.36.0"
+    assert pins["helper"] == "1.0"
 
 
 def test_a_named_package_that_is_behind_says_why(lock):

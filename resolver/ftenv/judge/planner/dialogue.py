@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
@@ -13,7 +13,14 @@ from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import ConflictError, PackageIndex, Problem, Solver, UnbuildableError
 from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT, Goal
-from ftenv.judge.planner.learning import MISFIT, SolverAnswer, departures, learn_from, learn_why_it_departs
+from ftenv.judge.planner.learning import (
+    MISFIT,
+    SolverAnswer,
+    departures,
+    learn_from,
+    learn_why_it_departs,
+    limits_against_falling_behind,
+)
 from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.question import imposed, open_problem, planned_problem
 from ftenv.judge.planner.refusal import RefusalError
@@ -57,7 +64,7 @@ class Dialogue:
             if answer is None:
                 solution = self._plan(goal)
                 continue
-            solution = self._reconsider(solution, answer)
+            solution, answer = self._reconsider(solution, answer)
             if departures(solution, answer):
                 continue
             errors = goal.objections(goal.environment(answer.pins)).errors
@@ -68,19 +75,37 @@ class Dialogue:
             solution = self._plan(goal)
         raise NoSolutionError(f"no stack was found in {MAX_QUESTIONS} tries; pin fewer packages, or more")
 
-    def _reconsider(self, asked: Solution, answer: SolverAnswer) -> Solution:
-        """Return the best plan in the light of the answer."""
+    def _reconsider(
+        self, asked: Solution, answer: SolverAnswer, *, may_insist: bool = True
+    ) -> tuple[Solution, SolverAnswer]:
+        """Return the best plan in the light of the answer, and the answer that is nearest to it."""
         goal = asked.catalog.goal
         has_outsiders = goal.urls or not goal.named <= goal.database.declared_packages
         # A package may have been added for the sake of one that did not come after all.
         doubts_additions = bool(asked.additions and asked.versions.keys() - {pin.name for pin in answer.pins})
         if not departures(asked, answer) and not has_outsiders and not doubts_additions:
-            return asked
+            return asked, answer
         is_news = learn_from(answer, asked, self.index) or doubts_additions
         solution = self._plan(goal) if is_news or departures(asked, answer) else asked
+        if may_insist and (insisted := self._insist(asked, solution, answer)):
+            return self._reconsider(solution, insisted, may_insist=False)
         if learn_why_it_departs(answer, asked, solution, self.index):
             solution = self._plan(goal)
-        return solution
+        return solution, answer
+
+    def _insist(self, asked: Solution, solution: Solution, answer: SolverAnswer) -> SolverAnswer | None:
+        """Return an answer in which no named package is far behind the plan, if one was and there is such an answer.
+
+        A solver gives up whichever package it settled later, so its departure does not prove that it had to.
+        """
+        limits = tuple(limits_against_falling_behind(answer, asked, solution))
+        if not limits:
+            return None
+        problem = replace(answer.problem, constraints=(*answer.problem.constraints, *limits))
+        try:
+            return self._solve(problem, solution.catalog.goal)
+        except (ConflictError, UnbuildableError):
+            return None
 
     def _plan(self, goal: Goal) -> Solution:
         for lesson in self.lessons.refuted[self._lessons_reported :]:

@@ -1,5 +1,6 @@
 """What a solver's answer teaches, where it is not the plan."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -8,7 +9,8 @@ from ftenv.core.pin import Pin
 from ftenv.core.solving import PackageIndex, Problem
 from ftenv.core.versions import public, variant_of
 from ftenv.judge.planner.clash import Clash, Reason
-from ftenv.judge.planner.domain import can_hold_together
+from ftenv.judge.planner.dates import YEAR
+from ftenv.judge.planner.domain import block, can_hold_together
 from ftenv.judge.planner.solution import Solution
 
 MISFIT = "does-not-fit"
@@ -61,6 +63,21 @@ def learn_from(answer: SolverAnswer, asked: Solution, index: PackageIndex) -> bo
         if pin.version and pin.name in days:
             lessons.dates.setdefault(pin.name, {})[pin.version] = days[pin.name]
     return bool(bearing)
+
+
+def limits_against_falling_behind(answer: SolverAnswer, asked: Solution, solution: Solution) -> Iterator[str]:
+    """Yield a lower bound for each named package that came over a year older than was asked for and is still wanted."""
+    catalog = solution.catalog
+    for pin in answer.pins:
+        wanted = solution.versions.get(pin.name)
+        if pin.name not in catalog.goal.named or not wanted or wanted != asked.versions.get(pin.name):
+            continue
+        domain = catalog.domains[pin.name]
+        day = domain.date(solution.plan[pin.name])
+        if day and pin.version and pin.version < wanted:
+            old = domain.dated((day - YEAR).__gt__) & block(0, solution.plan[pin.name])
+            if old & domain.within(f"=={public(pin.version)}"):
+                yield f"{pin.name}>{public(domain.version(old.bit_length() - 1) or pin.version)}"
 
 
 def learn_why_it_departs(answer: SolverAnswer, asked: Solution, solution: Solution, index: PackageIndex) -> bool:

@@ -12,6 +12,7 @@ from ftenv.core.pin import Pin
 from ftenv.core.solving import PackageIndex
 from ftenv.core.versions import pinned_version, public
 from ftenv.judge.planner.dates import YEAR, promises_compatibility
+from ftenv.judge.planner.domain import can_hold_together
 from ftenv.judge.planner.goal import Exclusion, Goal
 from ftenv.judge.planner.learning import SolverAnswer
 
@@ -45,8 +46,26 @@ def outsiders_behind(
         yield Decision(pin.name, pin.version, reason, instead_of=str(version))
 
 
-def steps_back(goal: Goal, answer: SolverAnswer, unbuilt: Collection[str], index: PackageIndex) -> Iterator[Exclusion]:
-    """Yield constraints that take back outsiders which neither the user nor the existing lock has fixed."""
+def steps_back(goal: Goal, answer: SolverAnswer, unbuilt: Collection[str], index: PackageIndex) -> list[Exclusion]:
+    """Return constraints that take back outsiders which neither the user nor the existing lock has fixed.
+
+    One that a named package's own requirement forbids is left out.
+    """
+    steps = list(dict.fromkeys(_steps_back(goal, answer, unbuilt, index)))
+    if not steps:
+        return []
+    needs = index.requirements(answer.pins, answer.problem)
+    staying = goal.named - {step.remedy.package for step in steps}
+    required = [need for parent in staying for need in needs.get(parent, ())]
+
+    def is_allowed(remedy: Remedy) -> bool:
+        limits = (specifier for name, specifier in required if name == remedy.package)
+        return all(can_hold_together(limit, str(remedy.specifier)) for limit in limits)
+
+    return [step for step in steps if is_allowed(step.remedy)]
+
+
+def _steps_back(goal: Goal, answer: SolverAnswer, unbuilt: Collection[str], index: PackageIndex) -> Iterator[Exclusion]:
     pins = answer.pins
     movable = {pin.name: pin for pin in pins if _may_move(pin, goal)}
     yield from _without_a_wheel([pin for pin in movable.values() if pin.name in unbuilt], goal, index)

@@ -89,28 +89,30 @@ class Planner:
         if self._is_shipped(answer):  # each release was seen to train, so none need be held back
             return solution, answer, unbuilt
 
-        steps = list(dict.fromkeys(steps_back(goal, answer, unbuilt, self.dialogue.index)))
+        steps = steps_back(goal, answer, unbuilt, self.dialogue.index)
         if not steps:
             return solution, answer, unbuilt
-        held = self._held_back(solution, goal.excluding([*goal.exclusions, *steps]))
+        held = self._held_back(answer, goal.excluding([*goal.exclusions, *steps]))
         if held is None and len(steps) > 1:
             for step in steps:
                 so_far = held[0].catalog.goal if held else goal
-                held = self._held_back(solution, goal.excluding([*so_far.exclusions, step])) or held
+                held = self._held_back(answer, goal.excluding([*so_far.exclusions, step])) or held
         if held is None:
             return solution, answer, unbuilt
         return *held, self._unbuilt(goal, held[1])
 
-    def _held_back(self, before: Solution, goal: Goal) -> tuple[Solution, SolverAnswer] | None:
-        """Return the answer to a stricter goal, unless there is none, or a core package has to go back for it."""
+    def _held_back(self, before: SolverAnswer, goal: Goal) -> tuple[Solution, SolverAnswer] | None:
+        """Return the answer to a stricter goal, unless there is none, or it takes a core or a named package along."""
         try:
             solution, answer = self.dialogue.settle(goal)
         except FtenvError:
             return None
-        for name in goal.database.packages.core:
-            old = before.versions.get(name)
-            new = solution.versions.get(name)
-            if old and new and new < old:
+        meant = {exclusion.remedy.package for exclusion in goal.exclusions}
+        watched = goal.named.union(goal.database.packages.core) - meant
+        earlier = {pin.name: pin.version for pin in before.pins if pin.name in watched}
+        for pin in answer.pins:
+            old = earlier.get(pin.name)
+            if old and pin.version and pin.version < old:
                 return None
         return solution, answer
 
