@@ -31,7 +31,7 @@ from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.result import SmokeResult
 from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import BASIC
-from ftenv.system.solvers.uv import run_uv
+from ftenv.system.solvers.uv_process import run_uv
 from ftenv.system.venvs.install import install_lock, python_request
 
 TIMEOUT = 600

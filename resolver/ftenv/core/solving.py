@@ -1,6 +1,7 @@
 """What the planner asks of a solver and of the package index, without knowing which tool answers."""
 
 import datetime
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -16,6 +17,11 @@ Resolver = Literal["uv", "pip-tools"]
 
 class ConflictError(NoSolutionError):
     """The solver proved that the problem has no solution. The message is the solver's own."""
+
+    @property
+    def words(self) -> set[str]:
+        """The words of the message that could be a package's name."""
+        return set(re.findall(r"[a-z0-9]+(?:-[a-z0-9]+)*", str(self)))
 
 
 class UnbuildableError(FtenvError):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ftenv.cli.app import main
-from ftenv.system.solvers.uv import run_uv
+from ftenv.system.solvers.uv_process import run_uv
 from support.nvml import A10G
 from support.wheels import build_wheel
 

@@ -14,12 +14,16 @@ NGC = "2.6.0a0+ecf3bae40a.nv25.1"
 
 
 def test_locks_and_syncs_around_a_vendors_torch(ftenv, lock, venv):
-    container = venv(torch=NGC, triton="3.1.0", numpy="1.26.4")
+    container = venv(torch=NGC, triton="3.1.0", numpy="1.26.4", setuptools="70.3.0")
     pins = lock("peft", "torch>=2.6", "--keep", "torch", "--python", container, *A100)
     assert pins.keys() == {"peft", "transformers", "accelerate", "numpy"}
     assert pins["numpy"] == "1.26.4"
     provided = tomllib.loads(Path("ftenv.lock").read_text())["provided"]
-    assert provided == [{"name": "torch", "version": NGC}, {"name": "triton", "version": "3.1.0"}]
+    assert {each["name"]: each["version"] for each in provided} == {
+        "torch": NGC,
+        "triton": "3.1.0",
+        "setuptools": "70.3.0",
+    }
     assert "torch==" not in Path("requirements.lock.txt").read_text()
     assert ftenv("lock", "--check").status == 0
 

@@ -115,7 +115,7 @@ def test_a_package_outside_the_core_may_go_far_back_for_a_warning(lock, tmp_path
 
 
 def test_an_old_transformers_gets_a_torch_on_which_it_can_resume(lock, tmp_path, monkeypatch):
-    releases = {"torch": {"2.5.1": [], "2.16.0": []}, "transformers": {"4.46.3": []}}
+    releases = {"torch": {"2.5.1": [], "2.16.0": []}, "transformers": {"4.46.3": []}, "setuptools": {"84.2.1": []}}
     build_all(tmp_path / "own/simple", releases | {"accelerate": {"1.2.1": [], "1.15.0": [], "1.16.0": ["torch>=2.6"]}})
     with serve(tmp_path / "own") as own:
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"{own.url}/simple")

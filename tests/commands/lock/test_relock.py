@@ -47,6 +47,18 @@ def test_locking_again_changes_no_byte(lock):
     assert Path("ftenv.lock").read_text() == first
 
 
+def test_a_reason_goes_when_the_package_that_caused_it_moves(lock):
+    Path("limits.txt").write_text("torch==2.2.2\nnumpy")
+    lock("-r", "limits.txt", *A100)
+    Path("limits.txt").write_text("torch\nnumpy")
+    stored = read_lock(Path("ftenv.lock"))
+    assert "torch-numpy2-unavailable" in [decision.rule for decision in stored.decisions]
+    lock()
+
+    assert lock("--upgrade", "torch")["numpy"] == "1.26.4"
+    assert "torch-numpy2-unavailable" not in [decision.rule for decision in read_lock(Path("ftenv.lock")).decisions]
+
+
 def test_a_kept_pin_moves_when_a_rule_now_forbids_it(lock):
     Path("r.txt").write_text("transformers==4.46.2")
     lock("r.txt", *A100)

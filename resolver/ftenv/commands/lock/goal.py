@@ -31,7 +31,7 @@ def make_goal(
     allowed = frozenset(request.allow or ())
     _refuse_unknown_ids(allowed, database)
 
-    container = keep(request.keep, request.python, previous.provided if previous else (), database.packages)
+    container = keep(request.keep, request.python, previous.provided if previous else (), database)
     flags = replace(request.flags, python_version=request.flags.python_version or container.python)
     target, noticed = choose_target(
         flags,

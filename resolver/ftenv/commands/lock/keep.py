@@ -1,6 +1,6 @@
 """--keep torch: the packages that a container brings, which the lock leaves out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,9 @@ from packaging.version import InvalidVersion, Version
 from ftenv.core.errors import InputError
 from ftenv.core.pin import Pin
 from ftenv.core.versions import minor
-from ftenv.database.packages import Packages
+from ftenv.database.database import Database
+from ftenv.database.rules import Rule
+from ftenv.judge.evaluator.conditions import matching_span
 from ftenv.system.interpreters.find import active_python
 from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
 
@@ -25,7 +27,7 @@ class Kept:
     constraints: tuple[Requirement, ...] = ()
 
 
-def keep(wish: str | None, python: Path | None, earlier: Sequence[Pin], packages: Packages) -> Kept:
+def keep(wish: str | None, python: Path | None, earlier: Sequence[Pin], database: Database) -> Kept:
     """Return what --keep leaves to the environment.
 
     `wish` is torch, which is read from `python`, or torch==VERSION. Away from the container, the existing lock's
@@ -44,7 +46,7 @@ def keep(wish: str | None, python: Path | None, earlier: Sequence[Pin], packages
 
     interpreter = inspect_interpreter(python or active_python())
     if interpreter.packages.get("torch"):
-        return _kept_from(interpreter, packages)
+        return _kept_from(interpreter, database)
     if earlier and python is None:
         return Kept(pins=tuple(earlier))
     raise InputError(
@@ -53,13 +55,27 @@ def keep(wish: str | None, python: Path | None, earlier: Sequence[Pin], packages
     )
 
 
-def _kept_from(interpreter: Interpreter, packages: Packages) -> Kept:
+def _kept_from(interpreter: Interpreter, database: Database) -> Kept:
     installed = interpreter.packages
-    built_with_torch = ("torch", *packages.companions, *packages.kept_with_torch)
+    built_with_torch = ("torch", *database.packages.companions, *database.packages.kept_with_torch)
+    names = [name for name in built_with_torch if installed.get(name)]
+    # What those need without declaring it would otherwise be locked, and replace the container's own.
+    for rule in database.rules:
+        if rule.when.missing and _applies(rule, {name: installed[name] for name in names}):
+            names += [name for name in rule.when.missing if installed.get(name) and name not in names]
     # A vendor's torch is compiled against the numpy beside it.
     numpy = installed.get("numpy")
     return Kept(
-        pins=tuple(Pin(name, installed[name]) for name in built_with_torch if installed.get(name)),
+        pins=tuple(Pin(name, installed[name]) for name in names),
         python=minor(interpreter.python),
         constraints=(Requirement(f"numpy=={numpy.major}.*"),) if numpy else (),
     )
+
+
+def _applies(rule: Rule, versions: Mapping[str, Version | None]) -> bool:
+    """Return whether the rule is about these packages alone, at these versions."""
+    for name, spans in rule.when.packages.items():
+        version = versions.get(name)
+        if version is None or matching_span(spans, [version]) is None:
+            return False
+    return bool(rule.when.packages)

@@ -122,7 +122,7 @@ class Locker:
         if self._previous:
             lock = with_earlier_training(lock, self._previous)
             if goal.kept:
-                lock = with_earlier_reasons(lock, self._previous, resolution.pins)
+                lock = with_earlier_reasons(lock, self._previous)
         return replace(lock, decisions=_in_order(lock.decisions))
 
 

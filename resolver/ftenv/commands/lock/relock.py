@@ -1,6 +1,6 @@
 """What a new lock takes over from the existing one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
@@ -27,12 +27,11 @@ def with_earlier_training(lock: Lock, previous: Lock) -> Lock:
     return replace(lock, verification=lock.verification.trained(previous.verification.trained_on))
 
 
-def with_earlier_reasons(lock: Lock, previous: Lock, pins: Sequence[Pin]) -> Lock:
-    """Return `lock` with the reasons for the pins that were kept, which the search had no cause to find again."""
-    if previous.request != lock.request or previous.target != lock.target:
+def with_earlier_reasons(lock: Lock, previous: Lock) -> Lock:
+    """Return `lock` with the existing reasons if nothing has changed. Its own would only say that the pins are kept.
+
+    Once any pin moves, a reason for another may no longer be true.
+    """
+    if (previous.request, previous.target, previous.everything) != (lock.request, lock.target, lock.everything):
         return lock
-    versions = {pin.name: pin.version for pin in pins}
-    still_true = [decision for decision in previous.decisions if decision.version == versions.get(decision.package)]
-    explained = {decision.package for decision in still_true}
-    new = [decision for decision in lock.decisions if decision.package not in explained]
-    return replace(lock, decisions=(*still_true, *new))
+    return replace(lock, decisions=previous.decisions)

@@ -9,9 +9,8 @@ from packaging.specifiers import SpecifierSet
 from ftenv.core.finding import Remedy
 from ftenv.core.versions import NEGATABLE, outside, release_of
 from ftenv.judge.fixes.baseline import Baseline
+from ftenv.judge.planner.catalog import CUDA_WHEELS
 from ftenv.judge.planner.clash import Clash, Plan, Reason
-
-_CUDA_WHEELS = ("nvidia-", "cuda-")
 
 
 class _Demand(NamedTuple):
@@ -64,7 +63,7 @@ class Ranges:
         ranges = {}
         for name, demands in self._demands.items():
             is_brought = name not in self._installed.environment.packages and all(each.is_new for each in demands)
-            comes_with_torch = "torch" in self._moved and name.startswith(_CUDA_WHEELS)
+            comes_with_torch = "torch" in self._moved and name.startswith(CUDA_WHEELS)
             if not is_brought and not comes_with_torch:
                 ranges[name] = _shortest(_together(demands))
         return ranges

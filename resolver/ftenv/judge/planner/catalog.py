@@ -18,7 +18,7 @@ from ftenv.judge.planner.domain import Domain, Release, blocks, can_hold_togethe
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT, Goal
 from ftenv.judge.planner.lessons import Lessons
 
-_CUDA_WHEELS = ("nvidia-", "cuda-")  # each build of torch requires its own, and only the default wheel's are listed
+CUDA_WHEELS = ("nvidia-", "cuda-")  # each build of torch requires its own, and only the default wheel's are listed
 
 
 class Declaration(NamedTuple):
@@ -249,7 +249,7 @@ class Catalog:
             extra = "" if need.under in asked_extras else need.under
             if not extra:
                 releases &= ~seen
-            if name == "torch" and need.name.startswith(_CUDA_WHEELS):
+            if name == "torch" and need.name.startswith(CUDA_WHEELS):
                 releases &= self.domains[name].untagged
             if releases:
                 yield Declaration(name, releases, need.name, need.specifier, extra)

@@ -1,6 +1,5 @@
 """Having a solver fill in a plan, and planning again with whatever contradicts it."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.solving import ConflictError, PackageIndex, Problem, Solver, UnbuildableError
 from ftenv.judge.planner.clash import Clash, Reason
-from ftenv.judge.planner.goal import BUILT_PER_VARIANT, Goal
+from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.learning import (
     MISFIT,
     SolverAnswer,
@@ -25,11 +24,16 @@ from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.question import imposed, open_problem, planned_problem
 from ftenv.judge.planner.refusal import RefusalError
 from ftenv.judge.planner.solution import Solution, best_solution, refute
+from ftenv.judge.planner.torch_pages import (
+    builds_out_of_reach,
+    describe_unreachable,
+    pages_of,
+    planned_pages,
+    variants_that_may_help,
+)
 
 MAX_QUESTIONS = 40
 MAX_FAILED_BUILDS = 5
-_PACKAGE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
-_BUILD_TAG = re.compile(r"\d\+(\w+)")
 
 
 @dataclass
@@ -141,7 +145,7 @@ class Dialogue:
         links: tuple[str, ...] = ()
         needs_pages = self._needs_pytorchs_index(solution)
         try:
-            links = self._pages(solution) if needs_pages else ()
+            links = planned_pages(solution, self.torch_index()) if needs_pages else ()
             return self._solve(planned_problem(solution, links, is_bounded=self._is_bounded), goal)
         except ConflictError as conflict:
             if not self._has_asked_openly:
@@ -157,8 +161,15 @@ class Dialogue:
         except UnreachableError as failure:
             if not needs_pages:
                 raise
-            self._do_without_pytorchs_index(failure, solution)
+            self.lessons.refute(builds_out_of_reach(failure, solution), domains)
+            self._torch_index_failure = self._torch_index_failure or describe_unreachable(failure, solution)
         return None
+
+    def _needs_pytorchs_index(self, solution: Solution) -> bool:
+        torch = solution.versions["torch"]
+        if not torch or torch.local in (None, self.lessons.own_variant) or not solution.catalog.listing("torch"):
+            return False
+        return self.trusts_the_database or self.index.newest(f"torch=={torch}", ()) is None
 
     def _ask_openly(self, goal: Goal, links: tuple[str, ...]) -> None:
         """Learn from the request as it stands. If even that has no answer, the solver's conflict is the refusal."""
@@ -176,8 +187,10 @@ class Dialogue:
 
     def _ask_with_other_builds(self, goal: Goal, conflict: ConflictError) -> SolverAnswer:
         """Return an answer with a torch that only PyTorch's index has, where the conflict is over the lack of one."""
-        with suppress(ConflictError, UnbuildableError, UnreachableError):
-            if pages := self._pages_that_may_help(goal, str(conflict)):
+        variants = variants_that_may_help(conflict, goal, has_every_default=self.trusts_the_database)
+        if variants:
+            with suppress(ConflictError, UnbuildableError, UnreachableError):
+                pages = pages_of(variants, conflict.words, self.torch_index())
                 return self._solve(open_problem(goal, self.lessons, pages), goal)
         raise self._refusal(conflict, goal) from None
 
@@ -202,55 +215,10 @@ class Dialogue:
         self.lessons.failed_builds.append(failure)
 
     def _refusal(self, conflict: ConflictError, goal: Goal) -> RefusalError:
-        blamed = set(_PACKAGE_NAME.findall(str(conflict)))
+        blamed = conflict.words
         lines = [f"the requirements cannot be satisfied together. {conflict}"]
         lines += [str(failure) for failure in self.lessons.failed_builds if failure.pin.name in blamed][:1]
         return RefusalError("\n".join(lines), conflict=sorted(goal.limited & blamed))
-
-    # PyTorch's index
-
-    def _needs_pytorchs_index(self, solution: Solution) -> bool:
-        torch = solution.versions["torch"]
-        if not torch or torch.local in (None, self.lessons.own_variant) or not solution.catalog.listing("torch"):
-            return False
-        return self.trusts_the_database or self.index.newest(f"torch=={torch}", ()) is None
-
-    def _pages(self, solution: Solution) -> tuple[str, ...]:
-        """Return the pages of PyTorch's index that hold the planned builds. Nothing else can come from there."""
-        torch = solution.versions["torch"]
-        assert torch
-        base = self.torch_index().rstrip("/")
-        return tuple(f"{base}/{torch.local}/{name}/" for name in BUILT_PER_VARIANT if name in solution.versions)
-
-    def _pages_that_may_help(self, goal: Goal, conflict: str) -> tuple[str, ...]:
-        """Return the pages of the builds that a package asks for; or of all, if the index may lack a default wheel."""
-        if goal.provided or goal.pinned_variant or "torch" not in _PACKAGE_NAME.findall(conflict):
-            return ()
-        variants = {build.version.local for build in goal.torch_builds if build.version.local}
-        asked = variants.intersection(_BUILD_TAG.findall(conflict))
-        if not asked and self.trusts_the_database:
-            return ()
-        base = self.torch_index().rstrip("/")
-        names = [name for name in BUILT_PER_VARIANT if name in _PACKAGE_NAME.findall(conflict)]
-        return tuple(f"{base}/{variant}/{name}/" for variant in sorted(asked or variants) for name in names)
-
-    def _do_without_pytorchs_index(self, failure: UnreachableError, solution: Solution) -> None:
-        """Plan without the variant whose page is missing; or without any, if the index does not answer."""
-        planned = solution.versions["torch"]
-        assert planned
-        torch = solution.catalog.domains["torch"]
-        builds = solution.knowledge.builds.off_the_users_index().terms["torch"] | 1 << solution.plan["torch"]
-        if "404 Not Found" in str(failure):
-            builds = torch.where(lambda release: release.version and release.version.local == planned.local)
-        builds &= torch.where(lambda release: release.version and release.version.local)
-        cause = Reason("index", "PyTorch's index did not answer (name a mirror with --torch-index)")
-        self.lessons.refute(Clash({"torch": builds}, cause), solution.catalog.domains)
-
-        message = (
-            f"this request needs torch's {planned.local} build from PyTorch's index "
-            f"(name a mirror with --torch-index), and {failure}"
-        )
-        self._torch_index_failure = self._torch_index_failure or message
 
 
 def _describe_core(versions: Mapping[str, Version | None], goal: Goal) -> str:

@@ -97,7 +97,8 @@ class _Preferences:
         choice.avoid([knowledge.builds.off_the_users_index()])
         choice.avoid(knowledge.builds.beyond_most_drivers())
 
-        # 6. Among the releases of the last season, the fewest risks; then a stack that trained; then the newest.
+        # 6. What can be seen to train; of the last season, with the fewest risks; a stack that trained; the newest.
+        choice.avoid(knowledge.risks("cpu-crash"))
         choice.avoid(self._later_than_old_packages())
         choice.avoid(self._behind([*self._watched, "torch"], [_SEASON]))
         choice.avoid(knowledge.risks("wrong"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from msgspec import structs
 from packaging.specifiers import SpecifierSet
 
 from ftenv.database.rules import Rule
@@ -13,12 +14,13 @@ from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.index_clashes import is_named_after
 
-Weight = Literal["error", "very-wrong", "wrong", "sure-crash", "crash", "rare-crash", "minor"]
+Weight = Literal["error", "very-wrong", "wrong", "sure-crash", "crash", "rare-crash", "cpu-crash", "minor"]
 """An error must not happen. The others are avoided where they can be, in this order.
 
 - very-wrong, wrong: a wrong result, whose rule has the severity of an error, or of a warning;
 - sure-crash: it takes only the use of a package that the user named, such as DeepSpeed;
 - crash, rare-crash: it takes at most one feature that is not known to be in use, or several;
+- cpu-crash: it takes only the lack of a GPU, as where a lock for GPUs is verified or its image is built;
 - minor: slowness, or a wrong result that is slight or takes a rare feature.
 """
 
@@ -31,12 +33,16 @@ class Risk(NamedTuple):
 def rule_risks(catalog: Catalog) -> Iterator[Risk]:
     goal = catalog.goal
     any_versions = Subject(replace(goal.environment(()), complete=False), goal.target, goal.database)
+    without_gpus = Subject(any_versions.environment, structs.replace(goal.target, gpus=()), goal.database)
     for rule in goal.database.rules:
         terms = _terms(rule.when.packages, catalog)
         if terms is None or rule.id in goal.allowed:
             continue
         exposed = exposure(rule, any_versions)
         weight = _weight(rule, exposed, goal.named) if exposed else None
+        if not exposed and rule.when.cpu and not rule.when.features and rule.severity != "info":
+            exposed = exposure(rule, without_gpus)
+            weight = "cpu-crash"
         if not exposed or not weight or not exposed.packages <= catalog.domains.keys():
             continue
         for name in exposed.packages:

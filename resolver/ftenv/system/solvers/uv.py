@@ -1,12 +1,11 @@
-"""Running uv, and solving with it for any target."""
+"""Solving with uv for any target, and asking it about the index."""
 
 import datetime
 import os
 import re
-import subprocess
 import sys
 import tomllib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -16,14 +15,11 @@ from typing import Any
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 from packaging.version import Version
-from uv import find_uv_bin
 
 from ftenv.core.errors import FtenvError, UnreachableError
 from ftenv.core.indexes import Indexes
 from ftenv.core.pin import Pin
-from ftenv.core.secrets.text import scrub
 from ftenv.core.secrets.urls import without_login
-from ftenv.core.secrets.variables import expand
 from ftenv.core.solving import ConflictError, Problem, UnbuildableError
 from ftenv.core.target import Target
 from ftenv.core.urls import local_path, location
@@ -34,88 +30,16 @@ from ftenv.system.solvers.answers import read_answer
 from ftenv.system.solvers.extensions import TorchSdists
 from ftenv.system.solvers.sdists import sdist_of
 from ftenv.system.solvers.staging import staged
-from ftenv.system.solvers.uv_failures import error_from, solving_error_from
+from ftenv.system.solvers.uv_failures import solving_error_from
 from ftenv.system.solvers.uv_log import LOG_VARIABLES, Requirements, ResolverLog
+from ftenv.system.solvers.uv_process import run_unchecked, run_uv
 
-_IGNORED_VARIABLES = (
-    "UV_TORCH_BACKEND",  # ftenv picks the torch build; uv's own choice goes by the driver alone
-    "UV_VENV_CLEAR",  # it would empty the whole folder
-    "UV_LOG_CONTEXT",  # it changes the form of the log
-)
 _MANYLINUX = (17, 28, *range(31, 41))  # the glibc 2.x levels that --python-platform accepts
 _PYTORCH_INDEX = re.compile(r"/(cpu|cu\d+)/?$")
 _PROJECT_NAME = re.compile(r"[\w.-]*")
 
 _Listing = dict[str, dict[str, Any]]
 """The packages of a pylock, by name."""
-
-
-def run_uv(
-    arguments: Sequence[str],
-    indexes: Indexes | None = None,
-    *,
-    stdin: str = "",
-    echo: Callable[[str], None] | None = None,
-    variables: Mapping[str, str] | None = None,
-) -> str:
-    """Run uv and return its standard output. With `echo`, pass on its lines as they come, and return nothing.
-
-    `indexes` are those that head the list of requirements, some of which uv does not take from there.
-    `variables` are added to uv's environment.
-    """
-    done = _run(arguments, indexes or Indexes(), stdin, echo, variables or {})
-    if done.returncode:
-        raise error_from(done.stderr)
-    return done.stdout
-
-
-def _run(
-    arguments: Sequence[str],
-    indexes: Indexes,
-    stdin: str,
-    echo: Callable[[str], None] | None,
-    variables: Mapping[str, str],
-) -> subprocess.CompletedProcess[str]:
-    with subprocess.Popen(
-        [find_uv_bin(), "--color=never", *arguments, *indexes.trust_flags()],
-        env={**_environment(indexes), **variables},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT if echo else subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-    ) as process:
-        try:
-            if echo and process.stdout:
-                output = ""
-                messages = _echo_until_error(process.stdout, echo)
-            else:
-                output, messages = process.communicate(stdin)
-            process.wait()
-        finally:
-            process.terminate()
-    return subprocess.CompletedProcess(arguments, process.returncode, output, messages)
-
-
-def _environment(indexes: Indexes) -> dict[str, str]:
-    variables = {name: value for name, value in os.environ.items() if name not in _IGNORED_VARIABLES}
-    variables["UV_NO_WRAP"] = "1"  # its errors are parsed, and would otherwise be wrapped to $COLUMNS
-    if indexes.index_url:
-        # pip lets a file's --index-url win over its settings. uv passes it over if they name a default index.
-        variables["UV_DEFAULT_INDEX"] = uv_settings().with_credentials(expand(indexes.index_url))
-        variables.pop("UV_INDEX_URL", None)
-    return variables
-
-
-def _echo_until_error(lines: Iterable[str], echo: Callable[[str], None]) -> str:
-    """Echo the lines above uv's first error, and return the rest."""
-    messages = ""
-    for line in lines:
-        if messages or line.startswith("error"):
-            messages += line
-        else:
-            echo(scrub(line.rstrip()))
-    return messages
 
 
 def files_of(package: dict[str, Any]) -> list[dict[str, Any]]:
@@ -399,7 +323,7 @@ class Uv:
 
     def _run_resolver(self, *arguments: str) -> str:
         """Run `uv pip compile`, and return its log."""
-        done = _run([*self.compile, *arguments], self.indexes, "", None, LOG_VARIABLES)
+        done = run_unchecked([*self.compile, *arguments], self.indexes, "", None, LOG_VARIABLES)
         if done.returncode:
             raise solving_error_from(done.stderr)
         return done.stderr

@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from ftenv.core.errors import FtenvError
 from ftenv.core.indexes import Indexes
-from ftenv.system.solvers.uv import run_uv
+from ftenv.system.solvers.uv_process import run_uv
 
 
 @dataclass(frozen=True)

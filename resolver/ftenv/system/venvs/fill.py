@@ -11,7 +11,7 @@ from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
 from ftenv.core.target import Target
 from ftenv.database.packages import Packages
-from ftenv.system.solvers.uv import run_uv
+from ftenv.system.solvers.uv_process import run_uv
 
 _ARCHITECTURES = "TORCH_CUDA_ARCH_LIST"
 

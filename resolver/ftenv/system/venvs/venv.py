@@ -15,7 +15,7 @@ from ftenv.core.installation import Origin
 from ftenv.core.writing import BUSY_NAME, is_marked
 from ftenv.system.interpreters.find import venv_python
 from ftenv.system.interpreters.origins import origin_from
-from ftenv.system.solvers.uv import run_uv
+from ftenv.system.solvers.uv_process import run_uv
 
 _CONFIG = "pyvenv.cfg"
 # In that file, it goes when another tool makes the environment anew.
