@@ -1,11 +1,16 @@
 """Plans on the bundled database. No solver is asked."""
 
+from copy import copy
+
 import pytest
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from ftenv.core.pin import Pin
 from ftenv.core.requirements import Requirements
 from ftenv.database.database import load_database
+from ftenv.judge.planner.decisions import decisions
 from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.solution import best_solution
@@ -14,10 +19,15 @@ from support.judge import target
 STACK = ("transformers", "accelerate", "peft", "trl", "datasets", "bitsandbytes", "deepspeed")
 
 
-def solution_for(*specs):
+def solution_for(*specs, database=None):
     where = target(gpu="A100", driver="580.65.06", python_version="3.11")
     wanted = Requirements(tuple(map(Requirement, specs)))
-    return best_solution(Goal(wanted, frozenset(), where, load_database()), Lessons())
+    return best_solution(Goal(wanted, frozenset(), where, database or load_database()), Lessons())
+
+
+def reasons_for(name, solution):
+    pins = [Pin(*pair) for pair in solution.versions.items()]
+    return [decision.reason for decision in decisions(solution, pins) if decision.package == name]
 
 
 @pytest.mark.parametrize("minor", range(17))
@@ -35,3 +45,22 @@ def test_a_lock_for_gpus_avoids_what_would_crash_its_smoke_train_on_a_cpu():
 def test_a_triton_that_imports_setuptools_gets_it():
     assert "setuptools" in solution_for("torch==2.6.0").additions
     assert "setuptools" not in solution_for("torch==2.10.0").versions
+
+
+def test_a_stack_is_not_the_reason_where_something_else_holds_a_package_back():
+    solution = solution_for("torch==2.5.1", *STACK)
+    assert solution.stack
+    assert "torch>=2.6.0" in reasons_for("transformers", solution)[0]
+    for name in STACK:
+        assert solution.stack.id not in " ".join(reasons_for(name, solution))
+
+
+def test_a_stack_is_the_reason_where_nothing_else_is():
+    newest = solution_for(*STACK).stack
+    before = solution_for(*STACK, f"peft<{newest.packages['peft']}").versions["peft"]
+    database = copy(load_database())
+    vars(database)["stacks"] = (replace(newest, packages={**newest.packages, "peft": before}),)
+
+    solution = solution_for(*STACK, database=database)
+    assert solution.versions["peft"] == before
+    assert reasons_for("peft", solution) == [f"the stack {newest.id} was seen to train (say --latest to pass over it)"]

@@ -125,7 +125,8 @@ class _Reasons:
     def _direct_cause(self, name: str, position: int, next_up: int) -> Reason | None:
         """Return what the release at `position` clashes with, among the packages that would not give way to it.
 
-        What rules out the release at `next_up` as well is the better reason.
+        What rules out the release at `next_up` as well is the better reason. A stack rules out every other release,
+        so it is left to the chain of causes, which names it only where nothing else holds the package back.
         """
         packages = self._goal.database.packages
         firm = {name, "torch", *self._settled_before(name)}
@@ -140,7 +141,7 @@ class _Reasons:
         clashes.sort(key=lambda clash: not clash.terms[name] >> next_up & 1)
         causes = [clash.cause for clash in clashes if len(clash.terms) == 1 and clash.cause.kind != "preference"]
         causes += [clash.cause for clash in clashes]
-        return next((cause for cause in causes if cause.kind not in ("request", "limit")), None)
+        return next((cause for cause in causes if cause.kind not in ("request", "limit", "stack")), None)
 
     def _chain_of_causes(self, name: str, position: int) -> list[Reason]:
         """Return the most telling of the fewest causes that together keep the package from that release."""

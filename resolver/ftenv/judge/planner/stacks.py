@@ -22,7 +22,7 @@ def stacks_by_merit(database: Database) -> list[Stack]:
 
 def stack_clashes(stack: Stack, catalog: Catalog) -> list[Clash]:
     """Return every way for a covered package to differ from the stack. It may be absent."""
-    cause = Reason("preference", f"the stack {stack.id} was seen to train (say --latest to pass over it)")
+    cause = Reason("stack", f"the stack {stack.id} was seen to train (say --latest to pass over it)")
     clashes = []
     for name in sorted(catalog.goal.database.covered & catalog.domains.keys()):
         domain = catalog.domains[name]
