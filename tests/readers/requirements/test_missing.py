@@ -65,6 +65,15 @@ def test_another_path_is_not_put_down_to_conda(line):
     assert "conda" not in message
 
 
+@pytest.mark.parametrize("form", ["{}", "-e {}", "x @ {}", "x @ {}.whl"])
+@pytest.mark.parametrize("login", ["me:hunter2", "me:hun[ter2", "me:hun/ter2", "me:${PASSWORD}"])
+def test_a_login_is_no_part_of_the_path(form, login, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "hunter2")
+    message = refusal(form.format(f"file://{login}@localhost/absent/a@b"))
+    assert message.startswith("r.txt, line 1: /absent/a@b")
+    assert "hun" not in message
+
+
 def test_paths_of_both_kinds_in_several_files():
     Path("more.txt").write_text("\n".join(CONDA))
     Path("limits.txt").write_text("x @ ./absent")

@@ -15,6 +15,7 @@ from ftenv.core.files import read_text
 from ftenv.core.finding import NotChecked
 from ftenv.core.requirements import MissingPath, Requirements, Source
 from ftenv.core.secrets.text import excerpt, scrub
+from ftenv.core.secrets.urls import without_login
 from ftenv.core.secrets.variables import VARIABLE, expand, watch
 from ftenv.core.urls import local_path, location
 
@@ -183,8 +184,8 @@ def _remote_place(written: str, *, editable: bool) -> _Place:
 
 
 def _local_place(written: str, where: str, bases: Sequence[Path], *, editable: bool) -> _Place:
-    """Return a path or a file: URL as an absolute file URL."""
-    address, _, fragment = written.partition("#")
+    """Return a path or a file: URL as an absolute file URL. A login is dropped: in a path nothing would scrub it."""
+    address, _, fragment = without_login(written).partition("#")
     path, extras = _split_extras(address)
     if not extras:
         extras = "".join(re.findall(r"egg=[\w.-]+(\[.*?\])", fragment))
