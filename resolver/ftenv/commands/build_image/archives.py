@@ -15,7 +15,7 @@ from ftenv.core.pin import Pin
 from ftenv.core.target import Target
 from ftenv.core.urls import location
 from ftenv.system.download import file_name
-from ftenv.system.solvers.uv import hash_of
+from ftenv.system.solvers.uv_lookups import hash_of
 
 _DEFAULT_BUILD_TOOLS = ("setuptools>=40.8.0", "wheel")  # what pip gives an sdist that names none
 _DEFAULT_GLIBC_MINOR = 28

@@ -17,7 +17,8 @@ from ftenv.core.secrets.text import holds_secret, scrub
 from ftenv.core.secrets.variables import VARIABLE, with_variables
 from ftenv.core.urls import local_path, location, stored_path
 from ftenv.core.writing import is_marked
-from ftenv.system.solvers.uv import Uv, files_of, hash_of
+from ftenv.system.solvers.uv import Uv
+from ftenv.system.solvers.uv_lookups import files_of, hash_of
 
 PYLOCK_NAME = "pylock.toml"
 PYLOCK_MARK = r"(?m)^created-by = ['\"]ftenv['\"]"
