@@ -97,6 +97,9 @@ def lock_command(
     ] = None,
     python: KeptPython = None,
     verify: Annotated[bool, option("--verify", help="Install and smoke-train the lock before writing it.")] = False,
+    run: Annotated[
+        str | None, option(metavar="COMMAND", help="With --verify, prove the lock with this short run of yours.")
+    ] = None,
     wheel_mirror: Annotated[
         str | None, option("--flash-attn-wheels", metavar="URL", help="A mirror of flash-attn's releases.")
     ] = None,
@@ -134,6 +137,7 @@ def lock_command(
         keep=keep,
         python=python,
         verify=verify,
+        run=run,
         wheel_mirror=wheel_mirror,
         offline=offline,
         matrices=matrices,

@@ -20,6 +20,8 @@ def lock(request: LockRequest, reporter: Reporter) -> LockResult:
 def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> LockResult:
     """Do what `lock` does, for a caller that has the database already."""
     request = _with_environment_variables(request)
+    if request.run is not None and not request.verify:
+        raise InputError("--run gives the command for --verify; give both")
     if request.check:
         if request.upgrade or request.upgrade_all or request.verify or request.pylock:
             raise InputError("--check writes nothing, so it cannot go with --upgrade, --verify or --format pylock")
@@ -30,7 +32,7 @@ def lock_with(database: Database, request: LockRequest, reporter: Reporter) -> L
         if request.verify:
             from ftenv.commands.lock.verify import verified  # it brings in all that the smoke train needs
 
-            proposal = verified(locker, request.python, reporter)
+            proposal = verified(locker, request, reporter)
         else:
             proposal = locker.propose()
         return locker.write(proposal)

@@ -52,6 +52,8 @@ class LockRequest:
     """The packages whose existing pins are let go."""
     check: bool = False
     verify: bool = False
+    run: str | None = None
+    """The user's own command, with which to verify the lock."""
     matrices: Path | None = None
 
 
