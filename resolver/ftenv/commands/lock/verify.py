@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.commands.lock.locker import Locker
-from ftenv.commands.lock.request import LockResult
+from ftenv.commands.lock.request import LockRequest, LockResult
 from ftenv.commands.trial import Trial
 from ftenv.core.errors import FtenvError, NoSolutionError
 from ftenv.core.finding import Remedy
@@ -44,11 +44,11 @@ class _Failure:
     """The steps that may lead to one that does, the likeliest first."""
 
 
-def verified(locker: Locker, python: Path | None, reporter: Reporter) -> LockResult:
+def verified(locker: Locker, request: LockRequest, reporter: Reporter) -> LockResult:
     """Return the first proposal that trains on this machine. `python` has the torch that the lock keeps, if any."""
     failures: list[str] = []
     try:
-        proposal = _first_that_trains(locker, python, reporter, failures)
+        proposal = _first_that_trains(locker, request.python, reporter, failures)
     except FtenvError as error:
         if failures:  # they are why this candidate was tried at all
             error.args = ("\n".join([str(error), "Before that, these candidates failed:", *failures]),)
