@@ -36,8 +36,16 @@ def uv_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
-    """An empty folder on a machine with no driver. Except in slow tests: no settings, and no real index."""
+    """An empty folder on a machine with no driver. Except in slow tests: no settings, and no real index.
+
+    No test sees the Hugging Face hub, or the user's token and cache.
+    """
     monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGINGFACE_", "HUGGING_FACE_", "TRANSFORMERS_OFFLINE")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "huggingface"))
     monkeypatch.setenv("STUB_FAIL_nvmlInitWithFlags", "12")
     monkeypatch.setattr(
         "ftenv.core.secrets.variables._watched", ContextVar("watched", default=frozenset())

@@ -18,3 +18,5 @@ class ModelFacts(Record, frozen=True):
     """The config's `quant_method`."""
     has_remote_code: bool = False
     """The config has an `auto_map`, so the model can be built by a transformers that does not know its type."""
+    text_type: str | None = None
+    """The type of the language model inside a multimodal one, if it is another family's: transformers needs both."""

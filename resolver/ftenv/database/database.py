@@ -19,6 +19,7 @@ from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
 from ftenv.database.declared import Declared
 from ftenv.database.folders import Folders
 from ftenv.database.hardware import Family, GpuModel, Hardware, Instance, Toolkit
+from ftenv.database.models import MODELS_NAME, ModelTable, read_models
 from ftenv.database.packages import Packages
 from ftenv.database.parsed import read_each, read_one
 from ftenv.database.releases import ShippedRelease, ShippedReleases
@@ -76,6 +77,10 @@ class Database:
     @cached_property
     def checks(self) -> Checks:
         return load_checks(self.folders.file_or_bundled(CHECKS_NAME), self.features)
+
+    @cached_property
+    def models(self) -> ModelTable:
+        return read_models(self.folders.file_or_bundled(MODELS_NAME))
 
     @cached_property
     def stacks(self) -> tuple[Stack, ...]:

@@ -22,6 +22,7 @@ _PARTS = (
     "extensions.toml",
     "reports.toml",
     "images.toml",
+    "models.toml",
 )
 _PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 

@@ -14,6 +14,7 @@ from ftenv.database.declared_lint import lint_declared
 from ftenv.database.extensions import read_extensions
 from ftenv.database.hardware import Hardware, name_words
 from ftenv.database.images import read_image_knowledge
+from ftenv.database.models_lint import lint_models
 from ftenv.database.report_names import read_report_names
 from ftenv.database.rules import Bounds, Condition, Features, Rule
 from ftenv.database.symptoms import PLACEHOLDER, Symptom
@@ -32,6 +33,7 @@ def lint_database(database: Database) -> Iterator[str]:
     yield from _shipped_releases(database)
     yield from lint_declared(database)
     yield from _files_read_on_demand(database)
+    yield from _models(database)
 
 
 def _files_read_on_demand(database: Database) -> Iterator[str]:
@@ -40,6 +42,16 @@ def _files_read_on_demand(database: Database) -> Iterator[str]:
             read(database.folders)
         except InputError as error:
             yield str(error)
+
+
+def _models(database: Database) -> Iterator[str]:
+    try:
+        table = database.models
+    except InputError as error:
+        yield str(error)
+        return
+    for problem in lint_models(table):
+        yield f"models.toml: {problem}"
 
 
 def _hardware(hardware: Hardware) -> Iterator[str]:

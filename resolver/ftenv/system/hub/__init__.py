@@ -1,0 +1,1 @@
+"""The Hugging Face hub, and the cache that its own client keeps."""
