@@ -2,6 +2,9 @@
 
 from IPython.core.inputtransformer2 import TransformerManager, leading_empty_lines
 
+# IPython would end a line at these, and Python does not.
+_OTHER_LINE_ENDS = dict.fromkeys(map(ord, "\v\f\x1c\x1d\x1e\x85\u2028\u2029"), " ")
+
 
 class _LineKeepingTransformer(TransformerManager):
     def __init__(self) -> None:
@@ -21,4 +24,4 @@ class _LineKeepingTransformer(TransformerManager):
 
 def to_python(cell: str) -> str:
     """Return the cell with its magics and shell lines as calls on `get_ipython()`. Nothing is run."""
-    return _LineKeepingTransformer().transform_cell(cell)
+    return _LineKeepingTransformer().transform_cell(cell.translate(_OTHER_LINE_ENDS))

@@ -109,8 +109,8 @@ def _python_cell(lines: Sequence[str]) -> CodeCell:
         raise CellError("it has a character that Python does not allow") from None
     except (RecursionError, MemoryError):  # The parser raises the latter when its own stack is full.
         raise CellError("it is nested too deeply to be read") from None
-    except RuntimeError:
-        raise CellError("it has more magics and shell lines than IPython takes in one cell") from None
+    except (RuntimeError, IndexError):  # It gives up after 500 magics, and trips over some unfinished lines.
+        raise CellError("IPython cannot translate its magics") from None
     commands = _commands_in(tree) if "get_ipython" in python else []
     return CodeCell(python.removesuffix("\n").split("\n"), commands)
 

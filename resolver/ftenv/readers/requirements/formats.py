@@ -21,6 +21,10 @@ def read_file(
         from ftenv.readers.requirements.conda import read_conda
 
         return read_conda(path, fetch=fetch)
+    if suffix == ".ipynb":
+        from ftenv.readers.requirements.notebook import read_installs
+
+        return read_installs(path, fetch=fetch)
     if suffix == ".toml":
         return read_pyproject(path, extras, groups)
     return read_requirements(path, fetch=fetch)

@@ -46,6 +46,12 @@ def parse_requirements(text: str, path: Path, label: str, *, fetch: Fetch | None
     return file.parse(text, label)
 
 
+def read_options(options: _Options, folder: Path, where: str, *, fetch: Fetch | None = None) -> Requirements:
+    """Return the settings and the included files of a `pip install` that is run in `folder` with these options."""
+    command_line = _RequirementsFile(place=folder / "-", chain=(), bases=(folder,), fetch=fetch)
+    return command_line.line_of_options(options, where)
+
+
 @dataclass(frozen=True)
 class _RequirementsFile:
     """One file. In its methods, `where` names the line for messages."""
@@ -78,18 +84,18 @@ class _RequirementsFile:
         for place in options.get("--editable", ()):
             specs.append(f"-e {place}")
         if not specs:
-            return self._line_of_options(options, where)
+            return self.line_of_options(options, where)
         wanted = Requirements.joined([read_spec(spec, where, *self.bases) for spec in specs])
-        return _with_own_options(wanted, options, where)
+        return with_own_options(wanted, options, where)
 
-    def _line_of_options(self, options: _Options, where: str) -> Requirements:
+    def line_of_options(self, options: _Options, where: str) -> Requirements:
         """Return the settings and the included files of a line that has no requirement."""
         not_followed = options.keys() & _OPTIONS_NOT_FOLLOWED
         parts = [self._index_settings(options), _notes_on(not_followed, where)]
         for name in options.get("--requirement", ()):
             parts.append(self._include(name, where))
         for name in options.get("--constraint", ()):
-            parts.append(_as_constraints(self._include(name, where)))
+            parts.append(as_constraints(self._include(name, where)))
         return Requirements.joined(parts)
 
     def _index_settings(self, options: _Options) -> Requirements:
@@ -187,12 +193,12 @@ def _package_list(options: _Options, option: str) -> tuple[str, ...]:
     return tuple(item for item in items if item not in ("", ":none:"))
 
 
-def _as_constraints(included: Requirements) -> Requirements:
+def as_constraints(included: Requirements) -> Requirements:
     constraints = included.requirements + included.constraints
     return replace(included, requirements=(), sources=(), constraints=constraints)
 
 
-def _with_own_options(wanted: Requirements, options: _Options, where: str) -> Requirements:
+def with_own_options(wanted: Requirements, options: _Options, where: str) -> Requirements:
     """Add the options on a requirement's own line. Hashes are dropped, as the lock gets its own."""
     packages: list[str] = [canonicalize_name(requirement.name) for requirement in wanted.requirements]
     packages += [source.url for source in wanted.sources]
