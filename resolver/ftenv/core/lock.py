@@ -64,6 +64,14 @@ class Decision(Record, frozen=True):
         return f"{text}: {self.reason}"
 
 
+class PassedCommand(Record, frozen=True):
+    """The user's own command, which ended well with exactly the lock's packages. It is a record, and is never run."""
+
+    command: str
+    """Without its secrets."""
+    machine: str
+
+
 class Verification(Record, frozen=True):
     """How far the lock is known to work."""
 
@@ -81,6 +89,8 @@ class Verification(Record, frozen=True):
     """The ids of the rules whose effect is a wrong result, and that nothing rules out."""
     warnings: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
+    passed: PassedCommand | None = None
+    """It leaves `level` as it is, since nothing tells whether the command trained."""
 
     def trained(self, runs: Iterable[str]) -> "Verification":
         """Return this verification once the lock itself has trained in `runs`."""

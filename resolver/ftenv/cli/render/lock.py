@@ -36,6 +36,8 @@ def render_lock(result: LockResult, output: Output) -> None:
         output.say(f"\nSince the last lock: {_changes(result.previous, lock)}.")
     output.findings(result.report)
     output.say(f"\n{_how_far_verified(lock.verification)}")
+    if passed := lock.verification.passed:
+        output.say(f"Your command passed with these packages ({passed.machine}): {passed.command}")
     output.say(f"Locked {len(lock.packages)} packages in {', '.join(files)}", "bold")
     say_if_old(result.database.date, output)
     wrong_results = [
@@ -102,6 +104,9 @@ def _how_far_verified(verification: Verification) -> str:
     if verification.stack:
         why = "the wrong results above" if verification.wrong_results else "what it failed"
         return f"Seen to train as stack {verification.stack} ({runs}), but not vouched for, because of {why}."
+    if verification.passed:
+        known = "Checked against the database" if verification.level == "checked" else "Unknown to the database"
+        return f"{known}; the smoke train was not run."
     advice = "run `ftenv sync` and `ftenv smoke`, or lock with --verify"
     if verification.level == "checked":
         return f"Checked against the database, but not seen to train: {advice}."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ftenv.commands.lock.goal import make_goal
 from ftenv.commands.lock.reading import find_origin, read_request
-from ftenv.commands.lock.relock import with_earlier_reasons, with_earlier_training
+from ftenv.commands.lock.relock import earlier_additions, with_earlier_reasons, with_earlier_training
 from ftenv.commands.lock.request import LockRequest, LockResult
 from ftenv.commands.lock.solvers import choose_solver, torch_index_finder, uses_only_the_default_index
 from ftenv.commands.lock.stored import dropped_logins, refuse_secrets, stored_pin, stored_request
@@ -65,6 +65,8 @@ class Locker:
     def propose(self, exclusions: Sequence[Exclusion] = ()) -> LockResult:
         """Return a lock without writing it. `exclusions` keep it away from what was seen to fail."""
         database = self.goal.database
+        if self._previous and self.goal.kept:
+            exclusions = [*earlier_additions(self._previous), *exclusions]
         resolution = self._planner.resolve(self.goal.excluding(exclusions), may_relax=bool(self._request.relax))
         self._refuse_unknown_upgrades(resolution)
 

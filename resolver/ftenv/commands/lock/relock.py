@@ -3,10 +3,15 @@
 from collections.abc import Collection
 
 from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
 
 from ftenv.commands.lock.request import LockRequest
+from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
+from ftenv.judge.planner.goal import Exclusion
+
+MISSING_IN_RUN = "missing-in-run"
 
 
 def kept_pins(previous: Lock | None, request: LockRequest, upgrading: Collection[str]) -> tuple[Pin, ...]:
@@ -21,10 +26,23 @@ def kept_pins(previous: Lock | None, request: LockRequest, upgrading: Collection
 
 
 def with_earlier_training(lock: Lock, previous: Lock) -> Lock:
-    """Return `lock`, still marked as trained if the existing lock was and no pin has changed."""
-    if previous.verification.level != "trained" or previous.everything != lock.everything:
+    """Return `lock`, with what the existing lock was seen to train or run if no pin has changed."""
+    if previous.everything != lock.everything:
         return lock
-    return replace(lock, verification=lock.verification.trained(previous.verification.trained_on))
+    verification = replace(lock.verification, passed=previous.verification.passed)
+    if previous.verification.level == "trained":
+        verification = verification.trained(previous.verification.trained_on)
+    return replace(lock, verification=verification)
+
+
+def earlier_additions(previous: Lock) -> list[Exclusion]:
+    """Return the packages that the existing lock has only because the user's command missed them."""
+    additions = []
+    for decision in previous.decisions:
+        if decision.rule == MISSING_IN_RUN:
+            remedy = Remedy(decision.package, SpecifierSet(), install=True)
+            additions.append(Exclusion(remedy, was=None, rule=MISSING_IN_RUN, reason=decision.reason))
+    return additions
 
 
 def with_earlier_reasons(lock: Lock, previous: Lock) -> Lock:

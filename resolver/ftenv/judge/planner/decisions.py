@@ -31,7 +31,8 @@ def decisions(solution: Solution, pins: Sequence[Pin]) -> list[Decision]:
     for exclusion in goal.exclusions:
         pin = by_name.get(exclusion.remedy.package)
         if pin and (pin.name, exclusion.rule) not in explained:
-            found.append(Decision(pin.name, pin.version, exclusion.reason, str(exclusion.was), exclusion.rule))
+            instead_of = str(exclusion.was) if exclusion.was else None
+            found.append(Decision(pin.name, pin.version, exclusion.reason, instead_of, exclusion.rule))
     for failure in solution.catalog.lessons.failed_builds:
         if pin := by_name.get(failure.pin.name):
             found.append(Decision(pin.name, pin.version, "its sdist fails to build", str(failure.pin.version)))
@@ -39,8 +40,9 @@ def decisions(solution: Solution, pins: Sequence[Pin]) -> list[Decision]:
     for name, cause in solution.additions.items():
         if not by_name[name].via:
             found.append(Decision(name, by_name[name].version, f"added: {cause.text}", rule=cause.subject))
+    given = {(decision.package, decision.reason) for decision in found}
     for name, reason in goal.added.items():
-        if name != "torch" and name in by_name:
+        if name != "torch" and name in by_name and (name, reason) not in given:
             found.append(Decision(name, by_name[name].version, reason))
     return found
 

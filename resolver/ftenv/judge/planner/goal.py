@@ -110,7 +110,8 @@ class Goal:
     def added(self) -> Mapping[str, str]:
         """The packages that the user did not name, each with the reason for adding it."""
         table = self.database.features
-        reasons = {"torch": "training needs it"}
+        reasons = {each.remedy.package: each.reason for each in self.exclusions if each.remedy.install}
+        reasons["torch"] = "training needs it"
         for feature in sorted(self.features_in_use):
             for package in table.features[feature].packages:
                 reasons[package] = f"added for {feature}"
