@@ -15,6 +15,7 @@ from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
 from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, IndexBuilds, TorchBuild, TritonBuild
 from ftenv.database.checks import CHECKS_NAME, Checks, load_checks
+from ftenv.database.code import CODE_NAME, CodeFacts
 from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
 from ftenv.database.declared import Declared
 from ftenv.database.folders import Folders
@@ -77,6 +78,10 @@ class Database:
     @cached_property
     def checks(self) -> Checks:
         return load_checks(self.folders.file_or_bundled(CHECKS_NAME), self.features)
+
+    @cached_property
+    def code(self) -> CodeFacts:
+        return read_one(self.folders.file_or_bundled(CODE_NAME), CodeFacts)
 
     @cached_property
     def models(self) -> ModelTable:

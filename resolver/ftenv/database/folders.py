@@ -23,6 +23,7 @@ _PARTS = (
     "reports.toml",
     "images.toml",
     "models.toml",
+    "code.toml",
 )
 _PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 

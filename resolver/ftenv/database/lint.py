@@ -34,6 +34,7 @@ def lint_database(database: Database) -> Iterator[str]:
     yield from lint_declared(database)
     yield from _files_read_on_demand(database)
     yield from _models(database)
+    yield from _code(database)
 
 
 def _files_read_on_demand(database: Database) -> Iterator[str]:
@@ -52,6 +53,17 @@ def _models(database: Database) -> Iterator[str]:
         return
     for problem in lint_models(table):
         yield f"models.toml: {problem}"
+
+
+def _code(database: Database) -> Iterator[str]:
+    try:
+        signs = database.code.signs
+    except InputError as error:
+        yield str(error)
+        return
+    for index, sign in enumerate(signs):
+        if bool(sign.names) == bool(sign.keyword and sign.values):
+            yield f"code.toml: signs[{index}] needs either names, or a keyword with values"
 
 
 def _hardware(hardware: Hardware) -> Iterator[str]:
