@@ -20,7 +20,7 @@ from ftenv.commands.failures import as_ftenv_errors
 from ftenv.core.errors import FtenvError, InputError, InterruptError
 from ftenv.core.folders import stand_in_for_home
 
-_COMMANDS = ("init", "doctor", "explain", "lock", "sync", "smoke", "build", "matrix", "completion")
+_COMMANDS = ("init", "doctor", "explain", "lock", "sync", "run", "smoke", "build", "matrix", "completion")
 _SINGLE_VALUED = ("--python", "--script", "--image", "--model", "--matrix", "--matrices")
 
 
@@ -94,7 +94,9 @@ def _prepare_process() -> None:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    _refuse_repeats(arguments)
+    is_run = list(arguments[:1]) == ["run"]  # its last words and its exit status are the user's command's
+    if not is_run:
+        _refuse_repeats(arguments)
     stand_in_for_home()
     if "_FTENV_COMPLETE" in os.environ:  # the shell is asking for completions
         from typer.completion import completion_init
@@ -104,7 +106,7 @@ def _run(arguments: Sequence[str]) -> int:
         status = typer.main.get_command(app).main(list(arguments), prog_name="ftenv", standalone_mode=False)
     except typer.TyperException as usage:
         raise InputError(f"{usage.format_message()} (see --help)") from None
-    if status == InterruptError.exit_status:  # typer's answer to Ctrl-C
+    if status == InterruptError.exit_status and not is_run:  # typer's answer to Ctrl-C
         raise InterruptError("interrupted; what was under way has been stopped and cleared away")
     return int(status or 0)
 
@@ -120,4 +122,5 @@ def _refuse_repeats(arguments: Sequence[str]) -> None:
 
 def _asks_for_json(arguments: Sequence[str]) -> bool:
     """This looks at the words themselves, since the failure may be that they do not parse."""
-    return "--json" in arguments or "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
+    words = list(takewhile(lambda word: word != "--", arguments))
+    return "--json" in words or "--format=json" in words or ("--format", "json") in pairwise(words)

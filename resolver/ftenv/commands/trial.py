@@ -8,9 +8,9 @@ A failure to install is raised as an `FtenvError`. A failure of what is run is r
 """
 
 import datetime
-import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +25,8 @@ from ftenv.core.secrets.text import scrub
 from ftenv.database.packages import Packages
 from ftenv.system.interpreters.find import venv_python
 from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
+from ftenv.system.running.activation import activated_variables
+from ftenv.system.running.following import following
 from ftenv.system.settings.tools import pip_settings, unseen_by, uv_settings
 from ftenv.system.smoke.launch import LOG_NAME, launch, run_to_the_end
 from ftenv.system.smoke.plan import SmokePlan
@@ -33,6 +35,7 @@ from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import BASIC
 from ftenv.system.solvers.uv_process import run_uv
 from ftenv.system.venvs.install import install_lock, python_request
+from ftenv.system.venvs.venv import Venv
 
 TIMEOUT = 600
 """The seconds that one run may take, unless the caller says otherwise."""
@@ -46,6 +49,8 @@ class TrialOutcome:
     """Its exit status, or None if it ran out of time."""
     output: str
     """Its standard output and error together, exactly as printed. Scrub what you show or keep of it."""
+    used_the_environment: bool = True
+    """Whether it ever started the environment's Python."""
 
     @property
     def passed(self) -> bool:
@@ -137,22 +142,41 @@ class Trial:
             status = launch(self.interpreter, SmokePlan("cpu", ranks), [str(script)], folder, timeout)
             return TrialOutcome(status, _read_log(folder / LOG_NAME))
 
-    def run_command(self, argv: Sequence[str], folder: Path, *, timeout: float = TIMEOUT) -> TrialOutcome:
-        """Run a command in `folder`, as if the environment were activated. Nothing that it starts outlives it."""
+    def run_command(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        *,
+        timeout: float = TIMEOUT,
+        follow: Callable[[str], None] | None = None,
+    ) -> TrialOutcome:
+        """Run a command in `folder`, as if the environment were activated. Nothing that it starts outlives it.
+
+        `follow` gets the output as it comes, in whole lines and without secrets.
+        """
         self._tell(f"Running {shlex.join(argv)}")
         log = Path(self._scratch.name, LOG_NAME)
-        try:
-            status = run_to_the_end(argv, folder, self._activated_variables(), log, timeout)
-        except OSError as error:
-            raise InputError(f"cannot run {argv[0]} in {folder}: {error.strerror}") from None
-        return TrialOutcome(status, _read_log(log))
+        log.write_bytes(b"")
+        with self._watching_for_python() as trace, following(log, follow) if follow else nullcontext():
+            try:
+                status = run_to_the_end(argv, folder, activated_variables(self._venv), log, timeout)
+            except OSError as error:
+                raise InputError(f"cannot run {argv[0]} in {folder}: {error.strerror}") from None
+            return TrialOutcome(status, _read_log(log), used_the_environment=trace.exists())
 
-    def _activated_variables(self) -> dict[str, str]:
-        variables = dict(os.environ)
-        variables.pop("PYTHONHOME", None)
-        variables["VIRTUAL_ENV"] = str(self._venv)
-        variables["PATH"] = os.pathsep.join([str(self._python.parent), *os.get_exec_path()])
-        return variables
+    @contextmanager
+    def _watching_for_python(self) -> Iterator[Path]:
+        """Give a path that exists once the environment's Python has started, which runs the line in a .pth file."""
+        with TemporaryDirectory(dir=self._scratch.name) as scratch:
+            trace = Path(scratch, "started")
+            hooks = [site / "ftenv-trial.pth" for site in Venv(self._venv).sites]
+            for hook in hooks:
+                hook.write_text(f"import os; os.makedirs({str(trace)!a}, exist_ok=True)\n", encoding="ascii")
+            try:
+                yield trace
+            finally:
+                for hook in hooks:
+                    hook.unlink(missing_ok=True)
 
     def _tell(self, step: str) -> None:
         self._reporter.detail(scrub(step))

@@ -1,18 +1,18 @@
-"""lock --verify: install a proposed lock and see it train, and step away from what fails."""
+"""lock --verify: install a proposed lock and see it train or run the user's command, and step away from what fails."""
 
 import dataclasses
 import re
-from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from ftenv.commands.lock.candidates import CandidateFailure, next_proposal
 from ftenv.commands.lock.locker import Locker
+from ftenv.commands.lock.own_run import try_command
 from ftenv.commands.lock.request import LockRequest, LockResult
 from ftenv.commands.trial import Trial
-from ftenv.core.errors import FtenvError, NoSolutionError
+from ftenv.core.errors import FtenvError, InputError
 from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
@@ -31,55 +31,58 @@ from ftenv.system.smoke.scenarios import verifying_scenarios
 from ftenv.system.solvers.uv_failures import FailedBuildError
 
 MAX_CANDIDATES = 3
+MAX_CANDIDATES_FOR_A_COMMAND = 6
+"""More, since a script shows only one of its misfits at a time, and each step is known to mend one."""
 _NEXT_EXCEPTION = re.compile(r"\n\n(?:The above exception|During handling)")
 _PACKAGE_FOLDER = re.compile(r"site-packages/(\w+)/")
 
 
-@dataclasses.dataclass(frozen=True)
-class _Failure:
-    """Why a candidate was not seen to train."""
-
-    text: str
-    ways_out: Sequence[Exclusion] = ()
-    """The steps that may lead to one that does, the likeliest first."""
-
-
 def verified(locker: Locker, request: LockRequest, reporter: Reporter) -> LockResult:
-    """Return the first proposal that trains on this machine. `python` has the torch that the lock keeps, if any."""
-    failures: list[str] = []
+    """Return the first proposal that passes the request's own command on this machine, or else the smoke train."""
+    if request.run is not None and not request.run.strip():
+        raise InputError("--run is empty; give a short run of yours, such as 'python train.py --max_steps 2'")
+    failures: list[CandidateFailure] = []
     try:
-        proposal = _first_that_trains(locker, request.python, reporter, failures)
+        proposal = _first_that_passes(locker, request, reporter, failures)
     except FtenvError as error:
         if failures:  # they are why this candidate was tried at all
-            error.args = ("\n".join([str(error), "Before that, these candidates failed:", *failures]),)
+            lines = [str(error), "Before that, these candidates failed:", *(each.text for each in failures)]
+            error.args = ("\n".join(lines),)
         raise
     if proposal is None:
-        raise FtenvError("\n".join(["no candidate trained, so nothing was written:", *failures]))
+        verb = "ran the command" if request.run else "trained"
+        lines = [f"no candidate {verb}, so nothing was written:", *(each.text for each in failures)]
+        if request.run and len(failures) < MAX_CANDIDATES_FOR_A_COMMAND:
+            lines.append(
+                "No other lock mends that within your requirements, your code's needs and the failures before."
+            )
+        raise FtenvError("\n".join(lines), failures[-1].findings)
     return proposal
 
 
-def _first_that_trains(
-    locker: Locker, python: Path | None, reporter: Reporter, failures: list[str]
+def _first_that_passes(
+    locker: Locker, request: LockRequest, reporter: Reporter, failures: list[CandidateFailure]
 ) -> LockResult | None:
-    """Try one candidate after another, and add a line to `failures` for each that fails."""
+    """Try one candidate after another, and add each failure to `failures`."""
     database = locker.goal.database
     machine = detect_machine(database.hardware)
+    most = MAX_CANDIDATES_FOR_A_COMMAND if request.run else MAX_CANDIDATES
     proposal = locker.propose()
     exclusions: list[Exclusion] = []
-    for number in range(1, MAX_CANDIDATES + 1):
+    for number in range(1, most + 1):
         lock = proposal.lock
         if errors := judge_fit(lock, machine, database).errors:
             raise FtenvError("this machine cannot run the lock, so it cannot verify it", errors)
         stack = _describe_core(lock, database)
-        reporter.progress(f"Candidate {number} of at most {MAX_CANDIDATES}: {stack}")
+        reporter.progress(f"Candidate {number} of at most {most}: {stack}")
 
-        outcome = _try(lock, locker, machine.target, python, reporter)
+        outcome = _try(lock, locker, machine.target, request, reporter)
         if isinstance(outcome, Lock):
             return dataclasses.replace(proposal, lock=outcome)
-        failures.append(f"  {stack}: {outcome.text}")
-        if number == MAX_CANDIDATES:
+        failures.append(dataclasses.replace(outcome, text=f"  {stack}: {outcome.text}"))
+        if number == most:
             break
-        following = _next_proposal(locker, lock, outcome, exclusions)
+        following = next_proposal(locker, lock, outcome, exclusions)
         if following is None:
             break
         proposal, exclusion = following
@@ -87,21 +90,28 @@ def _first_that_trains(
     return None
 
 
-def _try(lock: Lock, locker: Locker, machine: Target, python: Path | None, reporter: Reporter) -> Lock | _Failure:
-    """Install the lock and train with it. Return it marked as trained, or why it failed."""
+def _try(
+    lock: Lock, locker: Locker, machine: Target, request: LockRequest, reporter: Reporter
+) -> Lock | CandidateFailure:
+    """Install the lock and put it to the test. Return it with a record of that, or why it failed."""
     goal = locker.goal
     with Trial(reporter) as trial:
         try:
-            trial.install_lock(lock, locker.folder, goal.database.packages, base=python)
+            trial.install_lock(lock, locker.folder, goal.database.packages, base=request.python)
         except FailedBuildError as error:
             reporter.progress(f"Failed: {error.failure}")
             return _failed_build(error.failure, lock, goal)
-        plan = plan_for(machine)
-        reporter.progress(f"Training on {plan.describe()}")
-        result = trial.run_smoke(plan, scenarios=verifying_scenarios(goal.features_in_use))
-        interpreter = trial.interpreter
+        if request.run:
+            return try_command(request.run, lock, trial, goal, machine, request.matrices, reporter)
+        return _try_to_train(lock, trial, goal, machine, reporter)
+
+
+def _try_to_train(lock: Lock, trial: Trial, goal: Goal, machine: Target, reporter: Reporter) -> Lock | CandidateFailure:
+    plan = plan_for(machine)
+    reporter.progress(f"Training on {plan.describe()}")
+    result = trial.run_smoke(plan, scenarios=verifying_scenarios(goal.features_in_use))
     if result.error is None:
-        run = as_run(result, interpreter, str(lock.target.arch))
+        run = as_run(result, trial.interpreter, str(lock.target.arch))
         return replace(lock, verification=lock.verification.trained([str(run)]))
 
     if result.has_only_flaws:
@@ -115,19 +125,19 @@ def _try(lock: Lock, locker: Locker, machine: Target, python: Path | None, repor
     return _failed_train(result, lock, goal)
 
 
-def _failed_build(failure: UnbuildableError, lock: Lock, goal: Goal) -> _Failure:
+def _failed_build(failure: UnbuildableError, lock: Lock, goal: Goal) -> CandidateFailure:
     """The way out is any other release, if the user's limit allows one."""
     pin = failure.pin
     text = str(failure).replace("\n", "\n  ")
     others = SpecifierSet(f"!={pin.version}")
     is_locked = any(each.name == pin.name and each.version == pin.version for each in lock.packages)
     if not is_locked or (others & goal.specifier(pin.name)).is_unsatisfiable():  # a build's own tool is not locked
-        return _Failure(text)
+        return CandidateFailure(text)
     step = Exclusion(Remedy(pin.name, others), was=pin.version, rule="failed-build", reason="its sdist fails to build")
-    return _Failure(text, [step])
+    return CandidateFailure(text, [step])
 
 
-def _failed_train(result: SmokeResult, lock: Lock, goal: Goal) -> _Failure:
+def _failed_train(result: SmokeResult, lock: Lock, goal: Goal) -> CandidateFailure:
     """The ways out are a step back for each suspect that may move."""
     versions = {pin.name: pin.version for pin in lock.packages}
     steps = []
@@ -135,26 +145,12 @@ def _failed_train(result: SmokeResult, lock: Lock, goal: Goal) -> _Failure:
         version = versions.get(package)
         if version and (step := _step_back(package, version, goal, str(result.error))):
             steps.append(step)
-    return _Failure(f"{result.error} (see {result.log})", steps)
+    return CandidateFailure(f"{result.error} (see {result.log})", steps)
 
 
 def _describe_core(lock: Lock, database: Database) -> str:
     core = [pin for pin in lock.everything if pin.name in database.packages.core and not pin.url]
     return ", ".join(pin.requirement for pin in core)
-
-
-def _next_proposal(
-    locker: Locker, failed: Lock, failure: _Failure, exclusions: Sequence[Exclusion]
-) -> tuple[LockResult, Exclusion] | None:
-    """Return a lock that takes the first way out that leads to one, and that step."""
-    for exclusion in failure.ways_out:
-        try:
-            proposal = locker.propose([*exclusions, exclusion])
-        except NoSolutionError:
-            continue
-        if proposal.lock.relaxed == failed.relaxed:
-            return proposal, exclusion
-    return None
 
 
 def _suspects(traceback: str, database: Database) -> list[str]:
