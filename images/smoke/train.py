@@ -54,6 +54,12 @@ def play(job: Job, scenario: str) -> None:
 
     if scenario != "devices":
         packages.hide_unusable(job)
+    if scenario not in SCENARIOS:
+        from . import architectures
+
+        with isolation.scenario(job):
+            architectures.train(job, scenario)
+        return
     module = importlib.import_module(f".{SCENARIOS[scenario]}", __package__)
     with isolation.scenario(job):
         getattr(module, scenario.replace("-", "_"))(job)
@@ -89,7 +95,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("out", type=Path)
-    parser.add_argument("--scenario", action="append", choices=SCENARIOS, required=True)
+    parser.add_argument("--scenario", action="append", required=True, help="one of SCENARIOS, or model:TYPE")
     parser.add_argument("--model", help="a hub name or a folder, in place of the tiny random model")
     arguments = parser.parse_args()
     out, job = arguments.out.absolute(), None

@@ -32,7 +32,7 @@ def watching(output: Output) -> Iterator[Watcher]:
             state = (scenario.name, scenario.outcome)
             if _has_ended(scenario) and state not in told:
                 told.add(state)
-                line = f"{scenario.outcome:8}{scenario.name:13}{_seconds(scenario):>7}  {scenario.summary}"
+                line = f"{scenario.outcome:8}{scenario.name:12} {_seconds(scenario):>7}  {scenario.summary}"
                 output.say(line, _STYLES[scenario.outcome])
 
     yield tell

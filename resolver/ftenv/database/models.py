@@ -117,5 +117,5 @@ def whole_words(pattern: str) -> str:
 
 
 def read_models(path: Path) -> ModelTable:
-    schemas = {"families": ModelFamily, "suffixes": NameSuffix, "quantizations": QuantizationNeeds}
-    return ModelTable(**read_tables(path, schemas))
+    tables = read_tables(path, {"families": ModelFamily, "suffixes": NameSuffix, "quantizations": QuantizationNeeds})
+    return ModelTable(**tables)

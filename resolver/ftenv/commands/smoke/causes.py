@@ -7,7 +7,7 @@ from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
 from ftenv.core.target import Target
 from ftenv.database.database import Database
-from ftenv.database.scenarios import SCENARIOS
+from ftenv.database.scenarios import is_model_scenario, scenario_uses
 from ftenv.judge.diagnosis.verdict import explain_text
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.system.smoke.result import Scenario, SmokeResult
@@ -36,16 +36,17 @@ def failure_causes(
 
 def _flaw_causes(scenario: Scenario, findings: Sequence[Finding]) -> list[Finding]:
     """Return the known wrong results of the package whose trainer the scenario ran."""
-    suspects = set(SCENARIOS[scenario.name].packages or ["transformers"])
+    suspects = set(scenario_uses(scenario.name).packages or ["transformers"])
     wrong_results = [finding for finding in findings if finding.effect == "wrong-result"]
     return [finding for finding in wrong_results if suspects.intersection(finding.packages)]
 
 
 def _features(scenario: Scenario, result: SmokeResult) -> tuple[str, ...]:
-    """On several ranks, a scenario with no strategy of its own trains with DDP. A flaw is found on one rank."""
-    features = SCENARIOS[scenario.name].features
+    """On several ranks, a scenario with no strategy of its own trains with DDP. A flaw or a model needs no peer."""
+    features = scenario_uses(scenario.name).features
     has_strategy = any(name.startswith(("fsdp", "zero", "dataparallel")) for name in features)
-    if result.plan.world > 1 and not has_strategy and not scenario.flaw:
+    trains_alone = scenario.flaw or is_model_scenario(scenario.name)
+    if result.plan.world > 1 and not has_strategy and not trains_alone:
         return (*features, "ddp")
     return features
 

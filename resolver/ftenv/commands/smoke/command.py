@@ -1,6 +1,7 @@
 """The `smoke` command."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ftenv.commands.smoke.causes import failure_causes
 from ftenv.commands.smoke.request import SmokeOutcome, SmokeReporter, SmokeRequest
 from ftenv.core.errors import FtenvError, InputError
 from ftenv.core.finding import Report
-from ftenv.core.lock import LOCK_NAME
+from ftenv.core.lock import LOCK_NAME, Lock
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
 from ftenv.readers.lockfile import read_lock
@@ -35,7 +36,7 @@ def smoke(request: SmokeRequest, reporter: SmokeReporter) -> SmokeOutcome:
     database = open_database(request.matrices)
 
     if request.image is None:
-        outcome = _smoke_environment(request, scenarios, database, reporter)
+        outcome = _smoke_environment(request, names, database, reporter)
     else:
         outcome = _smoke_image(request.image, request, scenarios, database, reporter)
     reporter.ended(outcome)
@@ -45,15 +46,17 @@ def smoke(request: SmokeRequest, reporter: SmokeReporter) -> SmokeOutcome:
 
 
 def _smoke_environment(
-    request: SmokeRequest, scenarios: tuple[str, ...] | None, database: Database, reporter: SmokeReporter
+    request: SmokeRequest, names: Sequence[str], database: Database, reporter: SmokeReporter
 ) -> SmokeOutcome:
     image_options = {"--gpu": request.flags.gpu, "--driver": request.flags.driver}
     refuse_options(image_options, "names an image's target, so it needs --image")
     nodes = nodes_from(request.node_count, request.node_rank, request.endpoint, os.environ)
     interpreter = inspect_interpreter(request.python or _synced_python(request.folder))
-    features = _locked_features(request)
-    if scenarios is None:
-        scenarios = chosen_scenarios((), database.features.expand(features))
+    lock = _own_lock(request)
+    if lock is None:
+        scenarios = chosen_scenarios(names, ())
+    else:
+        scenarios = chosen_scenarios(names, database.features.expand(lock.request.features), lock.models)
     reporter.detail(f"Scenarios: {', '.join(scenarios)}")
 
     here = examine(interpreter, TargetFlags(gpu="cpu" if request.cpu else None), frozenset(), database)
@@ -121,11 +124,11 @@ def _synced_python(folder: Path | None) -> Path:
     return python
 
 
-def _locked_features(request: SmokeRequest) -> tuple[str, ...]:
+def _own_lock(request: SmokeRequest) -> Lock | None:
     if request.python and not request.folder:
-        return ()  # a lock in the current folder need not be that interpreter's
+        return None  # a lock in the current folder need not be that interpreter's
     path = (request.folder or Path()) / LOCK_NAME
-    return read_lock(path).request.features if path.exists() else ()
+    return read_lock(path) if path.exists() else None
 
 
 def _plan(request: SmokeRequest, here: Examination, nodes: Nodes) -> SmokePlan:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ftenv.core.errors import FtenvError
 from ftenv.core.secrets.text import scrub
+from ftenv.database.scenarios import is_model_scenario
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.blame import as_failure
 from ftenv.system.smoke.launch import LOG_NAME, launch
@@ -158,6 +159,8 @@ def _is_hopeless(ended: Sequence[Scenario]) -> bool:
     failure = ended[-1]
     if failure.name in PRELIMINARY:
         return True
+    if is_model_scenario(failure.name):
+        return False  # one architecture says nothing of the next
 
     training = [scenario for scenario in ended if scenario.name not in PRELIMINARY and not scenario.flaw]
     outcomes = [scenario.outcome for scenario in training if scenario.outcome != "skipped"]
