@@ -55,6 +55,7 @@ def test_a_failure_is_explained_and_its_log_is_private(run):
     assert run("run", "train.py", "--model", "a", "--model", "b", "--json") == 1
     assert run.out == f"token: {TOKEN}\n"
     assert "transformers 5.27.1 no longer has TrainingArguments(evaluation_strategy=)" in run.err
+    assert "argument 'evaluation_strategy'\nAt: " in run.err
     assert "ftenv lock --verify --run" in run.err
     log = Path(run.err.rpartition("The log is in ")[2].strip())
     assert log.read_text().startswith("token: [removed]\nTraceback")

@@ -34,6 +34,15 @@ time.sleep(0.6)
 print(*got)
 sys.exit(5)
 """
+LIKE_TORCHRUN = """
+import signal, subprocess, sys, time
+def pass_on(*_):
+    time.sleep(0.2)
+    rank.terminate()
+signal.signal(signal.SIGTERM, pass_on)
+rank = subprocess.Popen(sys.argv[1:], start_new_session=True)
+rank.wait()
+"""
 PYTHON = (sys.executable, "-c")
 
 
@@ -79,6 +88,13 @@ def test_a_launchers_child_gets_the_signal_and_is_waited_for(number, launcher):
         process.send_signal(number)
         assert process.communicate(timeout=20)[0].splitlines()[0] == number.name
         assert process.returncode == 128 + number or number == signal.SIGINT  # shells differ there
+
+
+def test_a_launcher_under_a_shell_is_left_to_tell_its_ranks():
+    with started("sh", "-c", '"$@"; echo went on', "sh", *PYTHON, LIKE_TORCHRUN, *PYTHON, COUNTER) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.communicate(timeout=20)[0] == "SIGTERM\n"
 
 
 def test_on_a_terminal_bars_input_and_ctrl_c_work():

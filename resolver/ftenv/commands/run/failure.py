@@ -15,22 +15,25 @@ class KeptLog:
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
         self._log: RunLog | None = None
+        self._is_blank = True
         try:
             self._log = RunLog()
         except OSError as error:
             self._tell(error)
 
     def write(self, text: str) -> None:
+        if text.strip():
+            self._is_blank = False
         if self._log:
             self._log.write(text)
 
     def close(self, return_code: int | None = None) -> Path | None:
-        """Return the log's path. A command that a signal killed says nothing of it, so a line does."""
+        """Return the log's path. A last line speaks for a command that was killed, or that failed without a word."""
         log, self._log = self._log, None
         if log is None:
             return None
-        if return_code:
-            log.write(f"The command ended with exit code {return_code}\n")
+        if return_code and (return_code < 0 or self._is_blank):
+            log.write(f"\nThe command ended with exit code {return_code}\n")
         try:
             return log.close()
         except OSError as error:

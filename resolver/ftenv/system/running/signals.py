@@ -10,6 +10,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 
 from ftenv.system.smoke.leftovers import Leftovers
@@ -25,6 +26,18 @@ _POLL_SECONDS = 0.05
 class _Descendants(Leftovers):
     def processes(self) -> list[int]:
         return self._processes()
+
+    def orphans(self) -> set[int]:
+        """Return those whose parent is not among them."""
+        running = set(self._processes())
+        orphans = set()
+        for pid in running:
+            with suppress(OSError):  # it has just ended
+                after_its_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
+                _state, parent, *_ = after_its_name.split()
+                if int(parent) not in running:
+                    orphans.add(pid)
+        return orphans
 
 
 class SignalRelay:
@@ -111,9 +124,11 @@ class SignalRelay:
 
     def _stop_the_rest(self, number: int) -> None:
         """Pass the signal to what a launcher left running. Kill that after a while, or at the next signal."""
-        _send(number, set(self._descendants.processes()) - self._reached)
         deadline = time.monotonic() + GRACE_SECONDS
         while self._descendants.processes() and not self._arrived and time.monotonic() < deadline:
+            orphans = self._descendants.orphans()
+            _send(number, orphans - self._reached)  # each may be a launcher, which tells its own children
+            self._reached |= orphans
             time.sleep(_POLL_SECONDS)
         self._descendants.remove()
 
