@@ -134,6 +134,12 @@ def _listed(values: Sequence[_Value]) -> Sequence[_Value]:
     return values
 
 
+def _paths(paths: _Path | Sequence[_Path] | None) -> list[Path]:
+    if isinstance(paths, str | os.PathLike):
+        return [Path(paths)]
+    return [Path(path) for path in paths or ()]
+
+
 def _optional_day(day: datetime.date | str | None) -> datetime.date | None:
     """A datetime is a date too, so it passes a type checker. It means its day."""
     from ftenv.commands.lock.as_of import parse_day
@@ -160,7 +166,8 @@ def doctor(
     features: Sequence[str] = (),
     target: Target = _HERE,
     configs: Sequence[_Path] = (),
-    script: _Path | None = None,
+    script: _Path | Sequence[_Path] | None = None,
+    models: Sequence[str] = (),
 ) -> Diagnosis:
     """Judge an interpreter's environment, or the text of a `report` such as pip freeze's."""
     from ftenv.commands.doctor import command
@@ -172,7 +179,8 @@ def doctor(
         features=split_names(_listed(features)),
         flags=target,
         configs=[Path(config) for config in _listed(configs)],
-        script=_optional_path(script),
+        scripts=_paths(script),
+        models=_listed(models),
     )
     return command.doctor(request, DoctorReporter()).examination.report
 
@@ -197,26 +205,33 @@ def explain(
 def lock(
     *specs: str,
     files: Sequence[_Path] = (),
+    script: _Path | Sequence[_Path] | None = None,
+    models: Sequence[str] = (),
     features: Sequence[str] = (),
     target: Target = _HERE,
     folder: _Path = ".",
     as_of: datetime.date | str | None = None,
     upgrade: bool = False,
     check: bool = False,
+    run: str | None = None,
 ) -> Lock:
-    """Write the lock in `folder`; or with `check`, only judge the one that is there."""
+    """Write the lock in `folder`; or with `check`, only judge the one that is there. `run` must pass with it."""
     from ftenv.commands.lock import command
     from ftenv.commands.lock.request import LockRequest
 
     request = LockRequest(
         specs=specs,
         files=[Path(file) for file in _listed(files)],
+        scripts=_paths(script) or None,
+        models=_listed(models) or None,
         features=split_names(_listed(features)),
         flags=target,
         folder=Path(folder),
         as_of=_optional_day(as_of),
         upgrade_all=upgrade,
         check=check,
+        verify=run is not None,
+        run=run,
     )
     result = command.lock(request, Reporter())
     return Lock(

@@ -14,6 +14,7 @@ from ftenv.core.target import Target
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import load_database
 from ftenv.judge.target import resolve_target
+from ftenv.readers.code.files import read_source
 from ftenv.readers.config import read_config
 from ftenv.readers.lockfile import read_lock
 from ftenv.readers.logs.log import parse_log
@@ -27,7 +28,8 @@ from support.paths import FORMAT1
 
 
 def plan(configs, script):
-    return sorted(read_plan(configs, script, None, load_database().packages).features)
+    source = read_source(script, script.name) if script else None
+    return sorted(read_plan(configs, source, None, load_database().packages).features)
 
 
 def flags(path):

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from ftenv.database.database import load_database
+from ftenv.readers.code.files import read_source
 from ftenv.readers.run.plan import read_plan
 
 IMPORTS = "import os, torch, deepspeed; from transformers import *; from trl import GRPOConfig, SFTConfig, SFTTrainer\n"
@@ -15,7 +16,8 @@ def plan(script=None, launch=None, deepspeed=None, rows=None):
         path.write_text(texts[path.name])
     if script:
         Path("train.py").write_text(IMPORTS + script)
-    return read_plan(configs, Path("train.py") if script else None, rows, load_database().packages)
+    source = read_source(Path("train.py"), "train.py") if script else None
+    return read_plan(configs, source, rows, load_database().packages)
 
 
 def trainer(arguments="", model="", others=""):

@@ -9,6 +9,8 @@ from ftenv.cli.options import (
     Features,
     Format,
     Matrices,
+    Models,
+    Scripts,
     Verbose,
     chosen_style,
     new_app,
@@ -44,7 +46,8 @@ def doctor_command(
     configs: Annotated[
         list[Path] | None, option("--config", metavar="FILE", help="The run's accelerate YAML or DeepSpeed JSON.")
     ] = None,
-    script: Annotated[Path | None, option(metavar="FILE", help="The training script. It is read, never run.")] = None,
+    scripts: Scripts = None,
+    models: Models = None,
     dataset_rows: Annotated[int | None, option(min=0, metavar="N", help="The rows in the training set.")] = None,
     deep: Annotated[bool, option("--deep", help="Also import the stack, in a subprocess.")] = False,
     timeout: Annotated[int, option(min=1, max=86400, metavar="SECONDS", help="How long --deep may take.")] = 300,
@@ -69,7 +72,8 @@ def doctor_command(
         features=split_names(features),
         flags=flags,
         configs=configs or (),
-        script=script,
+        scripts=scripts or (),
+        models=models or (),
         dataset_rows=dataset_rows,
         deep=deep,
         timeout=timeout,

@@ -15,6 +15,7 @@ from ftenv.cli.options import (
 from ftenv.cli.output import Output
 from ftenv.commands.init import InitRequest, init
 from ftenv.commands.options import split_names
+from ftenv.core.finding import Report
 from ftenv.core.record import to_data
 from ftenv.core.target_flags import TargetFlags
 
@@ -32,7 +33,7 @@ def init_command(
     verbose: Verbose = False,
     matrices: Matrices = None,
 ) -> int:
-    """Write an ftenv.toml for the project's requirements and this machine's GPU, or the one named.
+    """Write an ftenv.toml for the project's requirements, its code and this machine's GPU, or the one named.
 
     \b
     Example: ftenv init --with qlora --gpu A100 --driver 550
@@ -41,7 +42,13 @@ def init_command(
     result = init(InitRequest(folder, split_names(features) or (), flags, matrices), output)
 
     config = result.config
-    output.say(f"Wrote {result.path}, for: {', '.join(config.files or config.requirements)}", "bold")
+    listed = ", ".join(config.files or config.requirements) or "what the code imports"
+    output.say(f"Wrote {result.path}, for: {listed}", "bold")
+    if config.scripts:
+        output.say(f"Code: {', '.join(config.scripts)}")
+    else:
+        output.say("No training code was found: list yours under `scripts`, so that the lock fits it.", "yellow")
+    output.findings(Report(not_checked=result.unread))
     if config.target.names_a_gpu:
         stated = [f"{name} {value}" for name, value in to_data(config.target).items()]
         output.say(f"Target: {', '.join(stated)}")

@@ -11,6 +11,8 @@ from ftenv.cli.options import (
     Features,
     KeptPython,
     Matrices,
+    Models,
+    Scripts,
     Verbose,
     argument,
     new_app,
@@ -55,7 +57,7 @@ def lock_command(
             "--requirement",
             "-r",
             metavar="FILE",
-            help="A requirements file, pyproject.toml, environment.yml or ftenv.toml.",
+            help="A requirements file, pyproject.toml, environment.yml, notebook or ftenv.toml.",
         ),
     ] = None,
     editables: Annotated[
@@ -67,6 +69,8 @@ def lock_command(
     groups: Annotated[
         list[str] | None, option("--group", metavar="NAME", help="Also lock this dependency group of it.")
     ] = None,
+    scripts: Scripts = None,
+    models: Models = None,
     features: Features = None,
     flags: TargetFlags,
     folder: Annotated[Path, option("--output", "-o", metavar="DIR", help="The lock's folder.")] = Path(),
@@ -120,6 +124,8 @@ def lock_command(
         files=files or (),
         extras=split_names(extras),
         groups=split_names(groups),
+        scripts=scripts or None,
+        models=models or None,
         features=split_names(features),
         flags=flags,
         folder=folder,

@@ -49,6 +49,18 @@ Matrices = Annotated[
 KeptPython = Annotated[
     Path | None, option("--python", metavar="EXE", help="The interpreter whose torch is kept. Default: the active one.")
 ]
+Scripts = Annotated[
+    list[Path] | None,
+    option(
+        "--script",
+        metavar="PATH",
+        help="Your code: a script, notebook, launch script or folder. It is read, never run. Repeatable.",
+    ),
+]
+Models = Annotated[
+    list[str] | None,
+    option("--model", metavar="NAME|PATH", help="The model, in place of those that the code names. Repeatable."),
+]
 Features = Annotated[
     list[str] | None,
     option(

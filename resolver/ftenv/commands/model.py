@@ -123,6 +123,7 @@ class _Finder:
             quantization=config.quantization,
             has_remote_code=bool(config.remote_classes),
             text_type=config.text_type,
+            rope_type=config.rope_type,
         )
         return FoundModel(facts, tuple(code), tuple(notes))
 

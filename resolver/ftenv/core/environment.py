@@ -13,6 +13,7 @@ from ftenv.core.record import Record
 from ftenv.core.target import Target
 
 if TYPE_CHECKING:
+    from ftenv.core.code import CodeNeeds
     from ftenv.core.run.plan import RunPlan
 
 
@@ -55,6 +56,8 @@ class Environment:
     """What the run's configs and script ask for, if they were given."""
     gpus_are_counted: bool = True
     """False when the target's GPU stands for a model, of which the machine may have more."""
+    code: CodeNeeds | None = None
+    """What the user's code and model need, if they were given."""
 
     def with_run(self, run: RunPlan, target: Target, *, gpus_are_counted: bool = True) -> Environment:
         """Return this environment as `run` uses it on `target`."""
@@ -66,4 +69,14 @@ class Environment:
             revealed=run.features,
             run=run,
             gpus_are_counted=gpus_are_counted,
+        )
+
+    def with_code(self, code: CodeNeeds) -> Environment:
+        """Return this environment as `code` uses it. It comes after `with_run`, and adds to what that shows."""
+        return replace(
+            self,
+            features=self.features | code.features,
+            hinted=(self.hinted | code.hinted) - code.unhinted,
+            revealed=self.revealed | code.features,
+            code=code,
         )

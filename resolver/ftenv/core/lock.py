@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.indexes import Indexes
+from ftenv.core.model import ModelFacts
 from ftenv.core.pin import Pin
 from ftenv.core.record import Record
 from ftenv.core.solving import Resolver
@@ -43,6 +44,8 @@ class StoredRequest(Record, frozen=True):
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     as_of: datetime.date | None = None
+    scripts: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
 
 
 class Decision(Record, frozen=True):
@@ -89,6 +92,8 @@ class Verification(Record, frozen=True):
     """The ids of the rules whose effect is a wrong result, and that nothing rules out."""
     warnings: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
+    unmet: tuple[str, ...] = ()
+    """What the code may do, and the pins could not be made to fit."""
     passed: PassedCommand | None = None
     """It leaves `level` as it is, since nothing tells whether the command trained."""
 
@@ -114,6 +119,8 @@ class Lock(Record, frozen=True):
     """The packages whose limits --relax changed."""
     source_builds: tuple[str, ...] = ()
     """The packages that have no wheel for the target."""
+    models: tuple[ModelFacts, ...] = ()
+    """What was known of the models that it is for."""
 
     @property
     def everything(self) -> tuple[Pin, ...]:

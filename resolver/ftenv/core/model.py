@@ -20,3 +20,5 @@ class ModelFacts(Record, frozen=True):
     """The config has an `auto_map`, so the model can be built by a transformers that does not know its type."""
     text_type: str | None = None
     """The type of the language model inside a multimodal one, if it is another family's: transformers needs both."""
+    rope_type: str | None = None
+    """The kind of its `rope_scaling`, which may be newer than its architecture."""

@@ -43,5 +43,7 @@ class CodeFacts(Record, frozen=True):
     config_loaders: tuple[str, ...]
     frameworks: tuple[str, ...]
     harmless: tuple[str, ...]
+    of_the_codes_time: tuple[str, ...]
+    dating_pins: tuple[str, ...]
     modules: ModuleOwners
     signs: tuple[PackageSign, ...] = ()

@@ -28,6 +28,7 @@ class ModelFamily(Sourced, frozen=True):
     examples: _Texts
     """Checkpoints that the sources name."""
     text_type: Text | None = None
+    rope_type: Text | None = None
     has_remote_code: bool = False
 
 
@@ -45,11 +46,18 @@ class QuantizationNeeds(Sourced, frozen=True):
     """The releases for which the row holds. The row without it holds for all others, the newest among them."""
 
 
+class RopeType(Sourced, frozen=True):
+    name: Text
+    transformers: SpecifierSet
+    """The releases that read it."""
+
+
 @dataclass(frozen=True)
 class ModelTable:
     families: tuple[ModelFamily, ...]
     suffixes: tuple[NameSuffix, ...]
     quantizations: tuple[QuantizationNeeds, ...]
+    rope_types: tuple[RopeType, ...] = ()
 
     def packages_for(self, quantization: str | None, transformers: Version | None = None) -> tuple[str, ...]:
         """Return the packages with which that transformers, or else the newest, loads a model so quantized."""
@@ -87,6 +95,7 @@ class ModelTable:
                     quantization=quantizations[0] if quantizations else None,
                     has_remote_code=family.has_remote_code,
                     text_type=family.text_type,
+                    rope_type=family.rope_type,
                 )
         return None
 
@@ -117,5 +126,10 @@ def whole_words(pattern: str) -> str:
 
 
 def read_models(path: Path) -> ModelTable:
-    tables = read_tables(path, {"families": ModelFamily, "suffixes": NameSuffix, "quantizations": QuantizationNeeds})
-    return ModelTable(**tables)
+    schemas: dict[str, type[Sourced]] = {
+        "families": ModelFamily,
+        "suffixes": NameSuffix,
+        "quantizations": QuantizationNeeds,
+        "rope_types": RopeType,
+    }
+    return ModelTable(**read_tables(path, schemas))

@@ -35,6 +35,8 @@ class Patcher(Record, frozen=True):
     class_prefix: str
     """What it puts before the name of a class that it rewrites."""
     evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
+    adds_keywords_to: tuple[str, ...] = ()
+    """The top modules whose classes then take keywords that their own releases refuse."""
 
 
 class Packages(Record, frozen=True):

@@ -1,6 +1,7 @@
 """Reads ftenv.toml, which holds the same intent as the command line's flags."""
 
 import datetime
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +23,9 @@ class Config(Record, frozen=True, rename="kebab"):
     requirements: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     """Relative to the file that holds them."""
+    scripts: tuple[str, ...] | None = None
+    """Scripts, notebooks, launch scripts and folders, relative to the file that holds them."""
+    models: tuple[str, ...] | None = None
     features: tuple[str, ...] | None = field(default=None, name="with")
     resolver: Resolver | None = None
     torch_index: str | None = None
@@ -34,6 +38,12 @@ class Config(Record, frozen=True, rename="kebab"):
     suppress: tuple[Suppression, ...] = ()
     extras: tuple[str, ...] | None = None
     groups: tuple[str, ...] | None = None
+
+
+def model_from(name: str, folder: Path) -> str:
+    """Return a model that a file in `folder` lists, as it is named from the current folder."""
+    is_a_path = name.startswith(".") or os.path.exists(folder / name)  # noqa: PTH110 (pathlib's raises for a long name)
+    return os.path.join(folder, name) if is_a_path and folder != Path() else name  # noqa: PTH118 (it keeps ./)
 
 
 def read_config(path: Path) -> Config:

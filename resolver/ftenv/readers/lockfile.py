@@ -116,6 +116,10 @@ def _lock_command(lock: Lock) -> list[str]:
             command.append(spec)
     for file in request.files:
         command += ["-r", file]
+    for script in request.scripts:
+        command += ["--script", script]
+    for model in request.models:
+        command += ["--model", model]
 
     options = {
         "extra": ",".join(request.extras),

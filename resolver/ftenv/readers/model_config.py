@@ -19,6 +19,7 @@ _OWN_CLASS = re.compile(r"(\w[\w-]*)\.\w+")  # module.Class; that of another rep
 class ModelConfig:
     model_type: str | None = None
     text_type: str | None = None
+    rope_type: str | None = None
     quantization: str | None = None
     remote_classes: tuple[str, ...] = ()
     """The values of `auto_map`."""
@@ -43,6 +44,7 @@ def parse_model_config(text: str, where: str) -> ModelConfig:
     return ModelConfig(
         model_type=_identifier(data, "model_type", where),
         text_type=_text_type(data, where),
+        rope_type=_identifier(_table(data, "rope_scaling") or _table(data, "rope_parameters"), "rope_type", where),
         quantization=_quantization(data, where),
         remote_classes=_remote_classes(data),
     )

@@ -4,6 +4,7 @@ import pytest
 
 from ftenv.core.errors import InputError
 from ftenv.database.database import load_database
+from ftenv.readers.code.files import read_source
 from ftenv.readers.run.plan import read_plan
 from support.judge import target
 from support.runs import plan, trainer
@@ -31,8 +32,8 @@ DDP = "distributed_type: MULTI_GPU\nnum_processes: 2\n"
         ({"script": trainer("deepspeed={'zero_optimization': {'stage': 3}}")}, "deepspeed zero3"),
         ({"script": trainer("gradient_accumulation_steps=2 * 4, evaluation_strategy='epoch'")}, "grad-accum eval"),
         (
-            {"script": trainer("warmup_ratio=0.1, dataloader_drop_last=True, optim='paged_adamw_8bit'")},
-            "warmup-ratio drop-last",
+            {"script": trainer("dataloader_drop_last=True, optim='paged_adamw_8bit'")},
+            "drop-last",
         ),
         ({"script": trainer(model=FOUR_BITS, others="peft_config=LoraConfig()")}, "lora qlora"),
         (
@@ -147,7 +148,7 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}, *
         pytest.param("a.json", "[" * 30_000, "limit of 16 levels", id="deep-json"),
         ("a.py", "x = 1\n!pip install trl", "line 2 cannot be parsed as Python"),
         pytest.param("a.py", "x = " + "-" * 30_000 + "1", "nested too deeply", id="deep-python"),
-        ("a.ipynb", "{}", "is a notebook"),
+        ("a.ipynb", "{}", "is not a notebook"),
     ],
 )
 def test_refusals(name, text, message):
@@ -155,9 +156,8 @@ def test_refusals(name, text, message):
     path.write_text(text)
     is_script = path.suffix in (".py", ".ipynb")
     configs = [] if is_script else [path]
-    script = path if is_script else None
     with pytest.raises(InputError, match=f"{name}.*{message}"):
-        read_plan(configs, script, None, load_database().packages)
+        read_plan(configs, read_source(path, name) if is_script else None, None, load_database().packages)
 
 
 def test_two_configs_of_a_kind_and_negative_rows_are_refused():

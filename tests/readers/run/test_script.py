@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from ftenv.database.database import load_database
+from ftenv.readers.code.files import read_source
 from ftenv.readers.run.plan import read_plan
 from support.judge import target
 
@@ -22,7 +23,7 @@ Trainer(FastModel.from_pretrained("tiny"), TrainingArguments())
 def read(script, packages):
     path = Path("train.py")
     path.write_text(script)
-    return read_plan([], path, None, packages)
+    return read_plan([], read_source(path, path.name), None, packages)
 
 
 @pytest.fixture

@@ -9,7 +9,10 @@ from ftenv.commands.lock.request import LockResult
 from ftenv.core.finding_data import report_data
 from ftenv.core.lock import Lock, Verification
 from ftenv.core.record import to_data
+from ftenv.judge.code.way_forward import WayForward
 from ftenv.judge.planner.wrong_results import WrongResults
+
+_MOST_EDITS_SHOWN = 12
 
 
 def render_lock(result: LockResult, output: Output) -> None:
@@ -27,6 +30,10 @@ def render_lock(result: LockResult, output: Output) -> None:
     output.say(f"Stack:  {', '.join(stack)}")
     if others:
         output.say(f"Named:  {_listed(others, versions)}")
+    if lock.request.scripts:
+        output.say(f"Code:   {', '.join(lock.request.scripts)}")
+    for model in lock.models:
+        output.say(f"Model:  {model.name} ({model.model_type or 'of no known type'})")
     if lock.source_builds:
         output.say(f"Built from source: {_listed(lock.source_builds, versions)}")
     output.say("")
@@ -34,6 +41,8 @@ def render_lock(result: LockResult, output: Output) -> None:
         output.say(f"  {decision}")
     if result.previous:
         output.say(f"\nSince the last lock: {_changes(result.previous, lock)}.")
+    if result.way_forward:
+        _say_way_forward(result.way_forward, output)
     output.findings(result.report)
     output.say(f"\n{_how_far_verified(lock.verification)}")
     if passed := lock.verification.passed:
@@ -44,7 +53,20 @@ def render_lock(result: LockResult, output: Output) -> None:
         {"rules": [finding.id for finding in group.findings], "minor": group.is_minor, "way_out": group.way_out}
         for group in result.wrong_results
     ]
-    output.document({**_result_data(result), "wrong_results": wrong_results, "files": files})
+    edits = [
+        {"at": edit.who, "does": edit.does, "instead": edit.instead}
+        for edit in (result.way_forward.edits if result.way_forward else ())
+    ]
+    output.document({**_result_data(result), "wrong_results": wrong_results, "way_forward": edits, "files": files})
+
+
+def _say_way_forward(way: WayForward, output: Output) -> None:
+    count = "1 edit" if len(way.edits) == 1 else f"{len(way.edits)} edits"
+    output.say(f"\n{count} would free the code to use {_listed(way.newest, way.newest)}:", "bold")
+    for edit in way.edits[:_MOST_EDITS_SHOWN]:
+        output.say(f"  {edit}: {edit.instead or 'no replacement is known'}")
+    if len(way.edits) > _MOST_EDITS_SHOWN:
+        output.say(f"  and {len(way.edits) - _MOST_EDITS_SHOWN} more, which --json lists")
 
 
 def _say_wrong_results(groups: Sequence[WrongResults], output: Output) -> None:
@@ -118,6 +140,7 @@ def _result_data(result: LockResult) -> dict[str, Any]:
     return {
         "target": to_data(lock.target),
         "packages": {pin.name: to_data(pin.version) for pin in lock.packages},
+        "models": to_data(lock.models),
         "decisions": to_data(lock.decisions),
         "verification": to_data(lock.verification),
         **report_data(result.report),

@@ -21,7 +21,7 @@ from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.machine.detect import detect_machine
 
 if TYPE_CHECKING:
-    from ftenv.core.run.plan import RunPlan
+    from ftenv.commands.doctor.work import Work
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def examine(
     flags: TargetFlags,
     features: frozenset[str],
     database: Database,
-    run: RunPlan | None = None,
+    work: Work | None = None,
 ) -> Examination:
     """Judge an installed environment, on this machine unless `flags` name other GPUs."""
     machine = detect_machine(database.hardware)
@@ -52,8 +52,8 @@ def examine(
     is_here = _is_same_machine(flags, local, target)
 
     environment = replace(interpreter.environment, features=features, host=machine.host if is_here else None)
-    if run:
-        environment = environment.with_run(run, target, gpus_are_counted=is_here or _flags_count_gpus(flags))
+    if work:
+        environment = work.done_in(environment, target, gpus_are_counted=is_here or _flags_count_gpus(flags))
     report = evaluate(environment, target, database)
 
     # With --gpu cpu, what is wrong with this machine's GPUs does not matter.
@@ -68,7 +68,7 @@ def examine_reports(
     flags: TargetFlags,
     features: frozenset[str],
     database: Database,
-    run: RunPlan | None = None,
+    work: Work | None = None,
 ) -> Examination:
     """Judge the pasted texts of one environment, given by their names. This machine is not consulted."""
     from ftenv.commands.doctor.reports import read_together
@@ -83,8 +83,8 @@ def examine_reports(
     verdicts: list[tuple[Environment, Report]] = []
     for reading in pasted.readings:
         environment = replace(reading, features=features, host=pasted.host if is_texts_machine else None)
-        if run:
-            environment = environment.with_run(run, target, gpus_are_counted=are_counted)
+        if work:
+            environment = work.done_in(environment, target, gpus_are_counted=are_counted)
         verdicts.append((environment, evaluate(environment, target, database)))
 
     # The fixes are worked out for the worst reading, and every reading's findings count.

@@ -27,7 +27,8 @@ class DoctorRequest:
     """None leaves them to ftenv.toml."""
     flags: TargetFlags = field(default_factory=TargetFlags)
     configs: Sequence[Path] = ()
-    script: Path | None = None
+    scripts: Sequence[Path] = ()
+    models: Sequence[str] = ()
     dataset_rows: int | None = None
     deep: bool = False
     timeout: float = 300

@@ -22,7 +22,7 @@ from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpret
 from ftenv.system.interpreters.probe import Probe
 
 if TYPE_CHECKING:
-    from ftenv.core.run.plan import RunPlan
+    from ftenv.commands.doctor.work import Work
 
 
 def run_steps(request: DoctorRequest, probe: Probe | None, reporter: DoctorReporter) -> DoctorResult:
@@ -36,7 +36,8 @@ def run_steps(request: DoctorRequest, probe: Probe | None, reporter: DoctorRepor
         config = _optional_config(reporter)
         named_features = None if request.features is None else tuple(request.features)
     features = database.features.expand(named_features or ())
-    examiner = _Examiner(request, config, features, _read_run(request, database), database, reporter)
+    work = _read_work(request, config if probe else Config(), database)
+    examiner = _Examiner(request, config, features, work, database, reporter)
 
     if probe:
         reporter.detail(f"Asking {probe.executable} for its packages")
@@ -62,12 +63,12 @@ class _Examiner:
     request: DoctorRequest
     config: Config
     features: frozenset[str]
-    run: RunPlan | None
+    work: Work | None
     database: Database
     reporter: DoctorReporter
 
     def live(self, interpreter: Interpreter) -> Examination:
-        examination = examine(interpreter, self.request.flags, self.features, self.database, self.run)
+        examination = examine(interpreter, self.request.flags, self.features, self.database, self.work)
         if self.request.deep:
             from ftenv.commands.doctor.deep import with_imports
 
@@ -80,7 +81,7 @@ class _Examiner:
         if self.request.report_stream:
             texts["standard input"] = read_stream(self.request.report_stream, "standard input")
         self.reporter.detail(f"Read {' and '.join(texts)}")
-        return self._conclude(examine_reports(texts, self.request.flags, self.features, self.database, self.run))
+        return self._conclude(examine_reports(texts, self.request.flags, self.features, self.database, self.work))
 
     def _conclude(self, examination: Examination) -> Examination:
         """Take out what is suppressed, and check the fixes of the rest against the whole environment."""
@@ -105,9 +106,11 @@ def _optional_config(reporter: DoctorReporter) -> Config:
         return Config()
 
 
-def _read_run(request: DoctorRequest, database: Database) -> RunPlan | None:
-    if not request.configs and not request.script and request.dataset_rows is None:
+def _read_work(request: DoctorRequest, config: Config, database: Database) -> Work | None:
+    scripts = request.scripts or [Path(name) for name in config.scripts or ()]
+    models = request.models or config.models or ()
+    if not (request.configs or scripts or models) and request.dataset_rows is None:
         return None
-    from ftenv.readers.run.plan import read_plan
+    from ftenv.commands.doctor.work import read_work
 
-    return read_plan(request.configs, request.script, request.dataset_rows, database.packages)
+    return read_work(replace(request, scripts=scripts, models=models), database)

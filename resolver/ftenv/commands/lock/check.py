@@ -1,9 +1,11 @@
 """Checking an existing lock: whether it still answers its request, and whether the database objects to it."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ftenv.commands.lock.as_of import changed_day
+from ftenv.commands.lock.code import needs_of, unmet_uses
 from ftenv.commands.lock.faults import faults
 from ftenv.commands.lock.pylock import PYLOCK_NAME, is_stale_pylock
 from ftenv.commands.lock.reading import find_origin, read_request
@@ -29,11 +31,15 @@ def check_lock(request: LockRequest, database: Database, reporter: Reporter) -> 
     reporter.detail(scrub(f"Requirements from {origin.name}"))
     request, wanted = read_request(request, origin, lock, database.packages)
     record = stored_request(request, origin, wanted)
-    goal = goal_of(record, wanted, lock, database)
+    code = needs_of(request, origin.files, lock, database)
+    goal = dataclasses.replace(goal_of(record, wanted, lock, database), code=code)
     reporter.detail(f"Target: {goal.target.describe()}")
 
     report = goal.judge(lock.everything)
     stale = reasons_to_relock(lock, record, goal, folder)
+    for does, who in unmet_uses(code, lock.everything).items():
+        if does not in lock.verification.unmet:
+            stale.append(f"{who} {does}, which the lock does not fit")
     stale += _files_out_of_step(lock, folder)
     stale += [f"it holds a secret, which belongs in a ${{VARIABLE}}: {line}" for line in secrets_in(lock)]
     return LockResult(lock, report, database, origin=origin.name, stale=tuple(stale))
@@ -59,6 +65,8 @@ def reasons_to_relock(lock: Lock, record: StoredRequest, goal: Goal, folder: Pat
 def _changed_request(before: StoredRequest, now: StoredRequest, folder: Path) -> Iterator[str]:
     yield from _changed_lines("requirements", before.requirements, now.requirements, folder)
     yield from _changed_lines("constraints", before.constraints, now.constraints, folder)
+    yield from _changed_lines("scripts", before.scripts, now.scripts, folder)
+    yield from _changed_lines("models", before.models, now.models, folder)
     yield from _changed_lines("features", before.features, now.features, folder)
     yield from _changed_lines("allow", before.allow, now.allow, folder)
     yield from changed_day(before.as_of, now.as_of)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ftenv.commands.lock.code import needs_of, stored_facts, unmet_uses, unprovided_imports
 from ftenv.commands.lock.goal import make_goal
 from ftenv.commands.lock.reading import find_origin, read_request
 from ftenv.commands.lock.relock import earlier_additions, with_earlier_reasons, with_earlier_training
@@ -19,6 +20,7 @@ from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
 from ftenv.core.urls import portable
 from ftenv.database.database import Database
+from ftenv.judge.code.way_forward import way_forward
 from ftenv.judge.planner.dialogue import Dialogue
 from ftenv.judge.planner.goal import Exclusion
 from ftenv.judge.planner.planner import Planner, Resolution
@@ -46,9 +48,11 @@ class Locker:
         self._record = stored_request(self._request, self._origin, wanted)
         self._left_out = (*wanted.unread, *dropped_logins(wanted))
 
-        self.goal, self._machine_findings = make_goal(
+        code = needs_of(self._request, self._origin.files, self._previous, database)
+        goal, self._machine_findings = make_goal(
             self._request, wanted, self._previous, database, redetect=request.flags.detects
         )
+        self.goal = dataclasses.replace(goal, code=code)
         reporter.detail(scrub(f"Asking for {', '.join(self.goal.requirement_lines)}"))
         reporter.detail(f"Target: {self.goal.target.describe()}")
 
@@ -74,6 +78,7 @@ class Locker:
             *resolution.report.findings,
             *past_the_database(resolution.pins, database),
             *resolution.report.not_checked,
+            *unprovided_imports(self.goal.code, resolution.pins),
         )
         lock = self._lock(resolution, about_pins)
         refuse_secrets(lock)
@@ -87,6 +92,7 @@ class Locker:
             previous=self._previous,
             named=self.goal.named,
             wrong_results=resolution.wrong_results,
+            way_forward=way_forward(self.goal.code) if self.goal.code else None,
         )
 
     def write(self, proposal: LockResult) -> LockResult:
@@ -109,17 +115,19 @@ class Locker:
         goal = self.goal
         links = resolution.torch_links
         locked = [pin for pin in resolution.pins if pin not in goal.provided]
+        unmet = tuple(unmet_uses(goal.code, resolution.pins))
         lock = Lock(
             format=1,
             request=self._record if links else replace(self._record, torch_index=None),
             target=goal.target,
-            verification=verification(resolution.pins, report, goal),
+            verification=replace(verification(resolution.pins, report, goal), unmet=unmet),
             decisions=resolution.decisions,
             packages=tuple(stored_pin(pin, goal.wanted, self.folder) for pin in locked),
             torch_links=tuple(portable(link, self.folder, links) for link in links),
             provided=goal.provided,
             relaxed=resolution.relaxed,
             source_builds=resolution.source_builds,
+            models=stored_facts(goal.code, self._request),
         )
         if self._previous:
             lock = with_earlier_training(lock, self._previous)

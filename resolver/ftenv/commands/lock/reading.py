@@ -7,9 +7,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from ftenv.commands.lock.project import passed_over, projects_python, trains
+from ftenv.commands.lock.project import passed_over, projects_own, projects_python, trains
 from ftenv.commands.lock.request import LockRequest
-from ftenv.commands.lock.settings import overruled_pythons, target_flags, with_settings
+from ftenv.commands.lock.settings import overruled_pythons, target_flags, with_code, with_settings
 from ftenv.core.errors import InputError
 from ftenv.core.lock import LOCK_NAME, Lock, StoredRequest
 from ftenv.core.requirements import Requirements
@@ -35,17 +35,24 @@ class RequestOrigin:
     files: Sequence[Path] = ()
     """The files that it names."""
     is_the_lock: bool = False
+    config_folder: Path = Path()
 
 
 def find_origin(request: LockRequest, previous: Lock | None, packages: Packages) -> RequestOrigin:
-    """Return the first that lists any packages: the request, ftenv.toml, the lock, pyproject.toml, the defaults."""
-    specs = [spec for spec in request.specs if not is_file_name(spec)]
+    """Return the first that lists any packages: the request, ftenv.toml, the lock, the project, the defaults."""
     files = [Path(spec) for spec in request.specs if is_file_name(spec)]
     files += request.files
     config_path = _config_path(files, request.folder)
-    config = read_config(config_path)
     files = [file for file in files if file.name.lower() != CONFIG_NAME]
+    origin = _first_that_lists(request, files, config_path, previous, packages)
+    return dataclasses.replace(origin, config_folder=config_path.parent)
 
+
+def _first_that_lists(
+    request: LockRequest, files: Sequence[Path], config_path: Path, previous: Lock | None, packages: Packages
+) -> RequestOrigin:
+    config = read_config(config_path)
+    specs = [spec for spec in request.specs if not is_file_name(spec)]
     if specs or files:
         name = "the command line"
         listed = Requirements.joined([read_spec(spec, name, Path()) for spec in specs])
@@ -63,6 +70,12 @@ def find_origin(request: LockRequest, previous: Lock | None, packages: Packages)
     chooses_from_it = request.extras or request.groups or config.extras or config.groups
     if chooses_from_it or trains(pyproject, packages):
         return RequestOrigin("pyproject.toml", config, files=[pyproject])
+
+    if request.scripts or config.scripts:
+        own = projects_own(Path(), packages)
+        if own and is_file_name(own):
+            return RequestOrigin(own, config, files=[Path(own)])
+        return RequestOrigin("what the code imports", config)
 
     if hint := passed_over(Path(), packages):
         return RequestOrigin(f"the default packages ({hint})", config)
@@ -85,8 +98,10 @@ def read_request(
         raise InputError("--extra and --group choose from a pyproject.toml; name it with -r")
     recorded = previous.request if previous else StoredRequest()
     request = with_settings(request, origin.config, recorded, repeats_the_lock=origin.is_the_lock)
+    request = with_code(request, origin.config, origin.config_folder, recorded, repeats_the_lock=origin.is_the_lock)
 
-    listed = read_lists(origin, request.extras or (), request.groups or (), packages, offline=request.offline)
+    defaults = () if request.scripts else packages.default
+    listed = read_lists(origin, request.extras or (), request.groups or (), defaults, offline=request.offline)
     if request.check and previous:  # a new lock waits for its own target
         refuse_missing_paths(listed, previous.target.markers)
     project_folders = [request.folder, *(file.parent for file in origin.files), Path()]
@@ -99,18 +114,19 @@ def read_request(
 
 
 def read_lists(
-    origin: RequestOrigin, extras: Sequence[str], groups: Sequence[str], packages: Packages, *, offline: bool
+    origin: RequestOrigin, extras: Sequence[str], groups: Sequence[str], defaults: Sequence[str], *, offline: bool
 ) -> Requirements:
-    """Return the requirements of the origin and its files, or the default packages if it lists nothing.
+    """Return the requirements of the origin and its files, or the `defaults` if it lists nothing.
 
     They are fit for a solver: paths are absolute, and URLs have the credentials that the user gave.
     """
     if origin.specs == Requirements() and not origin.files:
-        return Requirements(tuple(Requirement(name) for name in packages.default))
+        return Requirements(tuple(Requirement(name) for name in defaults))
     fetch = None if offline else fetch_text
     from_files = [read_file(file, extras, groups, fetch=fetch) for file in origin.files]
     wanted = Requirements.joined([origin.specs, *from_files])
-    if not (wanted.requirements or wanted.sources):
+    has_a_notebook = any(file.suffix.lower() == ".ipynb" for file in origin.files)  # whose imports are added
+    if not (wanted.requirements or wanted.sources or has_a_notebook):
         raise InputError(f"there are no requirements in {', '.join(map(str, origin.files))}")
     return wanted
 
@@ -121,7 +137,7 @@ def is_file_name(spec: str) -> bool:
         return False
     if spec.lower().endswith((".yml", ".yaml")):  # ruamel.yaml is a package
         return Path(spec).stem.startswith("environment") or Path(spec).is_file()
-    return spec.lower().endswith((".txt", ".in", ".toml")) and "://" not in spec
+    return spec.lower().endswith((".txt", ".in", ".toml", ".ipynb")) and "://" not in spec
 
 
 def _config_path(files: Sequence[Path], folder: Path) -> Path:

@@ -13,6 +13,7 @@ from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
 
 if TYPE_CHECKING:  # `lock --check` and `sync` have no use for the planner
+    from ftenv.judge.code.way_forward import WayForward
     from ftenv.judge.planner.wrong_results import WrongResults
 
 
@@ -23,6 +24,8 @@ class LockRequest:
     specs: Sequence[str] = ()
     """Requirements, or the names of files that list them."""
     files: Sequence[Path] = ()
+    scripts: Sequence[Path] | None = None
+    models: Sequence[str] | None = None
     features: Sequence[str] | None = None
     flags: TargetFlags = field(default_factory=TargetFlags)
     resolver: Resolver | None = None
@@ -69,6 +72,7 @@ class LockResult:
     named: frozenset[str] = frozenset()
     """The packages that the user asked for by name."""
     wrong_results: tuple["WrongResults", ...] = ()
+    way_forward: "WayForward | None" = None
     written: tuple[Path, ...] = ()
     stale: tuple[str, ...] = ()
     """The reasons why a checked lock is out of date."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from ftenv.core.finding import NotChecked
 from ftenv.core.lock import StoredRequest
 from ftenv.core.python_limit import PythonLimit, allowed_pythons
 from ftenv.core.target_flags import TargetFlags
-from ftenv.readers.config import Config
+from ftenv.readers.config import Config, model_from
 
 T = TypeVar("T")
 
@@ -38,6 +39,22 @@ def with_settings(
         extras=_sorted_once(_first_given(request.extras, config.extras, inherited.extras)),
         groups=_sorted_once(_first_given(request.groups, config.groups, inherited.groups)),
     )
+
+
+def with_code(
+    request: LockRequest, config: Config, config_folder: Path, recorded: StoredRequest, *, repeats_the_lock: bool
+) -> LockRequest:
+    """Return `request` with its scripts and models filled in, as they are named from the current folder."""
+    inherited = recorded if repeats_the_lock else StoredRequest()
+    scripts = request.scripts
+    if scripts is None:
+        folder = request.folder if config.scripts is None else config_folder
+        scripts = [folder / name for name in _first_given(None, config.scripts, inherited.scripts)]
+    models = request.models
+    if models is None:
+        folder = request.folder if config.models is None else config_folder
+        models = [model_from(name, folder) for name in _first_given(None, config.models, inherited.models)]
+    return dataclasses.replace(request, scripts=tuple(dict.fromkeys(scripts)), models=tuple(dict.fromkeys(models)))
 
 
 def target_flags(given: TargetFlags, recorded: TargetFlags, limits: Sequence[PythonLimit]) -> TargetFlags:

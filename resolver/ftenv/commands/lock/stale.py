@@ -36,7 +36,8 @@ def _against_its_own_request(lock: Lock, path: Path, database: Database) -> list
     """Return how the lock fails its own request, as the files that it names now stand, with no network."""
     folder = path.parent
     origin = origin_in_lock(lock, path, Config())
-    wanted = read_lists(origin, lock.request.extras, lock.request.groups, database.packages, offline=True)
+    defaults = () if lock.request.scripts else database.packages.default
+    wanted = read_lists(origin, lock.request.extras, lock.request.groups, defaults, offline=True)
     refuse_missing_paths(wanted, lock.target.markers)
     record = with_lists(lock.request, wanted, folder)
     return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)

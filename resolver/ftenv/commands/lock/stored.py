@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ftenv.commands.lock.code import stored_model
 from ftenv.commands.lock.reading import RequestOrigin
 from ftenv.commands.lock.request import LockRequest
 from ftenv.core.errors import InputError
@@ -30,6 +31,8 @@ def stored_request(request: LockRequest, origin: RequestOrigin, wanted: Requirem
     record = StoredRequest(
         specs=_stored_lines(origin.specs, folder),
         files=tuple(_stored_file(file, folder) for file in origin.files),
+        scripts=tuple(_stored_file(script, folder) for script in request.scripts or ()),
+        models=tuple(stored_model(name, folder) for name in request.models or ()),
         features=tuple(request.features or ()),
         resolver=request.resolver or "uv",
         torch_index=request.torch_index and without_login(request.torch_index),

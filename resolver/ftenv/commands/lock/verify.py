@@ -109,7 +109,7 @@ def _try(
 def _try_to_train(lock: Lock, trial: Trial, goal: Goal, machine: Target, reporter: Reporter) -> Lock | CandidateFailure:
     plan = plan_for(machine)
     reporter.progress(f"Training on {plan.describe()}")
-    result = trial.run_smoke(plan, scenarios=verifying_scenarios(goal.features_in_use))
+    result = trial.run_smoke(plan, scenarios=verifying_scenarios(goal.features_in_use, lock.models))
     if result.error is None:
         run = as_run(result, trial.interpreter, str(lock.target.arch))
         return replace(lock, verification=lock.verification.trained([str(run)]))

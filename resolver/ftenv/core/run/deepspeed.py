@@ -1,6 +1,7 @@
 """accelerate's DeepSpeed settings, under DeepSpeed's own names."""
 
-from ftenv.core.run.setting import Place, Setting, Table
+from ftenv.core.place import Place
+from ftenv.core.run.setting import Setting, Table
 
 _DEFAULT_STAGE = 2
 

@@ -6,9 +6,10 @@ A sign of a feature is the setting that shows it to be in use.
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
+from ftenv.core.place import Place
 from ftenv.core.run.deepspeed import inline_config
 from ftenv.core.run.run import Run
-from ftenv.core.run.setting import Place, Setting, Table
+from ftenv.core.run.setting import Setting, Table
 
 Signs: TypeAlias = Iterator[tuple[str, Setting]]
 
@@ -165,10 +166,6 @@ def _training(run: Run) -> Signs:
         if steps.count is not None and steps.count > 1:
             yield "grad-accum", steps
 
-    # Passing warmup_ratio is the feature, whatever its value.
-    if ratio := arguments.entries.get("warmup_ratio"):
-        yield "warmup-ratio", Setting(True, ratio.place, arguments.sure)
-
     strategy = arguments.first("eval_strategy", "evaluation_strategy")
     if strategy.text in ("steps", "epoch"):
         yield "eval", strategy
@@ -215,6 +212,7 @@ def _calls(run: Run) -> Signs:
             keyword, feature = _KEYWORDS[call.last]
             yield from _if_on(feature, call.get(keyword))
         # This is never sure, as many scripts allow it for a model that brings no code.
-        yield from _if_on("remote-code", call.get("trust_remote_code").given(False))
+        feature = "dataset-script" if call.last == "load_dataset" else "remote-code"
+        yield from _if_on(feature, call.get("trust_remote_code").given(False))
         if call.name.startswith("liger_kernel."):
             yield "liger", call.made

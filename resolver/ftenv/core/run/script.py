@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ftenv.core.run.setting import Call, Place, Setting, Table
+from ftenv.core.place import Place
+from ftenv.core.run.setting import Call, Setting, Table
 
 # These are matched against a call's whole dotted name.
 _TRL_TRAINERS = ("SFTTrainer", "DPOTrainer", "GRPOTrainer")

@@ -45,6 +45,7 @@ def evaluate(environment: Environment, target: Target, database: Database, *, ru
     results: list[Finding | NotChecked] = []
     if run_checks:
         results += _check_run(subject)
+    results += _check_code(subject)
     for check in _CHECKS:
         results += check(subject)
     fired = {result.id for result in results if isinstance(result, Finding) and result.severity == "error"}
@@ -61,6 +62,8 @@ def overridable(database: Database) -> set[str]:
     ids.update(f"{feature}-not-in-gpu" for feature in database.features.gpu)
     ids.update(rule.id for rule in database.rules)
     ids.update(contract.id for contract in database.contracts)
+    for name in database.mined:
+        ids.update([f"code-{name}", f"code-{name}-perhaps"])
     return ids
 
 
@@ -69,6 +72,13 @@ def _check_run(subject: Subject) -> Results:
         from ftenv.judge.evaluator.run.checks import check_run  # most calls have no run
 
         yield from check_run(subject.environment.run, subject)
+
+
+def _check_code(subject: Subject) -> Results:
+    if subject.environment.code:
+        from ftenv.judge.evaluator.code import check_code  # most calls have no code
+
+        yield from check_code(subject.environment.code, subject)
 
 
 def _overridden(result: Finding | NotChecked, environment: Environment) -> Finding | NotChecked:

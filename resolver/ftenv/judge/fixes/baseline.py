@@ -40,6 +40,7 @@ class Baseline:
             kept,
             allowed=environment.allowed,
             run=environment.run,
+            code=environment.code,
         )
         self.knowledge = Knowledge(goal, self._lessons())
         self.catalog = self.knowledge.catalog

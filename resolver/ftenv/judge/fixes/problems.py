@@ -18,10 +18,15 @@ def is_about_versions(finding: Finding) -> bool:
 
 
 def faults(findings: Iterable[Finding]) -> list[Finding]:
-    """Return what one fix is to clear: the errors, and then the training stack's unmet requirements."""
+    """Return what one fix is to clear: the errors, and then what the code and the training stack may lack."""
     candidates = [finding for finding in findings if is_about_versions(finding)]
     errors = [finding for finding in candidates if finding.severity == "error"]
-    return errors + [finding for finding in candidates if finding.severity == "warning" and is_declared(finding)]
+    warnings = [finding for finding in candidates if finding.severity == "warning"]
+    return errors + [finding for finding in warnings if is_about_code(finding) or is_declared(finding)]
+
+
+def is_about_code(finding: Finding) -> bool:
+    return finding.id.startswith("code-")
 
 
 def evaluate_versions(environment: Environment, target: Target, database: Database) -> Report:

@@ -61,7 +61,8 @@ class Repairer:
         remedies: list[Remedy] = []
         for finding in findings:
             clashes += self._limits.by_finding[finding.id]
-            if not _is_evaluated(finding, self._report):
+            is_beyond_the_model = self._installed.domains.keys().isdisjoint(finding.packages)
+            if is_beyond_the_model or not _is_evaluated(finding, self._report):
                 if ranged := self._ranged_remedy(finding):
                     remedies.append(ranged)
                 else:

@@ -27,6 +27,7 @@ class Smallest:
         moves = {name: Clash({name: self._others(name)}, _MOVE) for name in self._order}
         new_drivers = [clash.terms["torch"] & self._others("torch") for clash in knowledge.builds.beyond_most_drivers()]
         self._steps = [
+            limits.new(knowledge.risks("code")),
             [moves["torch"]],
             [Clash({"torch": builds}, _MOVE) for builds in new_drivers],
             # In a pasted list these give no finding, but an installer would act on them.

@@ -140,6 +140,9 @@ class Catalog:
         for rule in database.rules:
             needs += [(rule.when.packages, name) for name in rule.when.missing]
         needs += [(contract.when, contract.needs) for contract in database.contracts if contract.kind == "undeclared"]
+        for package in self.goal.code.packages if self.goal.code else ():
+            if package.only_with:
+                needs.append((package.only_with, package.names[0]))
         return needs
 
     @cached_property

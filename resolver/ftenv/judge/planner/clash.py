@@ -10,7 +10,7 @@ Plan: TypeAlias = Mapping[str, int]
 class Reason(NamedTuple):
     """Why values do not go together. Refusals and reasons are made of these."""
 
-    kind: Literal["request", "limit", "requirement", "index", "finding", "preference", "stack"]
+    kind: Literal["request", "limit", "requirement", "index", "finding", "code", "preference", "stack"]
     text: str
     subject: str = ""
     """The package whose limit it is, or the id of the finding or the preference."""

@@ -42,7 +42,8 @@ def decisions(solution: Solution, pins: Sequence[Pin]) -> list[Decision]:
             found.append(Decision(name, by_name[name].version, f"added: {cause.text}", rule=cause.subject))
     given = {(decision.package, decision.reason) for decision in found}
     for name, reason in goal.added.items():
-        if name != "torch" and name in by_name and (name, reason) not in given:
+        comes_anyway = name in goal.added_for_code and name in by_name and by_name[name].via
+        if name != "torch" and name in by_name and (name, reason) not in given and not comes_anyway:
             found.append(Decision(name, by_name[name].version, reason))
     return found
 
@@ -140,6 +141,8 @@ class _Reasons:
         moved = {**self._solution.plan, name: position}
         about = self._clashes_about.get(name, [])
         clashes = [clash for clash in about if clash.terms.keys() <= firm and clash.happens_in(moved)]
+        # Of several lines of code, the one that rules out the most releases is the one that binds.
+        clashes.sort(key=lambda clash: -clash.terms[name].bit_count() if clash.cause.kind == "code" else 0)
         clashes.sort(key=lambda clash: not clash.terms[name] >> next_up & 1)
         causes = [clash.cause for clash in clashes if len(clash.terms) == 1 and clash.cause.kind != "preference"]
         causes += [clash.cause for clash in clashes]
@@ -171,4 +174,4 @@ class _Reasons:
 
 def _is_ftenvs_doing(cause: Reason) -> bool:
     """Return whether a solver that knows only what packages declare would have overlooked it."""
-    return cause.kind == "finding" or (cause.kind == "preference" and bool(cause.subject))
+    return cause.kind in ("finding", "code") or (cause.kind == "preference" and bool(cause.subject))

@@ -24,6 +24,7 @@ from ftenv.database.database import Database
 from ftenv.judge.evaluator.evaluate import evaluate
 
 if TYPE_CHECKING:
+    from ftenv.core.code import CodeNeeds
     from ftenv.core.run.plan import RunPlan
 
 BUILT_PER_VARIANT = ("torch", "torchvision", "torchaudio")
@@ -63,6 +64,8 @@ class Goal:
     """Constraints that hold from the start, such as one against a release that failed to train."""
     run: "RunPlan | None" = None
     """What the run's configs and script ask for. The features that they reveal count as named."""
+    code: "CodeNeeds | None" = None
+    """What the user's code and model need."""
     as_of: datetime.date | None = None
     lifted: Mapping[str, SpecifierSet] = field(default_factory=dict)
     """The limits that the user had on some packages, and that --relax has taken out of `wanted`."""
@@ -115,6 +118,7 @@ class Goal:
         for feature in sorted(self.features_in_use):
             for package in table.features[feature].packages:
                 reasons[package] = f"added for {feature}"
+        reasons |= self.added_for_code
 
         present = self.named | reasons.keys()
         for name in sorted(present & table.needs.keys()):
@@ -122,6 +126,15 @@ class Goal:
             needed = dict.fromkeys(need.packages, f"added: {need.reason}")
             reasons = needed | reasons
         return {name: reason for name, reason in reasons.items() if name not in self.named}
+
+    @cached_property
+    def added_for_code(self) -> Mapping[str, str]:
+        """The packages that the code needs at any versions, and that the request forgets, each with the reason."""
+        reasons: dict[str, str] = {}
+        for package in self.code.packages_on(self.target) if self.code else ():
+            if not package.only_with and self.named.isdisjoint(package.names):
+                reasons.setdefault(package.names[0], f"added: {package.reason}")
+        return reasons
 
     @property
     def requirement_lines(self) -> tuple[str, ...]:
@@ -214,9 +227,11 @@ class Goal:
     def environment(self, pins: Iterable[Pin]) -> Environment:
         """Return the environment that installing `pins` would make, as the run would use it."""
         environment = environment_of(tuple(pins), self.features_in_use, self.allowed)
-        if self.run is None:
-            return environment
-        return environment.with_run(self.run, self.target)
+        if self.run:
+            environment = environment.with_run(self.run, self.target)
+        if self.code:
+            environment = environment.with_code(self.code)
+        return environment
 
     def judge(self, pins: Iterable[Pin]) -> Report:
         """Return everything that the evaluator has to say about `pins`."""
@@ -229,6 +244,10 @@ class Goal:
         versions answers it, so it is left out here, and reported by `judge`.
         """
         report = evaluate(environment, self.target, self.database)
+        if self.code:
+            # A plan leaves out the packages that bear on no other, and the solver is asked for them all the same.
+            asked_for = {each.finding_id for each in self.code.packages if not self.roots.isdisjoint(each.names)}
+            report = Report(tuple(each for each in report.findings if each.id not in asked_for), report.not_checked)
         if environment.run is None:
             return report
         without_run = evaluate(replace(environment, run=None), self.target, self.database)

@@ -5,6 +5,7 @@ from functools import cached_property
 from ftenv.judge.planner.build_clashes import Builds
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash
+from ftenv.judge.planner.code_clashes import code_risks
 from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.index_clashes import file_clashes, requirement_clashes
 from ftenv.judge.planner.lessons import Lessons
@@ -20,6 +21,7 @@ class Knowledge:
         self.builds = Builds(self.catalog)
         # Where several causes would do, the later one is named. A rule says it better than a contract.
         self._risks = [*contract_risks(self.catalog), *rule_risks(self.catalog), *self.builds.risks()]
+        self._risks += code_risks(self.catalog)  # and the user's own line says it best
 
     def risks(self, *weights: Weight) -> list[Clash]:
         return [risk.clash for risk in self._risks if risk.weight in weights]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash, Reason
+from ftenv.judge.planner.code_era import era_of_the_code
 from ftenv.judge.planner.dates import YEAR, behind, later_than_its_user, later_than_the_stack, majors_after_its_user
 from ftenv.judge.planner.index_clashes import describe_platform, extra_clashes, source_builds
 from ftenv.judge.planner.knowledge import Knowledge
@@ -73,12 +74,17 @@ class _Preferences:
         choice.avoid(outsiders_replaced(self._catalog))
         choice.avoid(below_the_floors(self._catalog))
         choice.avoid(extra_clashes(self._catalog))
+        choice.avoid(knowledge.risks("code"))
+        era = era_of_the_code(choice, self._catalog)
 
         # 1. The existing pins. What builds on the stack and is new to it comes first, since the rest can follow it.
         kept = {pin.name for pin in self._goal.kept}
         self._settle_builders(leaving=kept)
         self._keep_the_pins()
         self._settle_builders(leaving=set())
+        if era:
+            choice.avoid(knowledge.risks("very-wrong"))
+            choice.avoid([*era.later_majors(), *era.later_releases(_YEARS)])
 
         # 2. No wrong result, and no named package that cannot be used at all.
         self._avoid_wrong_results(self._domains)
@@ -92,6 +98,8 @@ class _Preferences:
         choice.avoid(knowledge.risks("crash"))
         choice.avoid(knowledge.risks("rare-crash"))
         choice.avoid(self._built_from_source(self._domains))
+        if era:
+            choice.avoid(era.later_releases([_SEASON, 2 * _SEASON]))
 
         # 5. torch from the user's own index, for a driver that they are likely to have.
         choice.avoid([knowledge.builds.off_the_users_index()])

@@ -14,9 +14,10 @@ from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.index_clashes import is_named_after
 
-Weight = Literal["error", "very-wrong", "wrong", "sure-crash", "crash", "rare-crash", "cpu-crash", "minor"]
+Weight = Literal["error", "code", "very-wrong", "wrong", "sure-crash", "crash", "rare-crash", "cpu-crash", "minor"]
 """An error must not happen. The others are avoided where they can be, in this order.
 
+- code: a line of the user's code raises, if the run gets there;
 - very-wrong, wrong: a wrong result, whose rule has the severity of an error, or of a warning;
 - sure-crash: it takes only the use of a package that the user named, such as DeepSpeed;
 - crash, rare-crash: it takes at most one feature that is not known to be in use, or several;

@@ -9,7 +9,8 @@ from typing import Any
 from ftenv.core.documents import MAX_DEPTH, parse_document, too_deep
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_limited
-from ftenv.core.run.setting import UNKNOWN, Place, Setting, Table
+from ftenv.core.place import Place
+from ftenv.core.run.setting import UNKNOWN, Setting, Table
 
 MAX_KB = 64
 MAX_KEYS = 2000

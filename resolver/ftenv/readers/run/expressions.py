@@ -6,7 +6,9 @@ from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ftenv.core.run.setting import UNKNOWN, Call, Place, Setting, Symbol, Table
+from ftenv.core.place import Place
+from ftenv.core.run.setting import UNKNOWN, Call, Setting, Symbol, Table
+from ftenv.readers.code.files import SourceFile
 from ftenv.readers.run.operators import MAX_NUMBER, apply_operator
 
 _MAX_NAME_LENGTH = 200
@@ -18,9 +20,9 @@ _DEFAULT_OF_ACTION = {"store_true": False, "store_false": True}
 class Expressions(ABC):
     """Evaluates expressions, and records the calls and the dotted names that it meets."""
 
-    def __init__(self, file: str) -> None:
-        self.file = file
-        self.scope: ChainMap[str, Setting] = ChainMap({"__name__": Setting("__main__", Place(file, 1))})
+    def __init__(self, source: SourceFile) -> None:
+        self.source = source
+        self.scope: ChainMap[str, Setting] = ChainMap({"__name__": Setting("__main__", Place(source.label, 1))})
         self.imports: dict[str, str] = {}
         """The full name of each imported name."""
         self.sure = True
@@ -36,7 +38,7 @@ class Expressions(ABC):
         """Read one of the script's own functions as `call` calls it, and return its result."""
 
     def place(self, node: ast.expr | ast.stmt | ast.keyword) -> Place:
-        return Place(self.file, node.lineno)
+        return self.source.place(node.lineno)
 
     def unknown(self, node: ast.expr | ast.stmt) -> Setting:
         return Setting(UNKNOWN, self.place(node))

@@ -11,6 +11,7 @@ from ftenv.core.run.run import Run
 from ftenv.core.run.script import Script
 from ftenv.core.run.setting import Table
 from ftenv.database.packages import Packages
+from ftenv.readers.code.files import SourceFile
 from ftenv.readers.run.deepspeed import named_config
 from ftenv.readers.run.documents import read_document
 from ftenv.readers.run.script import read_script
@@ -20,7 +21,9 @@ _DEEPSPEED_KEYS = {"zero_optimization", "train_batch_size", "train_micro_batch_s
 _DEEPSPEED_SECTIONS = ("fp16", "bf16", "optimizer")
 
 
-def read_plan(configs: Sequence[Path], script: Path | None, dataset_rows: int | None, packages: Packages) -> RunPlan:
+def read_plan(
+    configs: Sequence[Path], script: SourceFile | None, dataset_rows: int | None, packages: Packages
+) -> RunPlan:
     """Return the run that these files describe. `configs` are accelerate's and DeepSpeed's, in any order."""
     if dataset_rows is not None and dataset_rows < 0:
         raise InputError(f"--dataset-rows must be 0 or more, not {dataset_rows}")

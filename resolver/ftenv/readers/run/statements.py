@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ftenv.core.run.setting import UNKNOWN, Call, Setting, Symbol, Table
+from ftenv.readers.code.files import SourceFile
 from ftenv.readers.run.expressions import Expressions, forget_entries, variable_name
 
 # With this cap the work is linear in the script, however its functions call one another.
@@ -17,8 +18,8 @@ _LAUNCHERS = ("Fire", "run", "spawn", "notebook_launcher")
 class Statements(Expressions):
     """Reads a whole script. A method that reads statements returns whether they leave, by return or raise."""
 
-    def __init__(self, file: str) -> None:
-        super().__init__(file)
+    def __init__(self, source: SourceFile) -> None:
+        super().__init__(source)
         self.environ: dict[str, Setting] = {}
         self._defining_scopes: dict[ast.FunctionDef, ChainMap[str, Setting]] = {}
         self._times_read: Counter[ast.FunctionDef] = Counter()
@@ -27,7 +28,8 @@ class Statements(Expressions):
         self._shared_names: set[str] = set()
         """The names that are declared global or nonlocal somewhere, and so may change at any time."""
 
-    def read(self, module: ast.Module) -> None:
+    def read(self) -> None:
+        module = self.source.tree
         for node in ast.walk(module):
             if isinstance(node, ast.Global | ast.Nonlocal):
                 self._shared_names.update(node.names)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from ftenv.core.finding import Finding, NotChecked
+from ftenv.core.place import Place
 from ftenv.core.run.script import Script
-from ftenv.core.run.setting import UNKNOWN, Call, Place, Setting
+from ftenv.core.run.setting import UNKNOWN, Call, Setting
 from ftenv.judge.batches import DeepSpeedBatch, GenerationBatch
 from ftenv.judge.evaluator.run.scene import Scene
 from ftenv.judge.evaluator.subject import Results

@@ -1,0 +1,56 @@
+"""What an environment is to be used for: the run that configs and a script describe, and what code and model need."""
+
+import os
+from dataclasses import dataclass, replace
+
+from ftenv.commands.code import CodeRequest, read_needs
+from ftenv.commands.doctor.request import DoctorRequest
+from ftenv.core.code import CodeNeeds
+from ftenv.core.environment import Environment
+from ftenv.core.finding import NotChecked
+from ftenv.core.run.plan import RunPlan
+from ftenv.core.target import Target
+from ftenv.database.database import Database
+from ftenv.readers.code.files import SourceFile
+from ftenv.readers.code.project import absolute
+from ftenv.readers.code.read import Code
+from ftenv.readers.run.plan import read_plan
+
+
+@dataclass(frozen=True)
+class Work:
+    run: RunPlan
+    code: CodeNeeds | None
+
+    def done_in(self, environment: Environment, target: Target, *, gpus_are_counted: bool) -> Environment:
+        environment = environment.with_run(self.run, target, gpus_are_counted=gpus_are_counted)
+        return environment.with_code(self.code) if self.code else environment
+
+
+def read_work(request: DoctorRequest, database: Database) -> Work:
+    if not request.scripts and not request.models:
+        return Work(read_plan(request.configs, None, request.dataset_rows, database.packages), None)
+
+    read = read_needs(CodeRequest(request.scripts, request.models), database)
+    candidates = (read.code.training or read.code.programs) if read.code else ()
+    script = _as_named(candidates[0], request) if len(candidates) == 1 else None
+    run = read_plan(request.configs, script, request.dataset_rows, database.packages)
+    if read.code and len(read.code.training) > 1:
+        run = replace(run, unread=(*run.unread, _several_runs(read.code)))
+    if script and read.code and not read.code.supporting and not read.code.launches:
+        # The run has read all that shows a feature, and it knows the configs and the dataset besides.
+        return Work(run, replace(read.needs, features=frozenset(), hinted=frozenset()))
+    return Work(run, read.needs)
+
+
+def _as_named(source: SourceFile, request: DoctorRequest) -> SourceFile:
+    """Return the script under a name that leads to it from here, as do then those of the files that it names."""
+    for path in request.scripts:
+        if absolute(path) == source.path:
+            return replace(source, label=str(path))
+    return replace(source, label=os.path.relpath(source.path))
+
+
+def _several_runs(code: Code) -> NotChecked:
+    reason = f"{len(code.training)} files train, such as {code.training[0].label}; name one alone with --script"
+    return NotChecked("the settings of a run", reason)

@@ -1,0 +1,73 @@
+"""A lock's scripts and models: where they are listed, how they are stored, and what they need."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ftenv.commands.lock.request import LockRequest
+from ftenv.core.code import CodeNeeds
+from ftenv.core.finding import NotChecked
+from ftenv.core.lock import Lock
+from ftenv.core.model import ModelFacts
+from ftenv.core.pin import Pin
+from ftenv.core.urls import stored_path
+from ftenv.core.versions import release_of
+from ftenv.database.database import Database
+
+
+def needs_of(
+    request: LockRequest, files: Sequence[Path], previous: Lock | None, database: Database
+) -> CodeNeeds | None:
+    """Return what the request's code needs. A notebook among the `files` of requirements is code too."""
+    notebooks = [file for file in files if file.suffix.lower() == ".ipynb"]
+    scripts = list(dict.fromkeys([*(request.scripts or ()), *notebooks]))
+    if not scripts and not request.models:
+        return None
+
+    from ftenv.commands.code import CodeRequest, read_needs  # most locks do without the reader of code
+
+    code_request = CodeRequest(
+        scripts=scripts,
+        models=request.models or (),
+        offline=request.offline or request.check,
+        known_models=previous.models if previous else (),
+    )
+    return read_needs(code_request, database).needs
+
+
+def stored_model(name: str, folder: Path) -> str:
+    """Return a hub id as it is, and a path as one from the lock's `folder` that cannot be taken for an id."""
+    if not os.path.exists(name):  # noqa: PTH110 (pathlib's raises for a name that is too long)
+        return name
+    path = stored_path(Path(name), folder, is_fixed=Path(name).is_absolute())
+    return path if path.startswith(("/", ".")) else f"./{path}"
+
+
+def stored_facts(code: CodeNeeds | None, request: LockRequest) -> tuple[ModelFacts, ...]:
+    """A model that a script names keeps the script's words."""
+    if code is None:
+        return ()
+    if not request.models:
+        return code.models
+    return tuple(replace(model, name=stored_model(model.name, request.folder)) for model in code.models)
+
+
+def unmet_uses(code: CodeNeeds | None, pins: Sequence[Pin]) -> dict[str, str]:
+    """Return what the code may do and the pins do not fit, each with who does it. The key outlasts a line's moving."""
+    if code is None:
+        return {}
+    releases = {pin.name: release_of(pin.version) for pin in pins if pin.version}
+    unmet = [contract for contract in code.contracts if not contract.is_sure and contract.misfit_with(releases)]
+    return {contract.does: contract.who for contract in unmet}
+
+
+def unprovided_imports(code: CodeNeeds | None, pins: Sequence[Pin]) -> Iterator[NotChecked]:
+    """Yield the imports of unknown packages, unless a pin is named much like the module."""
+    names = [pin.name.replace("-", "") for pin in pins]
+    for module, place in code.unknown_imports if code else ():
+        word = module.lower().replace("_", "")
+        if not any(word in name for name in names):
+            reason = "no package is known for it, so none was added; if the lock lacks it, list it as a requirement"
+            yield NotChecked(f"{place.brief} imports {module}", reason)

@@ -1,0 +1,156 @@
+"""Where reading starts: the programs, command lines and config files among the paths that were named."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ftenv.core.errors import InputError
+from ftenv.core.files import read_limited
+from ftenv.core.finding import NotChecked
+from ftenv.core.place import Place
+from ftenv.readers.code.configs import CONFIG_SUFFIXES
+from ftenv.readers.code.files import MAX_KB, SHELL_SUFFIXES, files_under
+from ftenv.readers.code.guards import Odds
+from ftenv.readers.code.launches import CommandLine, command_lines
+from ftenv.readers.code.project import Project, absolute
+from ftenv.readers.code.scopes import CodeScope
+from ftenv.readers.code.training import trains
+
+_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)[ \t][^\n(]*(?:\([^)]*)?", re.MULTILINE)
+_WORD = re.compile(r"\w+")
+_TESTS = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$)")
+
+
+@dataclass(frozen=True)
+class Start:
+    """One command line, and the module that it runs."""
+
+    program: CodeScope
+    line: CommandLine
+    odds: Odds
+    """It is sure only if the user named the file that has it."""
+    notebook: CodeScope | None = None
+    """The notebook that has it, if one does."""
+
+
+@dataclass
+class Starts:
+    programs: dict[CodeScope, Odds] = field(default_factory=dict)
+    commands: list[Start] = field(default_factory=list)
+    configs: list[Path] = field(default_factory=list)
+    """The config files that were named."""
+
+
+def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str]) -> Starts:
+    """Load what `paths` name into the project. Of a folder, only the files that bear on `watched` modules are read."""
+    starts = Starts()
+    launchers: list[Path] = []
+    for path in map(absolute, paths):
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            files = list(files_under(path))
+            starts.programs |= dict.fromkeys(_programs_among(files, project, watched), Odds.SURE)
+            launchers += [file for file in files if file.suffix.lower() in SHELL_SUFFIXES]
+        elif suffix in SHELL_SUFFIXES:
+            launchers.append(path)
+        elif suffix in CONFIG_SUFFIXES:
+            starts.configs.append(path)
+        elif module := project.load(path):
+            starts.programs[module] = Odds.SURE
+
+    lines: list[tuple[CommandLine, CodeScope | None]] = []
+    lines += [(line, None) for path in launchers for line in _lines_in(path, project)]
+    lines += [(line, module) for module in starts.programs for line in _lines_in_notebook(module)]
+    for line, notebook in lines:
+        file = _file_of(line, project)
+        module = project.load(file) if file else None
+        if module:
+            starts.programs[module] = Odds.SURE
+            starts.commands.append(Start(module, line, Odds.SURE, notebook))
+    if any(not module.source.is_notebook for module in starts.programs):
+        starts.commands += _commands_nearby(starts, project, set(launchers))
+    return starts
+
+
+def _programs_among(files: list[Path], project: Project, watched: Collection[str]) -> list[CodeScope]:
+    """Return the notebooks, and the scripts that import a watched module or what the project has built on one.
+
+    Parsing takes most of the time, so each file's import lines are searched as text first.
+    """
+    files = [file for file in files if not _TESTS.search(project.label(file))]
+    found = [project.load(file) for file in files if file.suffix.lower() == ".ipynb"]
+    waiting = {file: _imported_words(file, project) for file in files if file.suffix.lower() == ".py"}
+    words = set(watched)
+    while chosen := [file for file, imported in waiting.items() if not words.isdisjoint(imported)]:
+        for file in chosen:
+            del waiting[file]
+            module = project.load(file)
+            found.append(module)
+            if module:
+                words.update(_names_on_offer(module, watched))
+    return [module for module in found if module]
+
+
+def _imported_words(path: Path, project: Project) -> set[str]:
+    try:
+        text = read_limited(path, MAX_KB)
+    except InputError as error:
+        label = project.label(path)
+        project.unread.append(NotChecked(label, str(error).replace(str(path), label)))
+        return set()
+    return set(_WORD.findall(" ".join(_IMPORT_LINE.findall(text))))
+
+
+def _names_on_offer(module: CodeScope, watched: Collection[str]) -> Iterator[str]:
+    """Yield the names by which another file could reach a watched package through this one."""
+    if trains(module):
+        yield module.source.path.stem
+    for imported, _ in module.imports:
+        if imported.name[:1].isupper() and imported.module.partition(".")[0] in watched:
+            yield imported.name
+    for scope in module.children:
+        if scope.name.endswith(("Trainer", "Arguments", "Args", "Config")):
+            yield scope.name
+
+
+def _commands_nearby(starts: Starts, project: Project, read: set[Path]) -> Iterator[Start]:
+    """Yield the commands, in launch scripts and READMEs that were not named, that start one of the programs."""
+    launched = {start.program for start in starts.commands}
+    for path in project.nearby_files:
+        is_launcher = path.suffix.lower() in SHELL_SUFFIXES or path.name.lower() == "readme.md"
+        if not is_launcher or path in read:
+            continue
+        for line in _lines_in(path, project, is_named=False):
+            module = project.modules.get(_file_of(line, project) or path)
+            if module in starts.programs and module not in launched:
+                assert module
+                yield Start(module, line, Odds.MAYBE)
+
+
+def _lines_in(path: Path, project: Project, *, is_named: bool = True) -> Iterable[CommandLine]:
+    label = project.label(path)
+    try:
+        text = read_limited(path, MAX_KB)
+    except InputError as error:
+        if is_named:
+            project.unread.append(NotChecked(label, str(error).replace(str(path), label)))
+        return ()
+    lines = [(Place(label, number), line) for number, line in enumerate(text.split("\n"), start=1)]
+    return command_lines(lines, path.parent)
+
+
+def _lines_in_notebook(module: CodeScope) -> Iterable[CommandLine]:
+    source = module.source
+    return command_lines([(source.place(line), command) for line, command in source.commands], source.path.parent)
+
+
+def _file_of(line: CommandLine, project: Project) -> Path | None:
+    """Return the program's file. Its path may start with a variable, or from a folder that the script changes to."""
+    for name in (line.program, f"src/{line.program}"):
+        found = project.find(name, line.folder)
+        if found and found.is_relative_to(project.root):
+            return found
+    name = line.program.rpartition("/")[2]
+    namesakes = [path for path in project.nearby_files if path.name == name]
+    return namesakes[0] if len(namesakes) == 1 else None
