@@ -70,7 +70,8 @@ API = """
 """
 OLD = {"field": "evaluation", "resume": "", "renames": "", "processor": "tokenizer", "popped": "auth", "token": ""}
 NEW = {"field": "eval", "resume": "resume", "renames": "", "processor": "processor", "popped": "key", "token": "token"}
-APIS = {"1.0": OLD, "1.1": OLD, "2.0": NEW | {"renames": '@deprecate_kwarg("tokenizer", version="3")'}, "3.0": NEW}
+RENAMES = '@deprecate_kwarg("tokenizer", new_name="processor", version="3")'
+APIS = {"1.0": OLD, "1.1": OLD, "2.0": NEW | {"renames": RENAMES}, "3.0": NEW}
 LAZY = """
     import sys
     from .utils import _LazyModule, helper

@@ -32,6 +32,8 @@ def edited(mined, tiny, tmp_path):
         ("lines/lib.toml", '"1.0", "1.1"', '"1.1", "1.0"', "not in ascending order"),
         ("names/lib.toml", '"1.0-1.1"', '"1.0-1.7"', "'1.0-1.7' is not a run of its releases"),
         ("names/lib.toml", 'signatures."load"', 'signatures."lead"', "lead has a signature"),
+        ("names/lib.toml", "[aliases]", '[aliases]\nget.take = "1.0"', "get stands for take, which has no signature"),
+        ("names/lib.toml", '[classes."Trainer"]', '[classes."Trainer"]\ncalls.log."1.0" = "x"', "'x' is not a call"),
     ],
 )
 def test_problems_name_their_file(edited, file, old, new, problem):

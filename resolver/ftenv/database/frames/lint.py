@@ -1,5 +1,6 @@
 """Mistakes in `matrices/frames/`, which loading the database does not read."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_toml, validate
 from ftenv.database.database import Database
+from ftenv.database.frames.calls import CallShape
+from ftenv.database.frames.names import NameTable
 from ftenv.database.frames.schema import History, Lines, Scope, parse_spans, paths, read, tables
 
 
@@ -32,9 +35,14 @@ def _lint_file(path: Path, check: Callable[[Path, Database], Iterator[str]], dat
 
 def _scope_problems(path: Path, database: Database) -> Iterator[str]:
     scope = validate(read_toml(path), Scope, path)
-    for package in scope.packages:
+    for package, indexed in scope.packages.items():
         if package not in database.coverage.packages:
             yield f"{package} is not in coverage.toml"
+        for name, loader in indexed.loaders.items():
+            try:
+                re.compile(loader.classes)
+            except re.error as error:
+                yield f"the classes of {name} are not a regular expression: {error}"
 
 
 def _lines_problems(path: Path, database: Database) -> Iterator[str]:
@@ -51,20 +59,32 @@ def _history_problems(path: Path, database: Database) -> Iterator[str]:
     for spans in sorted(_all_spans(history)):
         parse_spans(spans, history.releases, path)  # It raises for a release that the file does not list.
 
-    names: set[str] = set()
-    for words in history.names.values():
-        names.update(words.split())
-    for name in history.signatures:
-        if name not in names:
-            yield f"{name} has a signature, but no release has it"
+    table = NameTable(path, history)
+    for name, signature in history.signatures.items():
+        if parse_spans(signature.releases, history.releases, path) & table.name(name).lacking:
+            yield f"{name} has a signature in a release that lacks it"
+    for alias, targets in history.aliases.items():
+        for target in targets.keys() - history.signatures.keys():
+            yield f"{alias} stands for {target}, which has no signature"
+    for name, members in history.classes.items():
+        for method, rows in members.calls.items():
+            for text in " ".join(rows.values()).split():
+                if CallShape.parse(text) is None:
+                    yield f"{text!r} is not a call of {name}.{method}"
 
 
 def _all_spans(history: History) -> set[str]:
-    found = {*history.modules.values(), *history.names, *history.unsure}
+    found = {*history.all_modules, *history.model_types}
+    for module in history.modules.values():
+        found.update(module.names, module.optional, module.doubtful, [module.unsure])
+    for targets in history.aliases.values():
+        found.update(targets.values())
     for signature in history.signatures.values():
-        found.update(signature.keywords)
-        found.update(signature.inherits.values())
-        found.add(signature.unsure)
+        found.update(signature.keywords, signature.refuses, signature.inherits.values())
+        found.update([signature.releases, signature.unsure])
+    for members in history.classes.values():
+        found.update(members.attributes, members.replaces, members.bases.values(), [members.unsure])
+        found.update(*members.choices.values(), *members.calls.values())
     return found
 
 

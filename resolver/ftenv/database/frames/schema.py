@@ -17,6 +17,19 @@ from ftenv.database.frames.table import unpack
 from ftenv.database.parsed import read_one
 
 Releases = Annotated[tuple[Version, ...], Meta(min_length=1)]
+Spans = str
+"""Some releases, as `spans` writes them."""
+Words = dict[Spans, str]
+"""Maps some releases to the words, with spaces between them, that hold in just those."""
+
+
+class Loader(Record, frozen=True):
+    """A method that hands the keywords it does not know to something that refuses them."""
+
+    classes: str
+    """A regular expression for the names of the classes that share it."""
+    functions: tuple[str, ...]
+    helpers: tuple[str, ...] = ()
 
 
 class Indexed(Record, frozen=True):
@@ -26,6 +39,13 @@ class Indexed(Record, frozen=True):
     modules: tuple[str, ...] = ()
     callables: tuple[str, ...] = ()
     made: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] = ()
+    model_types: tuple[str, ...] = ()
+    loaders: dict[str, Loader] = {}  # noqa: RUF012
+    forwards: dict[str, str] = {}  # noqa: RUF012
+    entries: dict[str, tuple[tuple[str, ...], ...]] = {}  # noqa: RUF012
+    dispatchers: dict[str, str] = {}  # noqa: RUF012
 
 
 class Scope(Record, frozen=True):
@@ -42,30 +62,64 @@ class Lines(Record, frozen=True):
     """Each file's packed tables, by its path inside the package."""
 
 
-class Signature(Record, frozen=True):
-    """The keywords of one callable. Releases are written as `spans` writes them."""
+class Module(Record, frozen=True):
+    """The names in one module, other than its submodules."""
 
-    keywords: dict[str, str] = {}  # noqa: RUF012
-    """Maps some releases to the keywords that it names in just those."""
-    unsure: str = ""
-    """The releases in which it may take more: through `**options`, or code that cannot be read."""
-    inherits: dict[str, str] = {}  # noqa: RUF012
+    names: Words = {}  # noqa: RUF012
+    optional: Words = {}  # noqa: RUF012
+    """Bound under a condition, such as that another package is installed."""
+    doubtful: Words = {}  # noqa: RUF012
+    """Further names that it may have."""
+    unsure: Spans = ""
+    """Where it may have any name."""
+
+
+class Signature(Record, frozen=True):
+    """The keywords of one callable."""
+
+    releases: Spans
+    keywords: Words = {}  # noqa: RUF012
+    unsure: Spans = ""
+    """Where it may take more: through `**options`, or code that cannot be read."""
+    refuses: Words = {}  # noqa: RUF012
+    """Keywords that raise even there."""
+    inherits: dict[str, Spans] = {}  # noqa: RUF012
     """Maps another package's callable to the releases in which this one takes its keywords too."""
 
 
+class ClassMembers(Record, frozen=True):
+    """What the instances of one class have from its own package."""
+
+    attributes: Words = {}  # noqa: RUF012
+    """With its methods."""
+    unsure: Spans = ""
+    """Where it may have any attribute."""
+    bases: dict[str, Spans] = {}  # noqa: RUF012
+    """Other packages' classes that it inherits from."""
+    replaces: Words = {}  # noqa: RUF012
+    """Its methods that never call those of `bases`."""
+    choices: dict[str, Words] = {}  # noqa: RUF012
+    """The values that each field can be given."""
+    calls: dict[str, Words] = {}  # noqa: RUF012
+    """How the package calls each method, as `CallShape` spells it."""
+
+
 class History(Record, frozen=True):
-    """One package's file in `frames/names/`."""
+    """One package's file in `frames/names/`. Dotted names leave out the top module."""
 
     releases: Releases
-    modules: dict[str, str]
-    """The modules whose names are all listed, each with the releases in which it may have more."""
-    names: dict[str, str]
-    """Maps some releases to the dotted names that just those have."""
-    unsure: dict[str, str] = {}  # noqa: RUF012
-    """Maps some releases to the names that those may have as well."""
+    all_modules: Words
+    modules: dict[str, Module]
+    """The modules whose names are listed."""
     made: tuple[str, ...] = ()
     """Patterns of names that any release may make on demand."""
+    shared: dict[str, str] = {}  # noqa: RUF012
+    """Maps a method to a regular expression for the names of the classes that share it."""
+    model_types: Words = {}  # noqa: RUF012
+    aliases: dict[str, dict[str, Spans]] = {}  # noqa: RUF012
+    """Maps a name to those in `signatures` that it stands for."""
     signatures: dict[str, Signature] = {}  # noqa: RUF012
+    classes: dict[str, ClassMembers] = {}  # noqa: RUF012
 
 
 T = TypeVar("T", Lines, History)

@@ -8,5 +8,6 @@ From the bottom up:
 - `guards` turns a version check into a condition on what is installed.
 - `reach` walks one release from its entry points, and collects what it needs.
 - `miner` puts a `survey` to every release. `link` finds each need's `breakage`, and gathers them in a `contract_set`.
-- `extract` reads one release for `matrices/frames/`.
+- `extract` reads one release for `matrices/frames/`: its `lines`, each module's `listing`, each callable's `keywords`,
+  and each class's `members` and `overridden` methods. `definitions` serves those with `bindings` and `bodies`.
 """

@@ -1,6 +1,5 @@
 """A class's ancestors, and the methods that it has from them."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +8,6 @@ from ftenv.maintain.mine.outline import Class, Function
 from ftenv.maintain.mine.references import with_attributes
 
 _EMPTY_BASES = ("object", "ABC", "abc.ABC", "Generic", "typing.Generic")
-_PUBLIC_METHOD = re.compile(r"[a-z]\w*")
 
 
 @dataclass(frozen=True)
@@ -57,13 +55,3 @@ def find_method(names: Names, owner: Found, name: str, *, inherited: bool = Fals
         if name in ancestor.binding.methods:
             return Method(ancestor, ancestor.binding.methods[name])
     return None
-
-
-def public_methods(names: Names, owner: Lookup) -> Iterator[str]:
-    """Yield the names of the public methods that a class has from its own package."""
-    if not isinstance(owner, Found):
-        return
-    for ancestor in lineage(names, owner):
-        definition = class_of(ancestor)
-        if definition is not None:
-            yield from (name for name in definition.methods if _PUBLIC_METHOD.fullmatch(name))

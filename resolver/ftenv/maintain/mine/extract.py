@@ -3,7 +3,7 @@
 import fnmatch
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -14,15 +14,20 @@ from ftenv.database.frames.schema import Indexed
 from ftenv.database.frames.table import table
 from ftenv.maintain.mine.archive import Archive, published
 from ftenv.maintain.mine.cache import cached, code_digest
-from ftenv.maintain.mine.classes import public_methods
+from ftenv.maintain.mine.definitions import Ancestor, Definitions, Lineage, own_classes
+from ftenv.maintain.mine.keywords import AcceptedKeywords, Keywords
 from ftenv.maintain.mine.lines import read_lines
-from ftenv.maintain.mine.names import Absent, Names
+from ftenv.maintain.mine.listing import Listing, list_module
+from ftenv.maintain.mine.members import Members, read_members, replaced_methods
+from ftenv.maintain.mine.names import Found, Names
+from ftenv.maintain.mine.outline import Class
+from ftenv.maintain.mine.overridden import calls_on_self, dispatched_calls
 from ftenv.maintain.mine.release import ReleaseCode
-from ftenv.maintain.mine.signatures import AcceptedKeywords, accepted_keywords
 from ftenv.maintain.mine.syntax import statements
 
 # One function from each module whose code decides what a file's table holds.
 _READERS = (read_lines, statements, table)
+_Identity = tuple[str, str, tuple[str, ...]]  # a module, a name in it, and perhaps a method
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,13 @@ class Extract:
     version: Version
     tables: dict[str, bytes] = field(default_factory=dict)
     """Each file's table of lines."""
-    modules: dict[str, bool] = field(default_factory=dict)
-    """Whether each may have any name."""
-    names: set[str] = field(default_factory=set)
-    doubtful: set[str] = field(default_factory=set)
-    """The further names that it may have."""
+    all_modules: set[str] = field(default_factory=set)
+    modules: dict[str, Listing] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The name in `signatures` that each further name of the same definition stands for."""
     signatures: dict[str, AcceptedKeywords] = field(default_factory=dict)
+    classes: dict[str, Members] = field(default_factory=dict)
+    model_types: set[str] = field(default_factory=set)
 
 
 def extract_releases(
@@ -54,9 +60,11 @@ def extract_releases(
             for path in _matching(release.archive.files, file_patterns, "/"):
                 extract.tables[path.removeprefix(f"{top}/")] = _table_of(release.archive, path, cache)
             if indexed.modules:
-                names = Names(release, covered.stubbed)
-                _add_names(extract, names, top, indexed.modules)
-                _add_signatures(extract, names, top, indexed.callables)
+                definitions = Definitions(Names(release, covered.stubbed), top, cache)
+                _add_modules(extract, definitions, indexed)
+                _add_callables(extract, definitions, indexed)
+                for table_name in indexed.model_types:
+                    extract.model_types.update(definitions.keys(table_name))
         yield extract
 
 
@@ -65,41 +73,101 @@ def _table_of(archive: Archive, path: str, cache: Path) -> bytes:
     return cached(saved, lambda: table(read_lines(archive.read(path))))
 
 
-def _add_names(extract: Extract, names: Names, top: str, inner_patterns: Iterable[str]) -> None:
-    patterns = [f"{top}.{pattern}" if pattern else top for pattern in inner_patterns]
-    for module in _matching(names.release.modules, patterns, "."):
-        inner = _without_top(module)
-        listed = names.of_module(module)
-        extract.modules[inner] = listed.is_open
-        extract.names.update(_qualified(inner, listed.certain))
-        extract.doubtful.update(_qualified(inner, listed.doubtful))
-    for module in patterns:
-        if "*" not in module and module not in names.release.modules:
-            # Its parent may serve it under another name.
-            is_absent = isinstance(names.find(f"{module}:"), Absent)
-            extract.modules[_without_top(module)] = not is_absent
+def _add_modules(extract: Extract, definitions: Definitions, indexed: Indexed) -> None:
+    top = definitions.top
+    modules = definitions.names.release.modules
+    for module in modules:
+        if module != top and module.replace(".", "_").isidentifier():
+            extract.all_modules.add(_without_top(module))
+    patterns = [f"{top}.{pattern}" if pattern else top for pattern in indexed.modules]
+    for module in _matching(modules, patterns, "."):
+        extract.modules[_without_top(module)] = list_module(definitions, module, indexed)
 
 
 def _without_top(module: str) -> str:
     return module.partition(".")[2]
 
 
-def _qualified(module: str, names: Iterable[str]) -> Iterator[str]:
-    """Yield each ordinary name, with its module in front."""
-    for name in names:
-        if name.isidentifier() and not name.endswith("__"):
-            yield f"{module}.{name}" if module else name
+def _add_callables(extract: Extract, definitions: Definitions, indexed: Indexed) -> None:
+    keywords = Keywords(definitions, extract.version, indexed.wrappers)
+    for name, loader in indexed.loaders.items():
+        extract.signatures[name] = keywords.of_loader(loader)
+
+    keys: dict[_Identity, str] = {}
+    for name, found in _callables(extract, definitions, indexed):
+        key = keys.setdefault(_identity(definitions, found), name)
+        if key != name:
+            extract.aliases[name] = key
+        elif name not in extract.signatures:
+            extract.signatures[name] = keywords.of(found)
+            if isinstance(found.binding, Class) and not found.attributes:
+                extract.classes[name] = _members(name, definitions.lineage(found), definitions, indexed)
+
+    for pattern, receiver in indexed.forwards.items():
+        for name in _matching(extract.signatures, [pattern], "."):
+            extract.signatures[name].is_open = False
+            extract.signatures[name].bases = [receiver]
 
 
-def _add_signatures(extract: Extract, names: Names, top: str, patterns: Collection[str]) -> None:
-    candidates = set(extract.names)
-    owners = {pattern.rpartition(".")[0] for pattern in patterns}  # the classes, in patterns like Class.method
-    for owner in sorted(owners & extract.names):
-        for method in public_methods(names, names.find(f"{top}:{owner}")):
-            candidates.add(f"{owner}.{method}")
-    for name in _matching(candidates, patterns, "."):
-        extract.names.add(name)
-        extract.signatures[name] = accepted_keywords(names, names.find(f"{top}:{name}"))
+def _callables(extract: Extract, definitions: Definitions, indexed: Indexed) -> Iterator[tuple[str, Found]]:
+    """Yield the callables in scope and their methods, then the same definitions under other modules' names."""
+    listed: set[str] = set()
+    for module, listing in extract.modules.items():
+        listed.update(f"{module}.{name}" if module else name for name in listing.names | listing.optional)
+
+    chosen = {}
+    for name in sorted(_matching(listed, indexed.callables, "."), key=_shortest_first):
+        if found := definitions.find(name):
+            chosen[name] = found
+    yield from chosen.items()
+
+    for owner, found in chosen.items():
+        if isinstance(found.binding, Class):
+            methods = [f"{owner}.{method}" for method in _methods(definitions.lineage(found))]
+            for name in _matching(methods, indexed.callables, "."):
+                yield name, replace(found, attributes=(name.rpartition(".")[2],))
+
+    last_parts = {name.rpartition(".")[2] for name in chosen}
+    for name in sorted(listed - chosen.keys(), key=_shortest_first):
+        if name.rpartition(".")[2] in last_parts and (found := definitions.find(name)):
+            yield name, found
+
+
+def _shortest_first(name: str) -> tuple[int, int, str]:
+    return name.count("."), len(name), name
+
+
+def _methods(ancestors: Lineage) -> Iterator[str]:
+    for ancestor in own_classes(ancestors):
+        for name, body in ancestor.body.methods.items():
+            is_property = any(decorator.endswith(("property", ".setter")) for decorator in body.decorators)
+            if not is_property and not name.startswith("__"):
+                yield name
+
+
+def _identity(definitions: Definitions, found: Found) -> _Identity:
+    """Return what is equal for the names of one definition. A method belongs to the class that defines it."""
+    if found.attributes:
+        for ancestor in definitions.lineage(found):
+            if not isinstance(ancestor, Ancestor):
+                break
+            if found.attributes[0] in ancestor.body.methods:
+                return ancestor.module, ancestor.name, found.attributes
+    return found.module, found.name, found.attributes
+
+
+def _members(name: str, ancestors: Lineage, definitions: Definitions, indexed: Indexed) -> Members:
+    members = read_members(definitions, ancestors)
+    for pattern, entries in indexed.entries.items():
+        if fnmatch.fnmatchcase(name, pattern):
+            members.calls = calls_on_self(ancestors, entries)
+            if members.bases:
+                members.replaced = replaced_methods(ancestors)
+    if name in indexed.dispatchers:
+        dispatcher = definitions.find(indexed.dispatchers[name])
+        if dispatcher and dispatcher.attributes:
+            members.calls = dispatched_calls(definitions.lineage(dispatcher), dispatcher.attributes[0])
+    return members
 
 
 def _matching(items: Collection[str], patterns: Iterable[str], separator: str) -> list[str]:

@@ -52,8 +52,11 @@ class ModuleNames(NamedTuple):
     """Its names and submodules."""
     doubtful: set[str]
     """The further names that it may have."""
-    is_open: bool
-    """It may have any name."""
+    starred: set[str]
+    """The certain names that its star imports bring."""
+    gathered: set[str]
+    """The certain names that it collects at run time from the files below it."""
+    has_unknown_stars: bool
 
 
 class _Starred(NamedTuple):
@@ -101,20 +104,21 @@ class Names:
         starred = self._starred(module)
         certain = set(outline.bindings)
         doubtful = set()
+        gathered: set[str] = set()
         if outline.is_lazy:
             doubtful = outline.words | outline.bindings.keys()
             if "_LazyModule" in outline.bindings:  # which takes the module's place, and has what it is told of
                 certain &= outline.words
             if "define_import_structure" in outline.bindings:
-                certain.update(self._gathered_names(module))
+                gathered.update(self._gathered_names(module))
         for other in self.release.modules:
             parent, _, name = other.rpartition(".")
             if parent == module:
                 certain.add(name)
             elif parent in outline.stars and not outline.is_lazy:  # a star brings the submodules that are loaded
                 doubtful.add(name)
-        certain.update(starred.origins)
-        return ModuleNames(certain, doubtful - certain, is_open=outline.is_open or starred.is_open)
+        certain.update(starred.origins, gathered)
+        return ModuleNames(certain, doubtful - certain, set(starred.origins), gathered, starred.is_open)
 
     def modules_loaded(self, reference: str, hops: int = 0) -> Iterator[str]:
         """Yield the modules that importing `reference` runs directly: its parents, and what a lazy one fetches."""

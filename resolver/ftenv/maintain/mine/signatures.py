@@ -1,101 +1,13 @@
-"""The keywords that a function, method or class takes.
-
-Frames list all that a callable names, by `accepted_keywords`. Contracts ask about one, by `takes_keyword`.
-"""
+"""Whether a function, method or class takes one keyword, as a contract asks."""
 
 import re
-from dataclasses import dataclass
 
 from ftenv.maintain.mine.classes import Method, class_of, find_method, lineage
-from ftenv.maintain.mine.names import Foreign, Found, Lookup, Names
-from ftenv.maintain.mine.outline import Binding, Class, Function
-from ftenv.maintain.mine.references import top_module_of
+from ftenv.maintain.mine.names import Found, Names
+from ftenv.maintain.mine.outline import Class, Function
 
-# Kinds of decorator. A transparent one leaves the signature as it is.
-_TRANSPARENT = re.compile(r"(\w+\.)*(staticmethod|classmethod|contextmanager|dataclass|no_grad|lru_cache|cache)\b")
-_RENAMES = re.compile(r"deprecate_kwarg\((?:old_name=)?'(\w+)'")
-_ONLY_WARNS = re.compile(r"[\w.]*(deprecat|experimental)")
-
-
-@dataclass(frozen=True)
-class AcceptedKeywords:
-    keywords: frozenset[str] = frozenset()
-    is_open: bool = False
-    """It may take more."""
-    bases: tuple[str, ...] = ()
-    """Other packages' callables whose keywords it takes too, as `module.Name`."""
-
-
-_UNREADABLE = AcceptedKeywords(is_open=True)
-
-
-def accepted_keywords(names: Names, callee: Lookup) -> AcceptedKeywords:
-    """Return the keywords that a callable names, with those that it inherits."""
-    match callee:
-        case Found(binding=Function() as function, attributes=()):
-            return _of_function(function)
-        case Found(binding=Class(), attributes=()):
-            return _of_class(names, callee)
-        case Found(binding=Class(), attributes=(name,)):
-            method = find_method(names, callee, name)
-            if isinstance(method, Method):
-                return _of_function(method.function)
-        case Found(module=module, name=name, binding=None, attributes=()) if name:
-            bindings = names.release.outline(module).bindings.get(name, [])
-            real = [binding for binding in bindings if not _is_overload(binding)]
-            if len(real) == 1:
-                return accepted_keywords(names, Found(module, name, real[0]))
-    return _UNREADABLE
-
-
-def _is_overload(binding: Binding) -> bool:
-    return isinstance(binding, Function) and "overload" in binding.decorators
-
-
-def _of_function(function: Function) -> AcceptedKeywords:
-    keywords = set(function.keywords)
-    for decorator in function.decorators:
-        keywords.update(_RENAMES.findall(decorator))
-    keywords -= {"self", "cls"}
-    is_open = function.takes_any or _may_add_keywords(function.decorators)
-    return AcceptedKeywords(frozenset(keywords), is_open)
-
-
-def _of_class(names: Names, owner: Found) -> AcceptedKeywords:
-    """Return the keywords of the nearest constructor, or the fields of a dataclass and of those above it."""
-    fields: set[str] = set()
-    foreign_bases = []
-    is_open = False
-    is_dataclass = False
-    for ancestor in lineage(names, owner):
-        if isinstance(ancestor, Foreign):
-            name = ancestor.reference.partition(":")[2]
-            if not name.endswith("Mixin"):  # which brings methods, and no fields
-                foreign_bases.append(f"{top_module_of(ancestor.reference)}.{name}")
-            continue
-        definition = class_of(ancestor)
-        if definition is None:
-            is_open = True
-            continue
-
-        if "__new__" in definition.methods:
-            is_open = True
-        if "__init__" in definition.methods and not is_dataclass:
-            # An earlier base that cannot be read may have a constructor of its own.
-            if foreign_bases:
-                break
-            constructor = _of_function(definition.methods["__init__"])
-            return AcceptedKeywords(constructor.keywords, is_open or constructor.is_open)
-        if _may_add_keywords(definition.decorators):
-            is_open = True
-        if definition.is_dataclass:
-            is_dataclass = True
-            fields.update(definition.fields)
-    return AcceptedKeywords(frozenset(fields), is_open, tuple(foreign_bases))
-
-
-def _may_add_keywords(decorators: list[str]) -> bool:
-    return not all(_TRANSPARENT.match(decorator) or _ONLY_WARNS.match(decorator) for decorator in decorators)
+# The decorators that leave a signature as it is.
+TRANSPARENT = re.compile(r"(\w+\.)*(staticmethod|classmethod|contextmanager|dataclass|no_grad|lru_cache|cache)\b")
 
 
 def takes_keyword(names: Names, callee: Found, keyword: str) -> bool | None:
@@ -114,7 +26,7 @@ def _constructor_takes(names: Names, owner: Found, definition: Class, keyword: s
     if "__new__" in definition.methods:
         return None
     if "__init__" not in definition.methods:
-        if not all(_TRANSPARENT.match(decorator) for decorator in definition.decorators):
+        if not all(TRANSPARENT.match(decorator) for decorator in definition.decorators):
             return None
         if definition.is_dataclass:
             return _has_field(names, owner, keyword)
@@ -143,7 +55,7 @@ def _function_takes(names: Names, module: str, function: Function, keyword: str)
         return True
     # A decorator may take a keyword itself, as those that rename an old one do.
     for decorator in function.decorators:
-        if _TRANSPARENT.match(decorator):
+        if TRANSPARENT.match(decorator):
             continue
         decorator_name = decorator.partition("(")[0]
         origin = names.find(f"{module}:{decorator_name}")

@@ -1,0 +1,51 @@
+"""How a library calls a method, and whether a user's override can take that call."""
+
+import re
+from typing import NamedTuple
+
+_CALL = re.compile(r"(?P<path>\w+(?:>\w+)*)\((?P<positional>\d+)(?P<keywords>(?:,\w+)*)\)")
+
+
+class Parameters(NamedTuple):
+    """What a user's method takes, without `self`."""
+
+    names: tuple[str, ...]
+    """Those that can be passed by keyword, in their order."""
+    positional: int
+    """How many it can take by position."""
+    required: int
+    """How many of those have no default."""
+    takes_any_positional: bool
+    takes_any_keyword: bool
+
+
+class CallShape(NamedTuple):
+    """One call, spelt `train>training_step(2,num_items_in_batch)`."""
+
+    path: tuple[str, ...]
+    """The methods through which a run gets there. The last one makes the call."""
+    positional: int
+    keywords: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "CallShape | None":
+        match = _CALL.fullmatch(text)
+        if match is None:
+            return None
+        return cls(tuple(match["path"].split(">")), int(match["positional"]), tuple(match["keywords"].split(",")[1:]))
+
+    def __str__(self) -> str:
+        arguments = ",".join([str(self.positional), *self.keywords])
+        return f"{'>'.join(self.path)}({arguments})"
+
+    def fits(self, parameters: Parameters) -> bool:
+        if self.positional > parameters.positional and not parameters.takes_any_positional:
+            return False
+        filled = parameters.names[: min(self.positional, parameters.positional)]
+        for keyword in self.keywords:
+            if keyword in filled:
+                return False
+            if keyword not in parameters.names and not parameters.takes_any_keyword:
+                return False
+        still_required = parameters.names[self.positional : parameters.required]
+        return all(name in self.keywords for name in still_required)
