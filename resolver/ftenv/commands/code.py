@@ -132,5 +132,7 @@ def _find(name: str, folders: list[Path], request: CodeRequest, database: Databa
 
 def _allows_remote_code(code: Code) -> bool:
     """Return whether the code may pass trust_remote_code=True. What loads no model itself may leave that to another."""
-    loads = [use for use in code.uses if use.owners and use.owners[0].endswith(".from_pretrained")]
-    return not loads or any(use.word == "trust_remote_code" for use in code.uses)
+    loads_a_model = any(use.word.endswith(".from_pretrained") for use in code.uses)
+    about_trust = [use for use in code.uses if use.word == "trust_remote_code"]
+    is_refused = {use.value for use in about_trust if use.kind == "value"} == {"false"}
+    return not loads_a_model or (bool(about_trust) and not is_refused)

@@ -1,0 +1,155 @@
+"""lock --script and --model, with real uv and tiny wheels."""
+
+import json
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from ftenv.system.solvers.uv_process import run_uv
+from support.code import write
+from support.notebooks import write_notebook
+
+A100 = ("--gpu", "A100", "--driver", "580.65.06", "--python-version", "3.11")
+OLD = "import transformers\n\ntransformers.Trainer(tokenizer=1)\n"
+NEW = "from transformers import Qwen3Config\n"
+
+
+def stored():
+    return tomllib.loads(Path("ftenv.lock").read_text())
+
+
+def test_a_line_holds_a_package_back_and_the_edit_is_shown(lock):
+    write(OLD)
+    assert lock("transformers", "--script", "train.py", *A100)["transformers"] == "4.57.6"
+    assert "transformers 4.57.6, not 5.27.1: train.py:3 passes tokenizer to Trainer" in lock.last.out
+    assert "1 edit would free the code to use transformers 5.27.1:" in lock.last.out
+    assert "rename it to processing_class" in lock.last.out
+    assert "--script train.py" in Path("requirements.lock.txt").read_text()
+
+
+def test_lines_that_no_release_fits_together_are_named(ftenv, index):
+    write({"old.py": "from transformers.deepspeed import deepspeed_config", "new.py": NEW})
+    ran = ftenv("lock", "transformers", "--script", ".", *A100)
+    assert ran.status == 1
+    assert "old.py:1 imports transformers.deepspeed.deepspeed_config" in ran.err
+    assert "new.py:1 imports transformers.Qwen3Config, which needs transformers from 4.51.0" in ran.err
+    assert not Path("ftenv.lock").exists()
+
+
+def test_a_pin_that_the_code_does_not_fit_is_refused_unless_allowed(ftenv, lock):
+    write(OLD)
+    words = ("transformers==5.27.1", "--script", "train.py", *A100)
+    ran = ftenv("lock", *words)
+    assert ran.status == 1
+    assert "train.py:3" in ran.err
+    assert lock(*words, "--relax")["transformers"] == "4.57.6"
+    assert lock(*words, "--allow", "code-transformers")["transformers"] == "5.27.1"
+
+
+def test_a_line_that_may_not_run_gives_way_to_a_pin(ftenv, lock):
+    write("import transformers\nif flag: transformers.Trainer(tokenizer=1)")
+    assert lock("transformers", "--script", "train.py", *A100)["transformers"] == "4.57.6"
+    assert lock("transformers==5.27.1", "--script", "train.py", *A100)["transformers"] == "5.27.1"
+    assert "code-transformers-perhaps" in lock.last.out
+    assert ftenv("lock", "--check").status == 0
+
+
+def test_forgotten_packages_are_added_and_unknown_ones_are_not(lock):
+    write("import peft, scipy, stranger\nimport transformers as t\nt.BitsAndBytesConfig(load_in_4bit=True)")
+    pins = lock("transformers", "--script", "train.py", *A100)
+    assert {"peft", "scipy", "bitsandbytes"} <= pins.keys()
+    assert "peft 0.22.0: added: train.py:1 imports peft" in lock.last.out
+    assert "not checked: train.py:1 imports stranger" in lock.last.out
+
+
+def test_with_no_list_the_imports_are_the_requirements(ftenv, lock):
+    write("import peft")
+    assert "trl" not in lock("--script", "train.py", *A100)
+    assert "trl" not in lock()
+    assert ftenv("lock", "--check").status == 0
+
+
+def test_a_scripts_feature_arms_its_rule(ftenv, index):
+    write("from transformers import *\nTrainer(m, TrainingArguments(fsdp='full_shard'))")
+    assert ftenv("lock", "transformers==4.46.2", *A100).status == 0
+    ran = ftenv("lock", "--script", "train.py")
+    assert ran.status == 1
+    assert "transformers-fsdp-no-sync-inverted" in ran.err
+
+
+def test_a_model_sets_a_floor_and_adds_its_quantization(ftenv, lock):
+    write({"model/config.json": json.dumps({"model_type": "qwen3", "quantization_config": {"load_in_4bit": True}})})
+    ran = ftenv("lock", "transformers<4.50", "--model", "model", *A100)
+    assert ran.status == 1
+    assert "the model model is of the type qwen3, which needs transformers from 4.51.0" in ran.err
+    assert "bitsandbytes" in lock("transformers", "--model", "model", *A100)
+    assert stored()["models"] == [{"name": "./model", "model_type": "qwen3", "quantization": "bitsandbytes"}]
+
+
+@pytest.mark.parametrize("addition", [OLD, "import transformers\nif flag: transformers.AdamW", "import peft"])
+def test_check_fails_once_the_code_needs_more_and_lock_mends_it(ftenv, lock, addition):
+    write("import transformers")
+    lock("transformers", "--script", "train.py", *A100)
+    write("import transformers\n\nprint(transformers.Trainer)")
+    assert ftenv("lock", "--check").status == 0
+    write(addition)
+    assert ftenv("lock", "--check").status == 1
+    lock()
+    assert ftenv("lock", "--check").status == 0
+
+
+def test_the_lock_is_the_same_in_a_clone(ftenv, lock, tmp_path, monkeypatch):
+    write({"a/train.py": OLD, "a/model/config.json": '{"model_type": "llama"}'})
+    monkeypatch.chdir("a")
+    lock("transformers", "--script", tmp_path / "a/train.py", "--model", "model", *A100)
+    assert str(tmp_path) not in Path("ftenv.lock").read_text()
+    monkeypatch.chdir(tmp_path)
+    shutil.move("a", "b")
+    assert ftenv("lock", "--check", "-o", "b").status == 0
+
+
+def test_a_notebook_is_both_the_requirements_and_the_code(lock):
+    write_notebook("!pip install -q transformers", OLD)
+    assert lock("-r", "nb.ipynb", *A100)["transformers"] == "4.57.6"
+    assert "nb.ipynb cell 2:3 passes tokenizer" in lock.last.out
+
+
+def test_init_records_the_training_code_for_lock(ftenv, lock):
+    write(
+        {
+            "src/train.py": OLD,
+            "src/requirements.txt": "transformers",
+            "chat.py": "import trl",
+            "bad.py": "import peft (",
+        }
+    )
+    ran = ftenv("init", *A100, "--json")
+    assert ran.json["config"]["scripts"] == ["src/train.py"]
+    assert ran.json["config"]["files"] == ["src/requirements.txt"]
+    assert "not checked: bad.py" in ran.err
+    pins = lock()
+    assert pins["transformers"] == "4.57.6"
+    assert "trl" not in pins
+
+
+def test_init_takes_a_notebooks_pip_cells(ftenv):
+    write_notebook("!pip install transformers", OLD)
+    config = ftenv("init", *A100, "--json").json["config"]
+    assert config["files"] == ["nb.ipynb"]
+    assert config["scripts"] == ["nb.ipynb"]
+
+
+@pytest.mark.lengthy
+def test_doctor_mends_an_environment_for_the_code_in_one_step(ftenv, index):
+    run_uv(["venv", "--quiet", f"--python={sys.executable}", "env"])
+    run_uv(["pip", "install", "--python=env", "torch", "transformers", "accelerate"])
+    write(OLD + "import peft, psutil\n")
+    words = ("doctor", "--python", "env", "--script", "train.py", "--gpu", "cpu", "--json")
+    assert {"code-transformers", "code-peft-missing", "code-psutil-missing"} <= set(ftenv(*words).ids)
+    ran = ftenv(*words, "--fix", "--yes")
+    assert ran.status == 0
+    assert ran.json["environment"]["packages"]["transformers"] == "4.57.6"
+    assert not [name for name in ran.ids if name.startswith("code-")]
