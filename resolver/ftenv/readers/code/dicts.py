@@ -49,7 +49,7 @@ class Dicts:
 
     def with_changes(self, values: Values, variable: str, use: Site | None, home: CodeScope) -> Values:
         """Return the dicts among `values` as they are at `use`. `home` is the scope that binds the variable."""
-        if not any(isinstance(value, Entries) for value in values):
+        if Entries not in map(type, values):
             return values
         changes = [] if use and home is use.scope else list(home.changes.get(variable, ()))
         if use:

@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from ftenv.readers.code.lookup import bindings_of
@@ -49,14 +51,16 @@ class Guards:
         self._project = project
         self._programs = programs
         self._known: dict[tuple[Branch, Act], Odds] = {}
-        self._version_checks: dict[ast.AST, bool] = {}
+        self._version_checks: dict[tuple[ast.AST, int], bool] = {}
 
     def odds(self, branch: Branch | None, act: Act) -> Odds:
         """Return how sure it is that a failing import or call in `branch` stops the run, once its function runs."""
         if branch is None:
             return Odds.SURE
         if (branch, act) not in self._known:
-            self._known[branch, act] = min(self.own_odds(each, act) for each in branch.outwards())
+            unknown = list(takewhile(lambda each: (each, act) not in self._known, branch.outwards()))
+            for each in reversed(unknown):
+                self._known[each, act] = min(self.own_odds(each, act), self.odds(each.parent, act))
         return self._known[branch, act]
 
     def own_odds(self, branch: Branch, act: Act) -> Odds:
@@ -71,16 +75,18 @@ class Guards:
             case "handler":
                 is_fallback = Odds.NONE in (_odds_in_try(branch.node, "import"), _odds_in_try(branch.node, "call"))
                 return Odds.NONE if is_fallback else Odds.MAYBE
-        if branch.node not in self._version_checks:
-            test = Site(branch.node, branch.scope, branch.parent)
-            self._version_checks[branch.node] = self._looks_at_versions(test, _MAX_HOPS)
-        if self._version_checks[branch.node]:
+        if self._looks_at_versions(Site(branch.node, branch.scope, branch.parent), _MAX_HOPS):
             return Odds.NONE
         return Odds.SURE if branch.kind == "after" else Odds.MAYBE
 
     def _looks_at_versions(self, site: Site, hops: int) -> bool:
+        if (site.node, hops) not in self._version_checks:
+            self._version_checks[site.node, hops] = self._search(site, hops)
+        return self._version_checks[site.node, hops]
+
+    def _search(self, site: Site, hops: int) -> bool:
         nodes = list(ast.walk(site.node))
-        if any(_LOOKS_AT_VERSIONS.search(last_name(node)) for node in nodes):
+        if any(_is_about_versions(last_name(node)) for node in nodes):
             return True
         if hops == 0:
             return False
@@ -110,6 +116,11 @@ class Guards:
                 there = module.bindings.get(meaning.name, []) if module else []
                 return any(self._holds_a_check(each, hops - 1) for each in there)
         return False
+
+
+@lru_cache(maxsize=4096)
+def _is_about_versions(name: str) -> bool:
+    return _LOOKS_AT_VERSIONS.search(name) is not None
 
 
 def _odds_in_try(node: ast.AST, act: Act) -> Odds:

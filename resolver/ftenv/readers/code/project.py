@@ -30,7 +30,9 @@ class Project:
         self._libraries = libraries
         self._tried: set[Path] = set()
         self._written: dict[Path, tuple[str, str]] = {}
-        self._stems: dict[tuple[Path, str], Path | None] = {}
+        self._stems: dict[tuple[CodeScope, str, int], Path | None] = {}
+        self._tops: dict[tuple[Path, str], Path | None] = {}
+        self._files_run: dict[tuple[Path, str], list[Path]] = {}
         self._files: dict[Path, Path | None] = {}
         self._changes_its_path = False
 
@@ -65,15 +67,20 @@ class Project:
 
     def stem(self, imported: Import, module: CodeScope) -> Path | None:
         """Return the stem of an import's module, or None if it is not the project's own."""
-        folder = module.source.path.parent
+        key = (module, imported.module, imported.level)
+        if key not in self._stems:
+            self._stems[key] = self._find_stem(imported, module.source.path.parent)
+        return self._stems[key]
+
+    def _find_stem(self, imported: Import, folder: Path) -> Path | None:
         parts = imported.module.split(".") if imported.module else []
         if imported.level:
             for _ in range(imported.level - 1):
                 folder = folder.parent
             return folder.joinpath(*parts)
-        if (folder, parts[0]) not in self._stems:
-            self._stems[folder, parts[0]] = self._find_top(parts[0], folder)
-        top = self._stems[folder, parts[0]]
+        if (folder, parts[0]) not in self._tops:
+            self._tops[folder, parts[0]] = self._find_top(parts[0], folder)
+        top = self._tops[folder, parts[0]]
         return top.joinpath(*parts[1:]) if top else None
 
     def module_at(self, stem: Path) -> CodeScope | None:
@@ -140,14 +147,15 @@ class Project:
             for imported, _ in scope.imports:
                 yield from self._files_run_by(imported, module)
 
-    def _files_run_by(self, imported: Import, module: CodeScope) -> Iterator[Path]:
+    def _files_run_by(self, imported: Import, module: CodeScope) -> list[Path]:
         stem = self.stem(imported, module)
         if stem is None:
-            return
-        packages = stem.parents[: imported.module.count(".")]
-        for candidate in (*packages, stem, stem / imported.name):
-            if file := self._file_of(candidate):
-                yield file
+            return []
+        if (stem, imported.name) not in self._files_run:
+            packages = stem.parents[: imported.module.count(".")]
+            files = map(self._file_of, (*packages, stem, stem / imported.name))
+            self._files_run[stem, imported.name] = [file for file in files if file]
+        return self._files_run[stem, imported.name]
 
     def _file_of(self, stem: Path) -> Path | None:
         if stem not in self._files:

@@ -15,7 +15,7 @@ from ftenv.readers.code.dicts import with_odds
 from ftenv.readers.code.files import SourceFile
 from ftenv.readers.code.guards import Guards, Odds
 from ftenv.readers.code.project import Project, absolute
-from ftenv.readers.code.reach import reach
+from ftenv.readers.code.reach import Reach
 from ftenv.readers.code.resolver import Resolver
 from ftenv.readers.code.scopes import CodeScope
 from ftenv.readers.code.starts import find_starts
@@ -85,15 +85,16 @@ class _Reader:
         self._starts = find_starts(paths, self._project, {*tabled, *self._facts.frameworks})
 
         guards = Guards(self._project, set(self._starts.programs))
-        reached = reach(self._starts.programs, Resolver(self._project, guards, self._facts))
-        self._resolver = Resolver(self._project, guards, self._facts, reached)
+        self._resolver = Resolver(self._project, guards, self._facts)
+        self._reach = Reach(self._starts.programs, self._resolver)
+        self._resolver.limit_to(self._reach.odds)
         self._uses = Uses(self._resolver, tabled)
         self._launches: list[LaunchSettings] = []
 
     def read(self) -> Code:
         project = self._project
         uses = [use for scope in project.scopes for use in self._uses.of_scope(scope)]
-        training = training_programs(self._starts.programs, project, self._facts)
+        training = training_programs(self._starts.programs, project, self._reach)
         for program in dict.fromkeys([*training, *(start.program for start in self._starts.commands)]):
             uses += self._arguments_of(program)
         supporting = {module for program in training for module in project.imports_of(program)} - set(training)

@@ -1,7 +1,7 @@
 """What names, attributes and literals stand for, across a project's modules."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from ftenv.database.code import CodeFacts
@@ -33,22 +33,30 @@ _MAX_PARTS = 8  # of a dotted name
 
 
 class Resolver:
-    def __init__(
-        self, project: Project, guards: Guards, facts: CodeFacts, reached: Mapping[CodeScope, Odds] | None = None
-    ) -> None:
-        """`reached` says how sure each function is to run. Without it, they all are."""
+    def __init__(self, project: Project, guards: Guards, facts: CodeFacts) -> None:
         self.project = project
         self.guards = guards
         self.facts = facts
         self.calls = Calls(self)
         self.classes = Classes(self)
         self.dicts = Dicts(self)
-        self._reached = reached
+        self._reached: Mapping[CodeScope, Odds] | None = None
         self._known: dict[object, Values] = {}
+        self._provisional: set[object] = set()
+        """The keys of those values that rest on how sure a caller is to run."""
+        self._assumptions = 0
         self._depth = 0
+
+    def limit_to(self, reached: Mapping[CodeScope, Odds]) -> None:
+        """Learn how sure each function is to run. Until then they all are, since it takes values to find out."""
+        self._reached = reached
+        for key in self._provisional:
+            del self._known[key]
+        self._provisional.clear()
 
     def odds_of_call(self, site: Site) -> Odds:
         """Return how sure it is that the run stops if a call at `site` fails."""
+        self._assumptions += 1
         return min(self.odds_of_scope(site.scope), self.guards.odds(site.branch, "call"))
 
     def odds_of_scope(self, scope: CodeScope) -> Odds:
@@ -57,16 +65,27 @@ class Resolver:
     def values(self, source: Site | Values) -> Values:
         if isinstance(source, dict):
             return source
-        if source.node not in self._known:
-            if self._depth >= _MAX_DEPTH:
-                return {}
-            self._known[source.node] = {}  # what leads back to itself is unknown
-            self._depth += 1
-            self._known[source.node] = self._expression(source)
-            self._depth -= 1
-        return self._known[source.node]
+        return self._remembered(source.node, lambda: self._expression(source))
+
+    def _remembered(self, key: object, work_out: Callable[[], Values]) -> Values:
+        if key in self._known:
+            if key in self._provisional:
+                self._assumptions += 1
+            return self._known[key]
+        if self._depth >= _MAX_DEPTH:
+            return {}
+        self._known[key] = {}  # what leads back to itself is unknown
+        assumptions = self._assumptions
+        self._depth += 1
+        values = self._known[key] = work_out()
+        self._depth -= 1
+        if self._assumptions > assumptions:
+            self._provisional.add(key)
+        return values
 
     def attribute(self, owners: Values, name: str) -> Values:
+        if not owners:
+            return owners
         return merged(capped(self._attribute(owner, name), odds) for owner, odds in owners.items())
 
     def of_bindings(self, bindings: list[Binding]) -> Values:
@@ -74,10 +93,13 @@ class Resolver:
 
         A binding under a condition may replace those before it, and one under a guard is there to replace them.
         """
+        if len(bindings) == 1:
+            values = self._binding(bindings[0])
+            return capped(values, self._odds_of_binding(bindings[0])) if values else values
         alternatives = []
         limit = Odds.SURE
         for binding in bindings:
-            odds = self._odds_of_binding(binding) if len(bindings) > 1 or binding.site.branch else Odds.SURE
+            odds = self._odds_of_binding(binding)
             alternatives.append(capped(self._binding(binding), min(odds, limit)))
             limit = min(limit, odds)
         return merged(alternatives)
@@ -179,18 +201,14 @@ class Resolver:
 
     def _member_of_module(self, stem: Path, name: str) -> Values:
         module = self.project.module_at(stem)
-        if module is None or self._depth >= _MAX_DEPTH:
+        if module is None:
             return {}
-        if (module, name) not in self._known:
-            self._known[module, name] = {}
-            self._depth += 1
-            if name in module.bindings:
-                values = self.of_bindings(final_bindings(module.bindings[name]))
-                self._known[module, name] = self.dicts.with_changes(values, name, None, module)
-            else:
-                self._known[module, name] = self._starred(module, name)
-            self._depth -= 1
-        return self._known[module, name]
+        return self._remembered((module, name), lambda: self._global(module, name))
+
+    def _global(self, module: CodeScope, name: str) -> Values:
+        if name not in module.bindings:
+            return self._starred(module, name)
+        return self.dicts.with_changes(self.of_bindings(final_bindings(module.bindings[name])), name, None, module)
 
     def _subscript(self, owners: Values, keys: Values) -> Values:
         alternatives: list[Values] = []

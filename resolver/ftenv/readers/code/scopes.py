@@ -209,6 +209,8 @@ class _Walker:
                 for target in node.targets:
                     if isinstance(target, ast.Subscript):
                         self._change(target.value, site.at(target))
+            case ast.Expr(value):
+                self._expression(value, branch)
             case ast.Return(value) if value:
                 self._expression(value, branch)
                 self._scope.returns.append(site.at(value))
@@ -322,6 +324,10 @@ class _Walker:
                 pending.append(node.values[0])
                 for later in node.values[1:]:
                     self._expression(later, Branch("if", node, scope, branch))
+            elif isinstance(node, ast.Subscript):
+                pending += (node.value, node.slice)
+            elif isinstance(node, ast.Tuple | ast.List):
+                pending += node.elts
             else:
                 pending += ast.iter_child_nodes(node)
 

@@ -36,7 +36,8 @@ class Start:
 
 @dataclass
 class Starts:
-    programs: dict[CodeScope, Odds] = field(default_factory=dict)
+    programs: dict[CodeScope, None] = field(default_factory=dict)
+    """In the order in which they were found."""
     commands: list[Start] = field(default_factory=list)
     configs: list[Path] = field(default_factory=list)
     """The config files that were named."""
@@ -50,14 +51,14 @@ def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str
         suffix = path.suffix.lower()
         if path.is_dir():
             files = list(files_under(path))
-            starts.programs |= dict.fromkeys(_programs_among(files, project, watched), Odds.SURE)
+            starts.programs |= dict.fromkeys(_programs_among(files, project, watched))
             launchers += [file for file in files if file.suffix.lower() in SHELL_SUFFIXES]
         elif suffix in SHELL_SUFFIXES:
             launchers.append(path)
         elif suffix in CONFIG_SUFFIXES:
             starts.configs.append(path)
         elif module := project.load(path):
-            starts.programs[module] = Odds.SURE
+            starts.programs[module] = None
 
     lines: list[tuple[CommandLine, CodeScope | None]] = []
     lines += [(line, None) for path in launchers for line in _lines_in(path, project)]
@@ -66,7 +67,7 @@ def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str
         file = _file_of(line, project)
         module = project.load(file) if file else None
         if module:
-            starts.programs[module] = Odds.SURE
+            starts.programs[module] = None
             starts.commands.append(Start(module, line, Odds.SURE, notebook))
     if any(not module.source.is_notebook for module in starts.programs):
         starts.commands += _commands_nearby(starts, project, set(launchers))

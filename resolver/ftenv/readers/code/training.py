@@ -3,14 +3,9 @@
 import ast
 from collections.abc import Iterable
 
-from ftenv.database.code import CodeFacts
-from ftenv.readers.code.guards import Guards, Odds
 from ftenv.readers.code.project import Project
-from ftenv.readers.code.reach import reach
-from ftenv.readers.code.resolver import Resolver
+from ftenv.readers.code.reach import Reach
 from ftenv.readers.code.scopes import CodeScope, last_name
-
-_MOST_FOLLOWED = 20
 
 
 def trains(module: CodeScope) -> bool:
@@ -18,30 +13,21 @@ def trains(module: CodeScope) -> bool:
     return any(map(_trains_in, module.with_descendants()))
 
 
-def training_programs(modules: Iterable[CodeScope], project: Project, facts: CodeFacts) -> list[CodeScope]:
-    """Return those of `modules` that are meant to be run, and that train or call what does."""
-    modules = list(modules)
-    training = {module for module in project.modules.values() if trains(module)}
-    imported = {other for module in modules for other in project.direct_imports_of(module)}
+def training_programs(programs: Iterable[CodeScope], project: Project, reach: Reach) -> list[CodeScope]:
+    """Return those that are meant to be run, and that train or call what does.
+
+    A script that only borrows a prompt from the training script does neither.
+    """
+    programs = list(programs)
+    # A module that trains under its `__main__` does not train when it is imported.
+    leading = reach.programs_leading_to(scope for scope in project.scopes if scope.parent and _trains_in(scope))
+    imported = {other for module in programs for other in project.direct_imports_of(module)}
     found = []
-    followed = 0
-    for module in modules:
-        is_program = module not in imported or "__main__" in module.source.text
-        if not is_program or module.source.path.name == "__init__.py":
-            continue
-        if module in training:
+    for module in programs:
+        is_meant_to_run = module not in imported or "__main__" in module.source.text
+        if is_meant_to_run and module.source.path.name != "__init__.py" and (module in leading or trains(module)):
             found.append(module)
-        elif followed < _MOST_FOLLOWED and not training.isdisjoint(project.imports_of(module)):
-            followed += 1
-            if _leads_to_training(module, project, facts):
-                found.append(module)
     return found
-
-
-def _leads_to_training(program: CodeScope, project: Project, facts: CodeFacts) -> bool:
-    """A script that only borrows a prompt from the training script does not."""
-    resolver = Resolver(project, Guards(project, {program}), facts)
-    return any(map(_trains_in, reach({program: Odds.SURE}, resolver)))
 
 
 def _trains_in(scope: CodeScope) -> bool:

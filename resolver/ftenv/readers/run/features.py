@@ -17,7 +17,7 @@ from ftenv.readers.code.read import Code, LaunchSettings
 from ftenv.readers.run.deepspeed import named_config
 from ftenv.readers.run.script import read_script
 
-_MOST_FILES = 100
+_MOST_CHARACTERS = 400_000  # a training script has some 20,000
 _ARGUMENTS = "transformers.TrainingArguments"
 
 
@@ -33,7 +33,11 @@ def code_signs(code: Code, packages: Packages) -> dict[str, Setting]:
 
 def _all_signs(code: Code, packages: Packages) -> Iterator[tuple[str, Setting]]:
     programs = code.training or code.programs
-    for source in [*programs, *code.supporting][:_MOST_FILES]:
+    characters = 0
+    for source in [*programs, *code.supporting]:
+        if characters > _MOST_CHARACTERS:
+            break
+        characters += len(source.text)
         for feature, sign in _signs_of_file(source, packages).items():
             yield feature, sign.given(source in programs)  # what a module does depends on how it is called
     for launch in code.launches:
