@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 from typing import Annotated
 
 from msgspec import Meta
+from packaging.specifiers import SpecifierSet
 
 from ftenv.core.finding import Evidence
 from ftenv.core.record import Record
@@ -31,6 +32,27 @@ class PackageSign(Record, frozen=True):
         return keyword == self.keyword and any(fnmatchcase(value, pattern) for pattern in self.values)
 
 
+class RefusedUse(Record, frozen=True):
+    """A value or an attribute that some releases refuse, and that the tables of names do not show."""
+
+    of: str
+    package: str
+    releases: SpecifierSet
+    instead: str
+    evidence: _Sources
+    keyword: str = ""
+    values: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+
+    def is_about(self, owner: str) -> bool:
+        """`owner` is a whole dotted name."""
+        top, _, _ = owner.partition(".")
+        return top.replace("_", "-") == self.package and fnmatchcase(owner.rpartition(".")[2], self.of)
+
+    def fits_value(self, keyword: str, value: str) -> bool:
+        return keyword == self.keyword and any(fnmatchcase(value, pattern) for pattern in self.values)
+
+
 class ModuleOwners(Record, frozen=True):
     evidence: _Sources
     packages: dict[str, _Packages]
@@ -41,9 +63,11 @@ class CodeFacts(Record, frozen=True):
     marks_of_a_run: tuple[str, ...]
     model_flags: tuple[str, ...]
     config_loaders: tuple[str, ...]
+    first_parameters: dict[str, str]
     frameworks: tuple[str, ...]
     harmless: tuple[str, ...]
     of_the_codes_time: tuple[str, ...]
     dating_pins: tuple[str, ...]
     modules: ModuleOwners
     signs: tuple[PackageSign, ...] = ()
+    refusals: tuple[RefusedUse, ...] = ()

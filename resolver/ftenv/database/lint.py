@@ -64,6 +64,9 @@ def _code(database: Database) -> Iterator[str]:
     for index, sign in enumerate(signs):
         if bool(sign.names) == bool(sign.keyword and sign.values):
             yield f"code.toml: signs[{index}] needs either names, or a keyword with values"
+    for index, refusal in enumerate(database.code.refusals):
+        if bool(refusal.attributes) == bool(refusal.keyword and refusal.values):
+            yield f"code.toml: refusals[{index}] needs either attributes, or a keyword with values"
 
 
 def _hardware(hardware: Hardware) -> Iterator[str]:

@@ -30,13 +30,15 @@ def doctor(ftenv):
         ("from transformers import AdamW", "transformers", "imports transformers.AdamW"),
         ("from transformers.deepspeed import HfDeepSpeedConfig", "transformers", "imports transformers.deepspeed"),
         ("import transformers as t\nt.TrainingArguments(evaluation_strategy=1)", "transformers", "evaluation_strategy"),
-        ("import transformers as t\nt.TrainingArguments(optim='adamw_hf')", "transformers", "optim='adamw_hf'"),
+        ("import transformers as t\nt.TrainingArguments(optim='adamw_hf')", "transformers", "optim=adamw_hf"),
+        ("import transformers as t\nt.pipeline('summarization')", "transformers", "task=summarization"),
+        ("import transformers as t\nt.AutoTokenizer.from_pretrained(n).encode_plus", "transformers", "encode_plus"),
         ("import transformers as t\nt.TrainingArguments().overwrite_output_dir", "transformers", "reads Training"),
         ("import trl\ntrl.SFTConfig(warmup_ratio=0.1)", "transformers", "passes warmup_ratio to SFTConfig"),
         ("import trl\ntrl.SFTTrainer(max_seq_length=1)", "trl", "passes max_seq_length to SFTTrainer"),
         (LOADS.format("load_in_8bit"), "transformers", "passes load_in_8bit"),
         (
-            "import transformers as t\nclass My(t.Trainer):\n def compute_loss(s, model, inputs, return_outputs=0): 1\nMy()",
+            "import transformers as t\nclass My(t.Trainer):\n def compute_loss(self, model, inputs): 1\nMy()",
             "transformers",
             "overrides Trainer.compute_loss",
         ),
@@ -48,6 +50,14 @@ def test_old_code_fits_its_own_stack_and_not_the_newest(doctor, script, package,
     assert finding["severity"] == "error"
     assert words in finding["title"]
     assert doctor.last.status == 1
+
+
+def test_a_trainer_that_needs_its_own_config_refuses_plain_arguments(doctor):
+    script = "import transformers, trl\nargs = {}()\ntrl.DPOTrainer(args=args)"
+    assert (
+        "needs trl up to 0.8.6" in doctor(OF_2024, script.format("transformers.TrainingArguments"))["code-trl"]["cause"]
+    )
+    assert doctor(OF_2024, script.format("trl.DPOConfig")) == {}
 
 
 def test_a_keyword_that_is_dropped_harmlessly_fits(doctor):
@@ -130,7 +140,10 @@ def test_allowing_remote_code_means_nothing_for_a_model_without_any(doctor):
 
 def test_a_launchers_flags_arm_rules(doctor):
     files = {
-        "train.py": "from transformers import *\nTrainer(HfArgumentParser(TrainingArguments).parse_args_into_dataclasses())",
+        "train.py": """
+            from transformers import *
+            Trainer(HfArgumentParser(TrainingArguments).parse_args_into_dataclasses())
+        """,
         "run.sh": "torchrun train.py --fsdp full_shard --gradient_accumulation_steps 8",
     }
     doctor("transformers==4.46.2", files, "--script", "run.sh")

@@ -75,7 +75,7 @@ def test_code_is_never_run():
 def test_long_chains_and_circles_end():
     chain = "".join(f"a{n + 1} = {{**a{n}, **a{n}}}\n" for n in range(2000))
     files = {
-        "train.py": f"from first import *\nimport transformers\na0 = {{}}\n{chain}transformers.Trainer(**a2000, x=Loop())",
+        "train.py": f"from first import *\nimport transformers as t\na0 = {{}}\n{chain}t.Trainer(**a2000, x=Loop())",
         "first.py": "from second import *\nclass Loop(Pool): pass",
         "second.py": "from first import *\nclass Pool(Loop): pass",
     }

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from ftenv.core.code import CodeContract, Misfit
 from ftenv.core.model import ModelFacts
+from ftenv.database.code import RefusedUse
 from ftenv.database.contracts import Contract
 from ftenv.database.database import Database
 from ftenv.database.frames.failures import Combination, NameTables
@@ -89,13 +90,16 @@ class CodeContracts:
             self.impossible.append(contract)
 
     def _failures(self, use: CodeUse) -> Sequence[Combination]:
+        if refusal := self._refusal(use):
+            refusing = frozenset(refusal.releases.filter(self.releases(refusal.package)))
+            return [{refusal.package: refusing}] if refusing else []
         tables = self._tables
         match use.kind:
             case "import" | "name":
                 return tables.name_failures(use.word)
             case "keyword":
                 return _all_of([tables.keyword_failures(owner, use.word) for owner in use.owners])
-            case "value":
+            case "value" if not use.value.endswith("()"):
                 return [each for owner in use.owners for each in tables.value_failures(owner, use.word, use.value)]
             case "attribute":
                 return tables.attribute_failures(use.owners[0], use.word)
@@ -103,6 +107,14 @@ class CodeContracts:
                 assert use.parameters
                 return tables.override_failures(f"{use.owners[0]}.{use.word}", use.parameters)
         return ()
+
+    def _refusal(self, use: CodeUse) -> RefusedUse | None:
+        for row in self._database.code.refusals:
+            is_the_value = use.kind == "value" and row.fits_value(use.word, use.value)
+            is_the_attribute = use.kind == "attribute" and use.word in row.attributes
+            if (is_the_value or is_the_attribute) and row.is_about(use.owners[0]):
+                return row
+        return None
 
     def _fits_somewhere(self, failures: Sequence[Combination]) -> bool:
         """Return whether some known releases are in none of the combinations."""
@@ -122,6 +134,8 @@ class CodeContracts:
         return kinds.values()
 
     def _instead(self, use: CodeUse, misfits: Sequence[Misfit]) -> str | None:
+        if refusal := self._refusal(use):
+            return refusal.instead
         if use.kind == "override":
             return _WIDEN_THE_OVERRIDE
         if use.kind in ("import", "name"):
@@ -189,7 +203,7 @@ def _describe(use: CodeUse) -> str:
         "import": f"imports {use.word}",
         "name": f"uses {use.word}",
         "keyword": f"passes {use.word} to {owner}",
-        "value": f"passes {use.word}={use.value!r} to {owner}",
+        "value": f"passes {use.word}={use.value} to {owner}",
         "attribute": f"reads {owner}.{use.word}",
         "override": f"overrides {owner}.{use.word} with other parameters than it is called with",
     }[use.kind]

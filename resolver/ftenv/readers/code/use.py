@@ -30,7 +30,7 @@ class CodeUse(NamedTuple):
     place: Place
     odds: Odds
     value: str = ""
-    """A truth value is spelled "true" or "false"."""
+    """A truth value is spelled "true" or "false", and an instance "Class()"."""
     parameters: Parameters | None = None
 
     @property

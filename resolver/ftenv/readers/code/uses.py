@@ -11,7 +11,7 @@ from ftenv.readers.code.guards import Odds
 from ftenv.readers.code.resolver import Resolver
 from ftenv.readers.code.scopes import Branch, CodeScope, FunctionNode, Site, last_name
 from ftenv.readers.code.use import CodeUse
-from ftenv.readers.code.values import Constant, Entry, External, Items, Known, Values, capped, merged, texts
+from ftenv.readers.code.values import Constant, Entry, External, Items, Known, Object, Values, capped, merged, texts
 
 _LOADS_A_MODEL = re.compile(r".*\.(?!Peft|AutoPeft)(?:\w*Model\w*|\w+For[A-Z]\w+|AutoConfig)\.from_pretrained")
 _MODEL_PARAMETERS = ("pretrained_model_name_or_path", "model_name", "model")
@@ -50,6 +50,8 @@ class Uses:
         for value, odds in values.items():
             if isinstance(value, Constant) and isinstance(value.value, bool):
                 found[str(value.value).lower()] = odds
+            elif isinstance(value, Object) and isinstance(value.of, External):
+                found[f"{value.of.name.rpartition('.')[2]}()"] = odds
             elif isinstance(value, Items):
                 found |= texts(merged(capped(self._resolver.values(item), odds) for item in value.items))
         return found
@@ -109,7 +111,8 @@ class Uses:
         node = site.node
         assert isinstance(node, ast.Call)
         name = last_name(node.func)
-        if not node.keywords and name != "from_pretrained" and not name.endswith("Trainer"):
+        first_parameter = self._resolver.facts.first_parameters.get(name)
+        if not (node.keywords or first_parameter or name == "from_pretrained" or name.endswith("Trainer")):
             return
         function = node.args[0] if name == "partial" and node.args else node.func
         for callee, odds in self._resolver.values(site.at(function)).items():
@@ -118,6 +121,8 @@ class Uses:
                 continue
             if self._is_watched(target):
                 keywords = [each for each in self._resolver.calls.keywords(site) if each.key not in own_keywords]
+                if first_parameter and node.args:
+                    keywords.append(Entry(first_parameter, site.place, Odds.SURE, site.at(node.args[0])))
                 yield from self.keyword_uses((target,), keywords, odds)
             if function is node.func and (_LOADS_A_MODEL.fullmatch(target) or target.endswith("Trainer")):
                 for model, model_odds in texts(self._resolver.calls.argument(site, 0, *_MODEL_PARAMETERS)).items():
