@@ -14,7 +14,7 @@ SCOPE = """
 [packages.lib]
 modules = ["", "api"]
 callables = ["Options", "Trainer", "Trainer.*", "Moved", "Callback", "fetch", "strict", "expiring"]
-wrappers = ["smooth"]
+shims = ["smooth"]
 model_types = ["api.TYPES"]
 entries.Trainer = [["train"], ["evaluate"]]
 dispatchers.Callback = "api.Handler.send"

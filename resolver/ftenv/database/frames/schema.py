@@ -41,6 +41,7 @@ class Indexed(Record, frozen=True):
     made: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
+    shims: tuple[str, ...] = ()
     model_types: tuple[str, ...] = ()
     loaders: dict[str, Loader] = {}  # noqa: RUF012
     forwards: dict[str, str] = {}  # noqa: RUF012

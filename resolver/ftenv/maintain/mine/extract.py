@@ -89,7 +89,7 @@ def _without_top(module: str) -> str:
 
 
 def _add_callables(extract: Extract, definitions: Definitions, indexed: Indexed) -> None:
-    keywords = Keywords(definitions, extract.version, indexed.wrappers)
+    keywords = Keywords(definitions, extract.version, indexed)
     for name, loader in indexed.loaders.items():
         extract.signatures[name] = keywords.of_loader(loader)
 

@@ -1,12 +1,12 @@
 """All the keywords that a function, method or class takes."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from ftenv.database.frames.schema import Loader
+from ftenv.database.frames.schema import Indexed, Loader
 from ftenv.maintain.mine.bodies import FunctionBody
 from ftenv.maintain.mine.definitions import Ancestor, Definitions, Lineage, own_classes
 from ftenv.maintain.mine.names import Found
@@ -32,12 +32,13 @@ class AcceptedKeywords:
 
 
 class Keywords:
-    """Reads the callables of one release. `wrappers` is as in scope.toml."""
+    """Reads the callables of one release."""
 
-    def __init__(self, definitions: Definitions, version: Version, wrappers: Collection[str]) -> None:
+    def __init__(self, definitions: Definitions, version: Version, indexed: Indexed) -> None:
         self._definitions = definitions
         self._version = version
-        self._wrappers = wrappers
+        self._wrappers = indexed.wrappers
+        self._shims = indexed.shims
 
     def of(self, callee: Found | None) -> AcceptedKeywords:
         accepted = AcceptedKeywords()
@@ -116,8 +117,8 @@ class Keywords:
                 accepted.refused.add(renamed[1])
             elif "new_name=None" not in decorator and ("new_name=" in decorator or decorator.count("', '") > 1):
                 accepted.keywords.add(renamed[1])  # without a new name, it is only passed on
-        elif name in self._wrappers:
-            accepted.keywords.update(self._taken_by_wrapper(module, name))
+        elif name in self._shims:
+            accepted.keywords.update(self._taken_by_shim(module, name))
         elif not self._is_understood(decorator):
             accepted.is_open = True
 
@@ -131,7 +132,7 @@ class Keywords:
         is_wrapper = decorator.partition("(")[0] in self._wrappers
         return is_wrapper or bool(TRANSPARENT.match(decorator) or _ONLY_WARNS.match(decorator))
 
-    def _taken_by_wrapper(self, module: str, name: str) -> Iterable[str]:
+    def _taken_by_shim(self, module: str, name: str) -> Iterable[str]:
         """Yield the keywords that are popped by the functions that a decorator calls in its own module."""
         origin = self._definitions.names.find(f"{module}:{name}")
         if not isinstance(origin, Found):
