@@ -4,4 +4,4 @@
   entry: ftenv lock --check
   language: python
   pass_filenames: false
-  files: (^|/)(ftenv\.(toml|lock)|py(project|lock)\.toml|\.python-version|environment\.ya?ml|(requirements|constraints)[^/]*\.(txt|in)|requirements/.*)$
+  files: (^|/)(ftenv\.(toml|lock)|py(project|lock)\.toml|\.python-version|(requirements|constraints)[^/]*\.(txt|in)|requirements/.*|[^/]*\.(py|ipynb|sh|slurm|sbatch|ya?ml|json))$

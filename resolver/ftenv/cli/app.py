@@ -21,7 +21,8 @@ from ftenv.core.errors import FtenvError, InputError, InterruptError
 from ftenv.core.folders import stand_in_for_home
 
 _COMMANDS = ("init", "doctor", "explain", "lock", "sync", "run", "smoke", "build", "matrix", "completion")
-_SINGLE_VALUED = ("--python", "--script", "--image", "--model", "--matrix", "--matrices")
+_SINGLE_VALUED = ("--python", "--image", "--model", "--matrix", "--matrices")
+_TAKE_SEVERAL_MODELS = ("lock", "doctor")
 
 
 class _LazyCommands(TyperGroup):
@@ -115,8 +116,9 @@ def _refuse_repeats(arguments: Sequence[str]) -> None:
     """The parser keeps the last of a repeated option, and its verdict would seem to hold for the others too."""
     before_the_dashes = takewhile(lambda word: word != "--", arguments)
     flags = [word.partition("=")[0] for word in before_the_dashes]
+    takes_several_models = bool(flags) and flags[0] in _TAKE_SEVERAL_MODELS
     for flag in _SINGLE_VALUED:
-        if flags.count(flag) > 1:
+        if flags.count(flag) > 1 and not (flag == "--model" and takes_several_models):
             raise InputError(f"{flag} is given {flags.count(flag)} times, and takes one value")
 
 

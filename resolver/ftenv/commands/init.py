@@ -21,7 +21,7 @@ from ftenv.database.hardware import Hardware
 from ftenv.database.packages import Packages
 from ftenv.judge.target import resolve_target
 from ftenv.readers.code.files import is_file
-from ftenv.readers.code.project import absolute, label_in
+from ftenv.readers.code.layout import absolute, label_in
 from ftenv.readers.code.read import read_code
 from ftenv.readers.config import CONFIG_NAME, Config
 from ftenv.readers.requirements.notebook import has_installs

@@ -39,6 +39,13 @@ def test_lines_that_no_release_fits_together_are_named(ftenv, index):
     assert not Path("ftenv.lock").exists()
 
 
+def test_scripts_and_models_can_be_repeated(lock):
+    write({"a.py": OLD, "b.py": "import peft"})
+    lock("--script", "a.py", "--script", "b.py", "--model", "Qwen/Qwen3-8B", "--model", "google/flan-t5-base", *A100)
+    assert stored()["request"]["scripts"] == ["a.py", "b.py"]
+    assert [model["model_type"] for model in stored()["models"]] == ["qwen3", "t5"]
+
+
 def test_a_pin_that_the_code_does_not_fit_is_refused_unless_allowed(ftenv, lock):
     write(OLD)
     words = ("transformers==5.27.1", "--script", "train.py", *A100)

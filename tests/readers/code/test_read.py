@@ -45,6 +45,14 @@ def test_a_folder_reads_a_file_that_knows_the_library_only_through_another():
     assert read({}, ".").unread == ()
 
 
+def test_a_large_project_reads_what_uses_the_library_and_says_what_it_passed_over():
+    padding = "#" * 400_000
+    files = {f"other{number}.py": padding for number in range(5)} | {"last.py": OLD}
+    files["train.py"] = "import other0, other1, other2, other3, other4, last"
+    assert uses(files) == {"Trainer(tokenizer)": "last.py:2"}
+    assert [each.subject for each in read({}).unread] == ["2 local modules, such as other3.py"]
+
+
 def test_the_programs_that_train_are_told_from_those_that_borrow():
     files = {
         "engine.py": "import transformers\nPROMPT = ''\ndef fit(): transformers.Trainer(1)",

@@ -155,8 +155,8 @@ def test_methods_are_followed_through_instances():
 
 
 def test_a_copy_of_a_library_in_the_project_hides_it_and_a_data_folder_does_not():
-    files = {"train.py": "import peft, datasets", "peft/__init__.py": "", "datasets/train.json": "{}"}
-    assert uses(files, kind="import") == {"datasets": "train.py:1"}
+    files = {"train.py": "import peft, datasets, wandb", "peft/__init__.py": "", "datasets/a.json": "", "wandb/a": ""}
+    assert uses(files, kind="import") == {"datasets": "train.py:1", "wandb": "train.py:1"}
 
 
 def test_a_config_file_that_is_unpacked_gives_its_own_lines():

@@ -12,7 +12,7 @@ from ftenv.core.run.plan import RunPlan
 from ftenv.core.target import Target
 from ftenv.database.database import Database
 from ftenv.readers.code.files import SourceFile
-from ftenv.readers.code.project import absolute
+from ftenv.readers.code.layout import absolute
 from ftenv.readers.code.read import Code
 from ftenv.readers.run.plan import read_plan
 

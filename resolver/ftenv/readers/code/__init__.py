@@ -3,7 +3,8 @@
 From the bottom up:
 
 - `files` finds and parses files, and `scopes` notes what each function binds and mentions.
-- `project` follows local imports. `lookup` finds what a name is bound to, and `guards` whether a line is sure to run.
+- `layout` finds the file that an import means, and `project` reads those files.
+- `lookup` finds what a name is bound to, and `guards` whether a line is sure to run.
 - `resolver` and `calls` work out what an expression stands for, and `reach` which functions are run.
 - `uses`, `arguments` and `launches` give the uses in Python, of argument parsers, and on command lines.
 - `read` puts them together.

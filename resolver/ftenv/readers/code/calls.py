@@ -160,7 +160,7 @@ class Calls:
         """Return the settings in the config files that `files` name or have open."""
         names = texts(files) | {file.name: odds for file, odds in files.items() if isinstance(file, OpenFile)}
         project = self._resolver.project
-        found = ((config_entries(name, site.scope.source.path.parent, project), odds) for name, odds in names.items())
+        found = ((config_entries(name, site.scope.source.folder, project), odds) for name, odds in names.items())
         return {entries: odds for entries, odds in found if entries}
 
     # What a function is given

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ftenv.core.errors import InputError
-from ftenv.core.finding import NotChecked
 from ftenv.core.run.setting import Table
 from ftenv.readers.code.guards import Odds
 from ftenv.readers.code.project import Project
@@ -19,7 +18,7 @@ def config_entries(name: str, beside: Path, project: Project) -> Entries | None:
 
     Code loads its data in the same way, so JSON that holds no settings is passed over in silence.
     """
-    path = project.find(name, beside) if name.lower().endswith(CONFIG_SUFFIXES) else None
+    path = project.layout.find(name, beside) if name.lower().endswith(CONFIG_SUFFIXES) else None
     if path is None:
         return None
     return read_config_file(path, project, is_expected=path.suffix.lower() != ".json")
@@ -27,14 +26,13 @@ def config_entries(name: str, beside: Path, project: Project) -> Entries | None:
 
 def read_config_file(path: Path, project: Project, *, is_expected: bool) -> Entries | None:
     """With `is_expected`, a file that cannot be read is listed as not checked."""
-    label = project.label(path)
     try:
         if not is_expected and path.stat().st_size > MAX_KB * 1024:
             return None
-        return _entries(read_document(path), label)
+        return _entries(read_document(path), project.label(path))
     except (InputError, OSError) as error:
         if is_expected:
-            project.unread.append(NotChecked(label, str(error).replace(str(path), label)))
+            project.note_unread(path, error)
         return None
 
 

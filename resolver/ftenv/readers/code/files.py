@@ -4,6 +4,7 @@ import ast
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ftenv.core.errors import InputError
@@ -38,6 +39,10 @@ class SourceFile:
     written: Mapping[str, str] = field(default_factory=dict)
     """The files that a notebook writes out from its cells."""
     unparsed: tuple[NotChecked, ...] = ()
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.path.parent
 
     @property
     def is_notebook(self) -> bool:
@@ -94,7 +99,7 @@ def files_under(folder: Path, *, depth: int | None = None) -> Iterator[Path]:
     while level and levels_left != 0:
         deeper = []
         for parent in level:
-            entries = _entries(parent)
+            entries = entries_of(parent)
             count += len(entries)
             if count > MAX_ENTRIES:
                 raise InputError(f"{folder} holds more than the limit of {MAX_ENTRIES} files; name the code's folder")
@@ -116,7 +121,7 @@ def is_file(path: "Path | os.DirEntry[str]") -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
-def _entries(folder: Path) -> "list[os.DirEntry[str]]":
+def entries_of(folder: Path) -> "list[os.DirEntry[str]]":
     try:
         with os.scandir(folder) as entries:
             visible = [entry for entry in entries if not entry.name.startswith(".")]

@@ -14,7 +14,8 @@ from ftenv.readers.code.configs import CONFIG_SUFFIXES, read_config_file
 from ftenv.readers.code.dicts import with_odds
 from ftenv.readers.code.files import SourceFile
 from ftenv.readers.code.guards import Guards, Odds
-from ftenv.readers.code.project import Project, absolute
+from ftenv.readers.code.layout import ProjectLayout, absolute
+from ftenv.readers.code.project import MAX_KB_WITHOUT_LIBRARIES, Project
 from ftenv.readers.code.reach import Reach
 from ftenv.readers.code.resolver import Resolver
 from ftenv.readers.code.scopes import CodeScope
@@ -81,7 +82,8 @@ class _Reader:
         self._paths = paths
         self._facts = database.code
         tabled = NameTables(database).packages.keys()
-        self._project = Project(_root_of(paths), tabled)
+        known_modules = {*database.coverage.owners(), *self._facts.modules.packages}
+        self._project = Project(ProjectLayout(_root_of(paths), tabled, known_modules), tabled)
         self._starts = find_starts(paths, self._project, {*tabled, *self._facts.frameworks})
 
         guards = Guards(self._project, set(self._starts.programs))
@@ -100,8 +102,12 @@ class _Reader:
         supporting = {module for program in training for module in project.imports_of(program)} - set(training)
 
         commands = self._starts.commands
+        if project.passed_over:
+            subject = f"{len(project.passed_over)} local modules, such as {project.label(min(project.passed_over))}"
+            reason = f"they import no training package, and only {MAX_KB_WITHOUT_LIBRARIES} KB of such are read"
+            project.unread.append(NotChecked(subject, reason))
         return Code(
-            root=project.root,
+            root=project.layout.root,
             uses=_surest(uses),
             programs=tuple(module.source for module in self._starts.programs),
             training=tuple(module.source for module in training),
@@ -153,7 +159,7 @@ class _Reader:
     @cached_property
     def _configs_nearby(self) -> list[list[Entry]]:
         """The project's config files that look like a run's. Nothing says that they are used."""
-        paths = [path for path in self._project.nearby_files if path.suffix.lower() in CONFIG_SUFFIXES]
+        paths = [path for path in self._project.layout.nearby_files if path.suffix.lower() in CONFIG_SUFFIXES]
         found = []
         for path in paths[:_MAX_CONFIGS_TRIED]:
             config = read_config_file(path, self._project, is_expected=False)

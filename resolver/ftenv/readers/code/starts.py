@@ -1,5 +1,6 @@
 """Where reading starts: the programs, command lines and config files among the paths that were named."""
 
+import ast
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,18 +8,17 @@ from pathlib import Path
 
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_limited
-from ftenv.core.finding import NotChecked
 from ftenv.core.place import Place
 from ftenv.readers.code.configs import CONFIG_SUFFIXES
 from ftenv.readers.code.files import MAX_KB, SHELL_SUFFIXES, files_under
 from ftenv.readers.code.guards import Odds
 from ftenv.readers.code.launches import CommandLine, command_lines
-from ftenv.readers.code.project import Project, absolute
-from ftenv.readers.code.scopes import CodeScope
+from ftenv.readers.code.layout import absolute
+from ftenv.readers.code.project import Project
+from ftenv.readers.code.scopes import CodeScope, dotted, last_name
 from ftenv.readers.code.training import trains
 
-_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)[ \t][^\n(]*(?:\([^)]*)?", re.MULTILINE)
-_WORD = re.compile(r"\w+")
+_ON_OFFER = ("Trainer", "Arguments")
 _TESTS = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$)")
 
 
@@ -50,7 +50,7 @@ def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str
     for path in map(absolute, paths):
         suffix = path.suffix.lower()
         if path.is_dir():
-            files = list(files_under(path))
+            files = [file for file in files_under(path) if not _TESTS.search(file.relative_to(path).as_posix())]
             starts.programs |= dict.fromkeys(_programs_among(files, project, watched))
             launchers += [file for file in files if file.suffix.lower() in SHELL_SUFFIXES]
         elif suffix in SHELL_SUFFIXES:
@@ -75,13 +75,9 @@ def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str
 
 
 def _programs_among(files: list[Path], project: Project, watched: Collection[str]) -> list[CodeScope]:
-    """Return the notebooks, and the scripts that import a watched module or what the project has built on one.
-
-    Parsing takes most of the time, so each file's import lines are searched as text first.
-    """
-    files = [file for file in files if not _TESTS.search(project.label(file))]
+    """Return the notebooks, and the scripts that import a watched module or what the project has built on one."""
     found = [project.load(file) for file in files if file.suffix.lower() == ".ipynb"]
-    waiting = {file: _imported_words(file, project) for file in files if file.suffix.lower() == ".py"}
+    waiting = {file: project.imported_words(file) for file in files if file.suffix.lower() == ".py"}
     words = set(watched)
     while chosen := [file for file, imported in waiting.items() if not words.isdisjoint(imported)]:
         for file in chosen:
@@ -89,36 +85,26 @@ def _programs_among(files: list[Path], project: Project, watched: Collection[str
             module = project.load(file)
             found.append(module)
             if module:
-                words.update(_names_on_offer(module, watched))
+                words.update(list(_names_on_offer(module, watched, words)))
     return [module for module in found if module]
 
 
-def _imported_words(path: Path, project: Project) -> set[str]:
-    try:
-        text = read_limited(path, MAX_KB)
-    except InputError as error:
-        label = project.label(path)
-        project.unread.append(NotChecked(label, str(error).replace(str(path), label)))
-        return set()
-    return set(_WORD.findall(" ".join(_IMPORT_LINE.findall(text))))
-
-
-def _names_on_offer(module: CodeScope, watched: Collection[str]) -> Iterator[str]:
-    """Yield the names by which another file could reach a watched package through this one."""
-    if trains(module):
+def _names_on_offer(module: CodeScope, watched: Collection[str], on_offer: set[str]) -> Iterator[str]:
+    """Yield the names by which another file could reach a watched package's trainer or arguments through this one."""
+    imported = {each.name for each, _ in module.imports if each.module.partition(".")[0] in watched}
+    if imported and trains(module):
         yield module.source.path.stem
-    for imported, _ in module.imports:
-        if imported.name[:1].isupper() and imported.module.partition(".")[0] in watched:
-            yield imported.name
     for scope in module.children:
-        if scope.name.endswith(("Trainer", "Arguments", "Args", "Config")):
-            yield scope.name
+        for base in scope.node.bases if isinstance(scope.node, ast.ClassDef) else ():
+            owner = dotted(base).partition(".")[0]
+            if last_name(base).endswith(_ON_OFFER) and (owner in imported or owner in on_offer):
+                yield scope.name
 
 
 def _commands_nearby(starts: Starts, project: Project, read: set[Path]) -> Iterator[Start]:
     """Yield the commands, in launch scripts and READMEs that were not named, that start one of the programs."""
     launched = {start.program for start in starts.commands}
-    for path in project.nearby_files:
+    for path in project.layout.nearby_files:
         is_launcher = path.suffix.lower() in SHELL_SUFFIXES or path.name.lower() == "readme.md"
         if not is_launcher or path in read:
             continue
@@ -135,7 +121,7 @@ def _lines_in(path: Path, project: Project, *, is_named: bool = True) -> Iterabl
         text = read_limited(path, MAX_KB)
     except InputError as error:
         if is_named:
-            project.unread.append(NotChecked(label, str(error).replace(str(path), label)))
+            project.note_unread(path, error)
         return ()
     lines = [(Place(label, number), line) for number, line in enumerate(text.split("\n"), start=1)]
     return command_lines(lines, path.parent)
@@ -143,15 +129,15 @@ def _lines_in(path: Path, project: Project, *, is_named: bool = True) -> Iterabl
 
 def _lines_in_notebook(module: CodeScope) -> Iterable[CommandLine]:
     source = module.source
-    return command_lines([(source.place(line), command) for line, command in source.commands], source.path.parent)
+    return command_lines([(source.place(line), command) for line, command in source.commands], source.folder)
 
 
 def _file_of(line: CommandLine, project: Project) -> Path | None:
     """Return the program's file. Its path may start with a variable, or from a folder that the script changes to."""
     for name in (line.program, f"src/{line.program}"):
-        found = project.find(name, line.folder)
-        if found and found.is_relative_to(project.root):
+        found = project.layout.find(name, line.folder)
+        if found and found.is_relative_to(project.layout.root):
             return found
     name = line.program.rpartition("/")[2]
-    namesakes = [path for path in project.nearby_files if path.name == name]
+    namesakes = [path for path in project.layout.nearby_files if path.name == name]
     return namesakes[0] if len(namesakes) == 1 else None

@@ -24,10 +24,23 @@ def training_programs(programs: Iterable[CodeScope], project: Project, reach: Re
     imported = {other for module in programs for other in project.direct_imports_of(module)}
     found = []
     for module in programs:
-        is_meant_to_run = module not in imported or "__main__" in module.source.text
+        is_meant_to_run = "__main__" in module.source.text or (module not in imported and _acts(module))
         if is_meant_to_run and module.source.path.name != "__init__.py" and (module in leading or trains(module)):
             found.append(module)
-    return found
+    # A package's commands may be declared only in its metadata.
+    return found or [module for module in programs if trains(module)]
+
+
+def _acts(module: CodeScope) -> bool:
+    """Return whether the file does something at its top level, besides defining things."""
+    for site in module.calls:
+        assert isinstance(site.node, ast.Call)
+        if last_name(site.node.func) in ("main", "train", "fit"):
+            return True
+    match module.source.tree.body:
+        case [*_, ast.Expr(ast.Call())]:
+            return True
+    return module.source.is_notebook or _trains_in(module)
 
 
 def _trains_in(scope: CodeScope) -> bool:

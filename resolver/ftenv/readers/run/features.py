@@ -12,7 +12,7 @@ from ftenv.core.run.setting import UNKNOWN, Call, Setting
 from ftenv.database.packages import Packages
 from ftenv.readers.code.files import SourceFile
 from ftenv.readers.code.guards import Odds
-from ftenv.readers.code.project import label_in
+from ftenv.readers.code.layout import label_in
 from ftenv.readers.code.read import Code, LaunchSettings
 from ftenv.readers.run.deepspeed import named_config
 from ftenv.readers.run.script import read_script
