@@ -37,7 +37,7 @@ def project(index, gpus, venv, monkeypatch):
     """Everything that the manual's commands name."""
     gpus(A100, driver="580.65.06")
     for folder in (".venv", "~/venvs/train"):
-        venv(folder=folder, torch="2.10.0", accelerate="1.16.0", transformers="5.27.1")
+        venv(folder=folder, torch="2.10.0", accelerate="1.16.0")
     monkeypatch.setenv("HOME", str(Path("~").absolute()))
     Path("ours/rules").mkdir(parents=True)
     files = {
@@ -46,7 +46,7 @@ def project(index, gpus, venv, monkeypatch):
         "requirements.txt": "peft",
         "run.log": "ExportError: the adapter has 0 weights",
         "accelerate.yaml": "distributed_type: 'NO'",
-        "train.py": "import transformers\ndef main():\n    transformers.TrainingArguments('out')",
+        "train.py": "def main():\n    import transformers\n    transformers.TrainingArguments('out')",
     }
     for name, text in files.items():
         Path(name).write_text(text)

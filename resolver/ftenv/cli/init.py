@@ -13,7 +13,7 @@ from ftenv.cli.options import (
     with_target,
 )
 from ftenv.cli.output import Output
-from ftenv.commands.init import InitRequest, init
+from ftenv.commands.init.command import InitRequest, init
 from ftenv.commands.options import split_names
 from ftenv.core.finding import Report
 from ftenv.core.record import to_data

@@ -142,6 +142,31 @@ def test_init_records_the_training_code_for_lock(ftenv, lock):
     assert "trl" not in pins
 
 
+def test_init_finds_a_program_that_trains_by_way_of_other_files(ftenv):
+    files = {
+        "main.py": "import factory\nif __name__ == '__main__': factory.make().fit()",
+        "factory.py": "from engine import Engine\ndef make(): return Engine()",
+        "engine.py": "import transformers\nclass Engine:\n def fit(self): transformers.Trainer(1)",
+    }
+    write(files)
+    assert ftenv("init", *A100, "--json").json["config"]["scripts"] == ["main.py"]
+
+
+def test_init_leaves_out_a_script_that_clashes_with_the_others(ftenv, lock):
+    old = "from transformers.deepspeed import deepspeed_config\n" + OLD
+    write({"a.py": old, "b.py": NEW + OLD, "c.py": OLD, "requirements.txt": "transformers"})
+    ran = ftenv("init", *A100, "--json")
+    assert ran.json["config"]["scripts"] == ["b.py", "c.py"]
+    assert "not checked: a.py: it is left out, since no stack fits it and the other scripts" in ran.err
+    assert lock()["transformers"] == "4.57.6"
+
+
+def test_init_does_not_give_up_one_scripts_default_model_for_another_script(ftenv):
+    loads = "import os, transformers as t\nt.Trainer(t.AutoModel.from_pretrained(os.getenv('M', 'Qwen/Qwen3-8B')))"
+    write({"a.py": "from transformers import AdamW\n" + OLD, "b.py": loads})
+    assert ftenv("init", *A100, "--json").json["config"]["scripts"] == ["b.py"]
+
+
 def test_init_takes_a_notebooks_pip_cells(ftenv):
     write_notebook("!pip install transformers", OLD)
     config = ftenv("init", *A100, "--json").json["config"]

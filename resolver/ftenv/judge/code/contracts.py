@@ -205,7 +205,7 @@ def _describe(use: CodeUse) -> str:
         "keyword": f"passes {use.word} to {owner}",
         "value": f"passes {use.word}={use.value} to {owner}",
         "attribute": f"reads {owner}.{use.word}",
-        "override": f"overrides {owner}.{use.word} with other parameters than it is called with",
+        "override": f"overrides {owner}.{use.word} with these parameters",
     }[use.kind]
 
 

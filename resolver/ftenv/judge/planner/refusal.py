@@ -40,6 +40,7 @@ def refusal(knowledge: Knowledge) -> RefusalError:
 
     findings = _findings(knowledge, [*conflict, *causes])
     shown = {finding.id for finding in findings}
+    causes.sort(key=lambda cause: cause.kind != "code")  # the user's own lines are what they can change
     texts = [cause.text for cause in causes if cause.kind != "request" and cause.subject not in shown]
     lines = [f"no stack keeps these requirements and works on {goal.target.describe()}"]
     lines += [f"  {text}" for text in texts[:_MOST_CAUSES_SHOWN]]

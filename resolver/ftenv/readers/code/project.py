@@ -48,7 +48,7 @@ class Project:
             file = pending.popleft()
             if file in self._tried or file in self.passed_over:
                 continue
-            if file != path and not self._is_worth_reading(file):
+            if file != path and not self.is_worth_reading(file):
                 self.passed_over.add(file)
                 continue
             self._tried.add(file)
@@ -73,9 +73,9 @@ class Project:
         label = self.label(path)
         self.unread.append(NotChecked(label, str(error).replace(str(path), label)))
 
-    def _is_worth_reading(self, path: Path) -> bool:
+    def is_worth_reading(self, path: Path) -> bool:
         """A module that imports no library matters little, so in a large project only the first of them are read."""
-        if path in self._written or not self.imported_words(path).isdisjoint(self._libraries):
+        if path in self._tried or path in self._written or not self.imported_words(path).isdisjoint(self._libraries):
             return True
         if self._other_bytes > MAX_KB_WITHOUT_LIBRARIES * 1024:
             return False

@@ -61,12 +61,16 @@ def read_code(paths: Sequence[Path], database: Database, *, is_strict: bool = Tr
     for path in paths:
         if not path.exists():
             raise InputError(f"there is no {path}")
-    reader = _Reader(paths, database)
-    code = reader.read()
+    code = _Reader(paths, database).read()
     is_one_file = len(paths) == 1 and not paths[0].is_dir()
     if is_strict and is_one_file and not code.programs and code.unread:
         raise InputError(code.unread[0].reason)
     return code
+
+
+def search_folder(folder: Path, database: Database) -> Code:
+    """Read a folder for its training programs, which may reach the libraries only by way of other files."""
+    return _Reader([folder], database, is_thorough=True).read()
 
 
 def _root_of(paths: Sequence[Path]) -> Path:
@@ -78,13 +82,13 @@ def _root_of(paths: Sequence[Path]) -> Path:
 
 
 class _Reader:
-    def __init__(self, paths: Sequence[Path], database: Database) -> None:
-        self._paths = paths
+    def __init__(self, paths: Sequence[Path], database: Database, *, is_thorough: bool = False) -> None:
         self._facts = database.code
         tabled = NameTables(database).packages.keys()
         known_modules = {*database.coverage.owners(), *self._facts.modules.packages}
         self._project = Project(ProjectLayout(_root_of(paths), tabled, known_modules), tabled)
-        self._starts = find_starts(paths, self._project, {*tabled, *self._facts.frameworks})
+        watched = {*tabled, *self._facts.frameworks}
+        self._starts = find_starts(paths, self._project, watched, is_thorough=is_thorough)
 
         guards = Guards(self._project, set(self._starts.programs))
         self._resolver = Resolver(self._project, guards, self._facts)

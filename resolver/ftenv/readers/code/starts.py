@@ -43,8 +43,11 @@ class Starts:
     """The config files that were named."""
 
 
-def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str]) -> Starts:
-    """Load what `paths` name into the project. Of a folder, only the files that bear on `watched` modules are read."""
+def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str], *, is_thorough: bool) -> Starts:
+    """Load what `paths` name into the project.
+
+    Of a folder, the files that bear on `watched` modules are read. `is_thorough` adds others, as far as is quick.
+    """
     starts = Starts()
     launchers: list[Path] = []
     for path in map(absolute, paths):
@@ -52,6 +55,9 @@ def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str
         if path.is_dir():
             files = [file for file in files_under(path) if not _TESTS.search(file.relative_to(path).as_posix())]
             starts.programs |= dict.fromkeys(_programs_among(files, project, watched))
+            if is_thorough:
+                others = (file for file in files if file.suffix.lower() == ".py" and project.is_worth_reading(file))
+                starts.programs |= dict.fromkeys(filter(None, map(project.load, others)))
             launchers += [file for file in files if file.suffix.lower() in SHELL_SUFFIXES]
         elif suffix in SHELL_SUFFIXES:
             launchers.append(path)

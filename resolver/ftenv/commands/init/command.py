@@ -1,14 +1,15 @@
-"""The `init` command: a project's first ftenv.toml."""
+"""Writing a project's first ftenv.toml."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import tomlkit
 from msgspec.structs import replace
 
 from ftenv.commands.database import open_database
-from ftenv.commands.lock.project import projects_own
+from ftenv.commands.init.survey import requirement_lists, training_code
+from ftenv.commands.init.together import fitting_together
 from ftenv.commands.lock.reading import is_file_name
 from ftenv.core.errors import InputError
 from ftenv.core.finding import NotChecked
@@ -16,15 +17,9 @@ from ftenv.core.record import to_data
 from ftenv.core.reporter import Reporter
 from ftenv.core.target_flags import TargetFlags
 from ftenv.core.writing import write_together
-from ftenv.database.database import Database
 from ftenv.database.hardware import Hardware
-from ftenv.database.packages import Packages
 from ftenv.judge.target import resolve_target
-from ftenv.readers.code.files import is_file
-from ftenv.readers.code.layout import absolute, label_in
-from ftenv.readers.code.read import read_code
 from ftenv.readers.config import CONFIG_NAME, Config
-from ftenv.readers.requirements.notebook import has_installs
 from ftenv.system.machine.detect import detect_machine
 
 
@@ -52,46 +47,18 @@ def init(request: InitRequest, reporter: Reporter) -> InitResult:
     config = Config(features=tuple(request.features), target=_with_detected_gpus(request.flags, database.hardware))
 
     folder = request.folder
-    scripts, unread = _training_code(folder, database)
+    scripts, unread = training_code(folder, database)
     config = replace(config, scripts=scripts or None)
-    own = _requirement_lists(folder, scripts, database.packages)
+    own = requirement_lists(folder, scripts, database.packages)
     reporter.detail(f"The project's own requirements: {', '.join(own) or 'none were found'}")
     files = tuple(filter(is_file_name, own))
     config = replace(config, files=files, requirements=() if files else own)
     if not own and not scripts:
         config = replace(config, requirements=database.packages.default)
+    kept, left_out = fitting_together(config, folder, database)
+    config = replace(config, scripts=kept or None)
     write_together({path: _text(config)})
-    return InitResult(path, config, unread)
-
-
-def _training_code(folder: Path, database: Database) -> tuple[tuple[str, ...], tuple[NotChecked, ...]]:
-    """Return the scripts and notebooks that train, or that launch what does; and the files that could not be read."""
-    if not folder.is_dir():
-        return (), ()
-    try:
-        code = read_code([folder], database)
-    except InputError as error:  # it is too large to be one project's
-        return (), (NotChecked("the project's code", str(error)),)
-    sources = [*code.training, *code.launching]
-    names = sorted({label_in(absolute(folder), source.path) for source in sources if is_file(source.path)})
-    return tuple(names), code.unread
-
-
-def _requirement_lists(folder: Path, scripts: Sequence[str], packages: Packages) -> tuple[str, ...]:
-    """Return the project's own list; else one that is beside its code; else a notebook that has pip cells."""
-    if own := projects_own(folder, packages):
-        return (own,)
-    nearest_first = sorted(scripts, key=lambda script: script.count("/"))
-    for script in nearest_first:
-        for parent in PurePosixPath(script).parents[:-1]:
-            own = projects_own(folder / parent, packages)
-            if own and is_file_name(own):
-                return (f"{parent}/{own}",)
-    # Each notebook sets up a runtime of its own, so the pins of two need not agree.
-    for script in nearest_first:
-        if script.lower().endswith(".ipynb") and has_installs(folder / script):
-            return (script,)
-    return ()
+    return InitResult(path, config, (*unread, *left_out))
 
 
 def _with_detected_gpus(flags: TargetFlags, hardware: Hardware) -> TargetFlags:
