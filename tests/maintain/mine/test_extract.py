@@ -40,6 +40,7 @@ API = """
             self.optim = Optimizer(self.optim)
 
     class Trainer:
+        <def report(self): ...|from .tools import report>
         def __init__(self, model):
             self.<tokenizer|processor> = None
         def train(self):
@@ -148,6 +149,7 @@ def test_keywords(tables, callee, keyword, failing):
 def test_values_attributes_and_model_types(tables):
     assert spelled(tables.value_failures("lib.Options", "optim", "adam_old")) == "2.0"
     assert spelled(tables.attribute_failures("lib.Moved", "tokenizer")) == "2.0"
+    assert spelled(tables.attribute_failures("lib.Trainer", "report")) == ""
     assert sorted(map(str, tables.table("lib").model_type("llama").having)) == ["2.0"]
     assert sorted(map(str, tables.table("lib").model_type("bert").having)) == ["1.0", "2.0"]
 

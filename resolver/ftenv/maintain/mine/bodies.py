@@ -12,7 +12,7 @@ Leftovers = Literal["refused", "passed up", "unknown"]
 """What becomes of a keyword that a function does not name. "passed up" is to the same method of `super()`."""
 
 
-class Call(Struct, frozen=True):
+class CallSite(Struct, frozen=True):
     target: str
     """`self.name`, `super.name`, a bare name, or `getattr` for a method that is chosen at run time."""
     positional: int
@@ -33,7 +33,7 @@ class FunctionBody(Struct, frozen=True):
     """The keys that it pops from or looks for in anything else, or looks for in `**options`."""
     leftovers: Leftovers
     decorators: tuple[str, ...]
-    calls: tuple[Call, ...]
+    calls: tuple[CallSite, ...]
     reads: tuple[str, ...]
     """The attributes of `self` that it uses."""
 
@@ -41,7 +41,7 @@ class FunctionBody(Struct, frozen=True):
 class ClassBody(Struct, frozen=True):
     methods: dict[str, FunctionBody]
     attributes: tuple[str, ...]
-    """What the class and its methods assign."""
+    """What the class and its methods assign, and what its body imports."""
     fields: dict[str, bool]
     """Its annotated attributes, with whether a dataclass's constructor takes each."""
     strings: tuple[str, ...]
@@ -73,6 +73,8 @@ def read_class(tree: ast.Module, name: str) -> ClassBody | None:
                 conversions.update(_conversions(member))
         elif isinstance(member, ast.ClassDef):
             attributes.add(member.name)
+        elif isinstance(member, ast.ImportFrom):
+            attributes.update(item.asname or item.name for item in member.names)
         elif isinstance(member, ast.AnnAssign):
             attributes.add(dotted(member.target))
             fields[dotted(member.target)] = _is_constructor_field(member)
@@ -181,12 +183,12 @@ def _target(call: ast.Call) -> str:
     return ""
 
 
-def _read_call(call: ast.Call) -> Call:
+def _read_call(call: ast.Call) -> CallSite:
     plain = [argument for argument in call.args if not isinstance(argument, ast.Starred)]
     named = {keyword.arg: dotted(keyword.value) for keyword in call.keywords if keyword.arg}
     handed = [(keyword, value.removeprefix("self.")) for keyword, value in named.items() if value.startswith("self.")]
     first = plain[0] if plain else None
-    return Call(
+    return CallSite(
         target=_target(call),
         positional=len(plain),
         keywords=tuple(sorted(named)),

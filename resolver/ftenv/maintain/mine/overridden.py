@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
 
 from ftenv.database.frames.calls import CallShape
-from ftenv.maintain.mine.bodies import Call, FunctionBody
+from ftenv.maintain.mine.bodies import CallSite, FunctionBody
 from ftenv.maintain.mine.definitions import Lineage, own_classes
 
 
@@ -68,7 +68,7 @@ def _paths(ancestors: Lineage, entries: Sequence[str], avoided: Collection[str])
 
 def _calls_from(ancestors: Lineage, path: tuple[str, ...]) -> Iterator[tuple[str, CallShape]]:
     """Yield the calls of the last method in `path`, for each callee whose arguments can all be seen."""
-    calls = defaultdict[str, list[Call]](list)
+    calls = defaultdict[str, list[CallSite]](list)
     for body in _bodies(ancestors, path[-1]):
         for call in body.calls:
             if not call.target.startswith("self."):
