@@ -64,6 +64,7 @@ class CodeFacts(Record, frozen=True):
     model_flags: tuple[str, ...]
     config_loaders: tuple[str, ...]
     first_parameters: dict[str, str]
+    lazy_classes: tuple[str, ...]
     frameworks: tuple[str, ...]
     harmless: tuple[str, ...]
     of_the_codes_time: tuple[str, ...]

@@ -95,6 +95,7 @@ def test_a_patcher_makes_trls_keywords_unknown(doctor):
 def test_what_a_trainers_own_module_imports_counts(doctor):
     found = doctor("transformers==5.1.0 trl==0.12.1", "from trl import DPOTrainer")
     assert "MODEL_FOR_VISION_2_SEQ_MAPPING_NAMES" in found["code-transformers-perhaps"]["cause"]
+    assert doctor(NEWEST, "from accelerate import Accelerator") == {}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from packaging.version import Version
@@ -49,7 +50,7 @@ class CodeContracts:
                 self._add_use(use)
 
     def _add_use(self, use: CodeUse) -> None:
-        if use.kind == "import":
+        if use.kind == "import" and any(fnmatchcase(use.word, each) for each in self._database.code.lazy_classes):
             self.contracts += self._of_the_module_behind(use)
         failures = self._failures(use)
         if not failures:
@@ -151,8 +152,7 @@ class CodeContracts:
     def _of_the_module_behind(self, use: CodeUse) -> Iterator[CodeContract]:
         """Yield what a class's own module imports from other packages, which ordinary training does not reach.
 
-        A class is taken to be in the module of its name, as DPOTrainer is in dpo_trainer. Such an import may be
-        under a condition, so it is never sure.
+        DPOTrainer is in dpo_trainer. The import there may be under a condition, so it is never sure.
         """
         parts = use.word.split(".")
         for contract in self._imports_by_class.get((parts[0], parts[-1].lower()), ()):
