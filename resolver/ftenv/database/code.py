@@ -65,6 +65,7 @@ class CodeFacts(Record, frozen=True):
     config_loaders: tuple[str, ...]
     first_parameters: dict[str, str]
     lazy_classes: tuple[str, ...]
+    training_loop: tuple[str, ...]
     frameworks: tuple[str, ...]
     harmless: tuple[str, ...]
     of_the_codes_time: tuple[str, ...]

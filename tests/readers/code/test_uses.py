@@ -108,6 +108,12 @@ def test_an_override_has_its_parameters():
     assert override.parameters == (("model", "inputs", "return_outputs"), 3, 2, False, False)
 
 
+def test_an_override_is_not_sure_to_be_called_by_the_library_if_its_caller_is_replaced_too():
+    script = HEAD + "class Mine(Trainer):\n def compute_loss(self): 1\n def training_step(self): 1\nMine()"
+    expected = {"Trainer(compute_loss)": "train.py:3?", "Trainer(training_step)": "train.py:4"}
+    assert uses(script, kind="override") == expected
+
+
 def test_attributes_of_parsed_arguments_are_uses_unless_the_code_makes_them():
     script = """
         from transformers import HfArgumentParser, TrainingArguments

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ftenv.readers.code.configs import config_entries
 from ftenv.readers.code.dicts import MAX_ENTRIES, with_odds
 from ftenv.readers.code.guards import Odds
+from ftenv.readers.code.lookup import MAX_BINDINGS
 from ftenv.readers.code.scopes import CodeScope, FunctionNode, Site, last_name
 from ftenv.readers.code.values import (
     Entries,
@@ -123,7 +124,7 @@ class Calls:
             return only(Object(callee, site))
         guards = self._resolver.guards
         alternatives = []
-        for returned in callee.returns:
+        for returned in callee.returns[:MAX_BINDINGS]:
             odds = guards.odds(returned.branch, "call")
             if len(callee.returns) > 1:
                 odds = min(odds, Odds.MAYBE)

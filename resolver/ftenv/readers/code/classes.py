@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ftenv.readers.code.guards import Odds
-from ftenv.readers.code.lookup import final_bindings
+from ftenv.readers.code.lookup import MAX_BINDINGS, final_bindings
 from ftenv.readers.code.scopes import CodeScope
 from ftenv.readers.code.values import Entry, External, Object, Super, Values, capped, merged, only
 
@@ -84,7 +84,7 @@ class Classes:
             if isinstance(ancestor, External):
                 return only(External(f"{ancestor.name}.{name}", is_of_instance))
             if assigned := ancestor.bindings.get(f"self.{name}"):
-                values = merged(resolver.of_bindings([binding]) for binding in assigned)
+                values = merged(resolver.of_bindings([binding]) for binding in assigned[:MAX_BINDINGS])
                 return values if len(assigned) == 1 else capped(values, Odds.MAYBE)
             if name in ancestor.bindings:
                 return self._defined(ancestor, name)

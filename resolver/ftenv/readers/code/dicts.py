@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ftenv.readers.code.resolver import Resolver
 
 MAX_ENTRIES = 500
+_MAX_CHANGES = 100  # of one variable; past that, nothing is concluded of it
 
 
 class Dicts:
@@ -51,6 +52,8 @@ class Dicts:
         """Return the dicts among `values` as they are at `use`. `home` is the scope that binds the variable."""
         if Entries not in map(type, values):
             return values
+        if any(len(scope.changes.get(variable, ())) > _MAX_CHANGES for scope in (home, use.scope if use else home)):
+            return {}
         changes = [] if use and home is use.scope else list(home.changes.get(variable, ()))
         if use:
             changes += [change for change in use.scope.changes.get(variable, ()) if is_before(change.node, use.node)]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
-from ftenv.readers.code.lookup import bindings_of
+from ftenv.readers.code.lookup import MAX_BINDINGS, bindings_of
 from ftenv.readers.code.project import Project
 from ftenv.readers.code.scopes import (
     Assignment,
@@ -109,7 +109,7 @@ class Guards:
             case Assignment(value):
                 return self._looks_at_versions(site.at(value), hops)
             case CodeScope() if not meaning.is_class:
-                return any(self._looks_at_versions(returned, hops) for returned in meaning.returns)
+                return any(self._looks_at_versions(returned, hops) for returned in meaning.returns[:MAX_BINDINGS])
             case Import() if hops:
                 stem = self._project.stem(meaning, site.scope.module)
                 module = self._project.module_at(stem) if stem else None

@@ -1,8 +1,12 @@
 """Which of a name's bindings can be in force where it is used."""
 
 import ast
+from bisect import bisect_left
 
 from ftenv.readers.code.scopes import Binding, Branch, CodeScope, Site
+
+MAX_BINDINGS = 12
+"""How many of a name's bindings are looked at, so that the work grows only with the length of the file."""
 
 
 def bindings_of(name: str, site: Site) -> tuple[CodeScope | None, list[Binding]]:
@@ -13,16 +17,18 @@ def bindings_of(name: str, site: Site) -> tuple[CodeScope | None, list[Binding]]
         if is_visible and name in scope.bindings:
             if scope is not site.scope:
                 return scope, final_bindings(scope.bindings[name])
-            earlier = [binding for binding in scope.bindings[name] if _is_made_before(binding, site)]
-            if earlier or not scope.is_class:
-                return scope, _until_one_is_certain(earlier or scope.bindings[name], site.branch)
+            bindings = scope.bindings[name]
+            count = bisect_left(bindings, True, key=lambda binding: not is_before(binding.site.node, site.node))
+            if count or not scope.is_class:
+                end = count or len(bindings)  # in a loop, a later binding may come first
+                return scope, _until_one_is_certain(bindings[max(end - MAX_BINDINGS, 0) : end], site.branch)
         scope = scope.parent
     return None, []
 
 
 def final_bindings(bindings: list[Binding]) -> list[Binding]:
     """Return those that may be in force once their scope has run, the latest first."""
-    return _until_one_is_certain(bindings, None)
+    return _until_one_is_certain(bindings[-MAX_BINDINGS:], None)
 
 
 def is_before(first: ast.AST, second: ast.AST) -> bool:
@@ -37,10 +43,6 @@ def encloses(outer: Branch | None, inner: Branch | None) -> bool:
     while outer and outer.kind in ("after", "main"):
         outer = outer.parent
     return outer is None or (inner is not None and outer in inner.outwards())
-
-
-def _is_made_before(binding: Binding, site: Site) -> bool:
-    return is_before(binding.site.node, site.node)
 
 
 def _until_one_is_certain(bindings: list[Binding], branch: Branch | None) -> list[Binding]:

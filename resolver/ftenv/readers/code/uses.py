@@ -86,9 +86,12 @@ class Uses:
         base = self._resolver.classes.external_base(scope) if scope.is_class else None
         if base is None or not self._is_watched(base.name):
             return
+        replaced_callers = {method.name for method in scope.children}.intersection(self._resolver.facts.training_loop)
         for method in scope.children:
             if isinstance(method.node, FunctionNode) and not method.node.decorator_list:
                 odds = self._guards.odds(method.branch, "call")
+                if replaced_callers - {method.name}:  # the class may then call the method in its own way
+                    odds = min(odds, Odds.MAYBE)
                 parameters = _parameters(method.node.args)
                 yield CodeUse("override", (base.name,), method.name, method.definition.place, odds, "", parameters)
 
