@@ -11,6 +11,7 @@ import pytest
 from ftenv.system.solvers.uv_process import run_uv
 from support.code import write
 from support.notebooks import write_notebook
+from support.wheels import build_wheel
 
 A100 = ("--gpu", "A100", "--driver", "580.65.06", "--python-version", "3.11")
 OLD = "import transformers\n\ntransformers.Trainer(tokenizer=1)\n"
@@ -165,6 +166,30 @@ def test_init_does_not_give_up_one_scripts_default_model_for_another_script(ften
     loads = "import os, transformers as t\nt.Trainer(t.AutoModel.from_pretrained(os.getenv('M', 'Qwen/Qwen3-8B')))"
     write({"a.py": "from transformers import AdamW\n" + OLD, "b.py": loads})
     assert ftenv("init", *A100, "--json").json["config"]["scripts"] == ["b.py"]
+
+
+def test_init_passes_over_a_conda_freeze_for_the_environment_file(ftenv):
+    freeze = "numpy @ file:///croot/numpy_1708638617955/work"
+    write({"requirements.txt": freeze, "environment.yml": "dependencies:\n- pip:\n  - peft"})
+    assert ftenv("init", *A100, "--json").json["config"]["files"] == ["environment.yml"]
+
+
+def test_python_and_its_own_modules_are_no_packages(lock):
+    write({"requirements.txt": "Python==3.12.*\njson\npeft"})
+    assert "json" not in lock("-r", "requirements.txt", "--gpu", "cpu")
+    assert stored()["target"]["python"] == "3.12"
+    assert "requirements.txt, line 2: json is left out: it comes with Python" in lock.last.out
+
+
+def test_a_package_outside_the_database_steps_back_for_the_codes_time(lock):
+    for version, needs in {"1.0": "transformers<5", "2.0": "transformers>=5"}.items():
+        build_wheel(Path("links"), "viewer", version, [needs])
+    write(
+        {"requirements.txt": "--find-links links\nviewer", "train.py": "import transformers\nif x: transformers.AdamW"}
+    )
+    pins = lock("-r", "requirements.txt", "--script", "train.py", *A100)
+    assert pins["viewer"] == "1.0"
+    assert pins["transformers"] < "4.50"
 
 
 def test_init_takes_a_notebooks_pip_cells(ftenv):

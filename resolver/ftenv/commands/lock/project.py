@@ -5,9 +5,11 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from ftenv.core.errors import InputError
 from ftenv.core.finding import NotChecked
 from ftenv.core.requirements import Requirements
 from ftenv.database.packages import Packages
+from ftenv.readers.requirements.formats import read_file
 from ftenv.readers.requirements.pyproject import read_pyproject, required_python
 from ftenv.readers.requirements.python import read_python_version
 
@@ -27,12 +29,22 @@ def projects_own(folder: Path, packages: Packages) -> str | None:
     """Return the file that has the project's requirements; or the project itself, where only building it tells them."""
     if trains(folder / "pyproject.toml", packages):
         return "pyproject.toml"
-    for name in _LISTS:
-        if (folder / name).is_file():
-            return name
+    lists = [name for name in _LISTS if (folder / name).is_file()]
+    if len(lists) > 1:
+        lists.sort(key=lambda name: not _can_be_locked(folder / name))
+    if lists:
+        return lists[0]
     if (folder / "setup.py").is_file():
         return "-e ."
     return None
+
+
+def _can_be_locked(path: Path) -> bool:
+    """A `pip freeze` of a conda environment cannot: it names folders of another machine."""
+    try:
+        return not read_file(path).missing
+    except InputError:
+        return False
 
 
 def passed_over(folder: Path, packages: Packages) -> str | None:

@@ -15,6 +15,8 @@ from ftenv.judge.planner.dates import promises_compatibility
 from ftenv.judge.planner.domain import block, positions
 from ftenv.judge.planner.model import Choice
 
+_SUBJECT = "newer-than-the-code"
+
 
 @dataclass(frozen=True)
 class Era:
@@ -64,7 +66,11 @@ def era_of_the_code(choice: Choice, catalog: Catalog) -> Era | None:
     newest = choice.newest(name)
     assert newest is not None
     text = f"the project fits nothing after {catalog.describe(name, 1 << newest)}, so it gets releases of that time"
-    return Era(end, Reason("preference", text, "newer-than-the-code"), catalog)
+    return Era(end, Reason("preference", text, _SUBJECT), catalog)
+
+
+def is_for_the_code(cause: Reason) -> bool:
+    return cause.kind == "code" or cause.subject == _SUBJECT
 
 
 def _listed(names: Iterable[str], catalog: Catalog) -> list[str]:

@@ -71,11 +71,14 @@ class _Preferences:
         choice = self._choice
         knowledge = self._knowledge
         self._stay_near_the_lifted_limits()
+        # The code comes before an outsider's newest release, which may need a stack that is years later.
+        choice.avoid(knowledge.risks("code"))
+        era = era_of_the_code(choice, self._catalog)
+        if era and not self._goal.kept:
+            choice.avoid(era.later_majors())
         choice.avoid(outsiders_replaced(self._catalog))
         choice.avoid(below_the_floors(self._catalog))
         choice.avoid(extra_clashes(self._catalog))
-        choice.avoid(knowledge.risks("code"))
-        era = era_of_the_code(choice, self._catalog)
 
         # 1. The existing pins. What builds on the stack and is new to it comes first, since the rest can follow it.
         kept = {pin.name for pin in self._goal.kept}

@@ -12,6 +12,7 @@ from packaging.version import Version
 from ftenv.core.pin import Pin
 from ftenv.core.solving import Problem
 from ftenv.core.versions import public, specifier_for
+from ftenv.judge.planner.code_era import is_for_the_code
 from ftenv.judge.planner.domain import positions
 from ftenv.judge.planner.goal import Goal
 from ftenv.judge.planner.lessons import Lessons
@@ -88,9 +89,17 @@ def _imposed_limits(solution: Solution) -> Iterator[str]:
     needed = {each.name for each in catalog.declarations if each.parent in replaced}
     for name in sorted(needed):
         if catalog.listing(name) and name != "torch":
-            possible = Choice(solution.knowledge.model).possible(name)
+            possible = _choice_for_the_code(solution).possible(name)
             if possible & catalog.domains[name].within(""):
                 yield _as_constraint(name, possible, solution)
+
+
+def _choice_for_the_code(solution: Solution) -> Choice:
+    """Return the plans that serve the user's code as this one does, since an outsider gives way to that too."""
+    choice = Choice(solution.knowledge.model)
+    for_the_code = [clash for clash in solution.choice.wishes if is_for_the_code(clash.cause)]
+    choice.avoid(clash for clash in for_the_code if not clash.happens_in(solution.plan))
+    return choice
 
 
 def _as_constraint(name: str, values: int, solution: Solution) -> str:

@@ -18,6 +18,7 @@ from ftenv.core.secrets.text import excerpt, scrub
 from ftenv.core.secrets.urls import without_login
 from ftenv.core.secrets.variables import VARIABLE, expand, watch
 from ftenv.core.urls import local_path, location
+from ftenv.readers.requirements.not_packages import as_meant
 
 MAX_LENGTH = 4000
 _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.xz", ".txz")
@@ -122,7 +123,7 @@ def _parse(text: str, where: str, bases: Sequence[Path], *, editable: bool) -> R
     written, marker = _split_marker(named["place"] if named else text)
     is_direct = named or editable or _URL.match(written) or _looks_like_a_path(written)
     if not is_direct:
-        return Requirements(requirements=(_requirement(written, marker),))
+        return as_meant(_requirement(written, marker), where)
     if written.startswith(_OTHER_VCS):
         raise InputError(f"{where}: uv takes packages from git, and from no other version control; name an archive")
 
