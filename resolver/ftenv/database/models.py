@@ -46,6 +46,13 @@ class QuantizationNeeds(Sourced, frozen=True):
     """The releases for which the row holds. The row without it holds for all others, the newest among them."""
 
 
+class ModelClash(Sourced, frozen=True):
+    model_type: Text
+    does: Text
+    """Words that follow the model's name."""
+    when: Annotated[dict[str, SpecifierSet], Meta(min_length=1)]
+
+
 class RopeType(Sourced, frozen=True):
     name: Text
     transformers: SpecifierSet
@@ -58,6 +65,7 @@ class ModelTable:
     suffixes: tuple[NameSuffix, ...]
     quantizations: tuple[QuantizationNeeds, ...]
     rope_types: tuple[RopeType, ...] = ()
+    clashes: tuple[ModelClash, ...] = ()
 
     def packages_for(self, quantization: str | None, transformers: Version | None = None) -> tuple[str, ...]:
         """Return the packages with which that transformers, or else the newest, loads a model so quantized."""
@@ -131,5 +139,6 @@ def read_models(path: Path) -> ModelTable:
         "suffixes": NameSuffix,
         "quantizations": QuantizationNeeds,
         "rope_types": RopeType,
+        "clashes": ModelClash,
     }
     return ModelTable(**read_tables(path, schemas))

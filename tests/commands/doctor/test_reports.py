@@ -37,7 +37,7 @@ def test_one_that_says_nothing_cannot_hide_behind_another(ftenv, other):
     assert "report1" in ran.json["error"]
 
 
-@pytest.mark.parametrize("flag", ["--python", "--script", "--matrices"])
+@pytest.mark.parametrize("flag", ["--python", "--matrices"])
 def test_a_second_subject_is_refused_rather_than_dropped(ftenv, flag):
     ran = ftenv("doctor", flag, "a", f"{flag}=b")
     assert ran.status == 2

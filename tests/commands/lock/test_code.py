@@ -13,6 +13,7 @@ from support.code import write
 from support.notebooks import write_notebook
 from support.wheels import build_wheel
 
+pytestmark = pytest.mark.lengthy
 A100 = ("--gpu", "A100", "--driver", "580.65.06", "--python-version", "3.11")
 OLD = "import transformers\n\ntransformers.Trainer(tokenizer=1)\n"
 NEW = "from transformers import Qwen3Config\n"
@@ -199,7 +200,6 @@ def test_init_takes_a_notebooks_pip_cells(ftenv):
     assert config["scripts"] == ["nb.ipynb"]
 
 
-@pytest.mark.lengthy
 def test_doctor_mends_an_environment_for_the_code_in_one_step(ftenv, index):
     run_uv(["venv", "--quiet", f"--python={sys.executable}", "env"])
     run_uv(["pip", "install", "--python=env", "torch", "transformers", "accelerate"])

@@ -45,6 +45,12 @@ def test_a_newer_need_moves_the_time_on():
     assert versions["trl"] < Version("0.13")
 
 
+def test_gemma_3_on_an_old_torch_gets_a_transformers_that_can_mask_for_it():
+    loads = "import transformers as t\nt.AutoModel.from_pretrained('google/gemma-3-4b-it')"
+    assert Version("4.50") <= plan(goal_for(loads, "torch==2.5.1"))["transformers"] < Version("4.53")
+    assert plan(goal_for(loads))["transformers"].major == 5
+
+
 def test_an_existing_pin_comes_first():
     goal = replace(goal_for(OLD_TRL), kept=(Pin("datasets", Version("5.2.0")),))
     assert plan(goal)["datasets"] == Version("5.2.0")

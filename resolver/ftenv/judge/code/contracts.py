@@ -73,6 +73,12 @@ class CodeContracts:
         for does, failures in self._needs_of_model(model):
             if failures:
                 self._add(CodeContract(f"the model {model.name}", does, is_sure, _as_misfits(failures, "")), failures)
+        for clash in self._database.models.clashes:
+            if clash.model_type == model.model_type:
+                failing = {name: frozenset(span.filter(self.releases(name))) for name, span in clash.when.items()}
+                misfit = Misfit(next(iter(failing)), failing)
+                if all(failing.values()):
+                    self.contracts.append(CodeContract(f"the model {model.name}", clash.does, False, (misfit,)))
 
     def _needs_of_model(self, model: ModelFacts) -> Iterator[tuple[str, Sequence[Combination]]]:
         if model.model_type:
