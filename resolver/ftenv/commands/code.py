@@ -125,7 +125,7 @@ def _find(name: str, folders: list[Path], request: CodeRequest, database: Databa
     found = find_model(name, folders, database, offline=request.offline, is_named=is_named)
     if found.facts is None or found.facts.source == "family":
         for known in request.known_models:
-            if known.name == name and known.source in ("hub", "cache"):
+            if known.name == name and known.source == "hub":
                 return FoundModel(known)
     return found
 

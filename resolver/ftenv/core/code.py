@@ -36,6 +36,8 @@ class CodeContract:
     misfits: tuple[Misfit, ...]
     instead: str | None = None
     """The edit that takes its place in later releases."""
+    name: str = ""
+    """The name or keyword that the edit is to."""
     place: Place | None = None
     """None for a model, which no edit replaces."""
 

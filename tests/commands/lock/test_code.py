@@ -48,6 +48,17 @@ def test_scripts_and_models_can_be_repeated(lock):
     assert [model["model_type"] for model in stored()["models"]] == ["qwen3", "t5"]
 
 
+def test_a_models_facts_are_stored_alike_from_the_cache_and_serve_check_without_it(ftenv, lock):
+    snapshot = "huggingface/hub/models--me--mine"
+    write({f"{snapshot}/refs/main": "abc", f"{snapshot}/snapshots/abc/config.json": '{"model_type": "qwen3"}'})
+    lock("transformers", "--model", "me/mine", *A100)
+    assert stored()["models"] == [{"name": "me/mine", "model_type": "qwen3", "source": "hub"}]
+    shutil.rmtree("huggingface")
+    ran = ftenv("lock", "--check")
+    assert ran.status == 0
+    assert "me/mine" not in ran.out
+
+
 def test_a_pin_that_the_code_does_not_fit_is_refused_unless_allowed(ftenv, lock):
     write(OLD)
     words = ("transformers==5.27.1", "--script", "train.py", *A100)
@@ -203,9 +214,9 @@ def test_init_takes_a_notebooks_pip_cells(ftenv):
 def test_doctor_mends_an_environment_for_the_code_in_one_step(ftenv, index):
     run_uv(["venv", "--quiet", f"--python={sys.executable}", "env"])
     run_uv(["pip", "install", "--python=env", "torch", "transformers", "accelerate"])
-    write(OLD + "import peft, psutil\n")
+    write(OLD + "import peft, psutil, scipy\npeft.get_peft_model()")
     words = ("doctor", "--python", "env", "--script", "train.py", "--gpu", "cpu", "--json")
-    assert {"code-transformers", "code-peft-missing", "code-psutil-missing"} <= set(ftenv(*words).ids)
+    assert {"code-transformers", "run-package-missing", "code-psutil-missing"} <= set(ftenv(*words).ids)
     ran = ftenv(*words, "--fix", "--yes")
     assert ran.status == 0
     assert ran.json["environment"]["packages"]["transformers"] == "4.57.6"

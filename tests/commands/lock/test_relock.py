@@ -14,6 +14,7 @@ from support.nvml import H100, V100
 from support.servers import serve
 from support.wheels import build_all
 
+pytestmark = pytest.mark.lengthy
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 
 

@@ -58,7 +58,9 @@ def test_a_failure_is_explained_and_its_log_is_private(run):
     assert "argument 'evaluation_strategy'\nAt: " in run.err
     assert "ftenv lock --verify --run" in run.err
     log = Path(run.err.rpartition("The log is in ")[2].strip())
-    assert log.read_text().startswith("token: [removed]\nTraceback")
+    lines = log.read_text().splitlines()  # the two outputs may arrive in either order
+    assert "token: [removed]" in lines
+    assert "Traceback (most recent call last):" in lines
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
 
 

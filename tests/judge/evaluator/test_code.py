@@ -68,7 +68,13 @@ def test_the_fix_gives_a_release_and_the_edit(doctor):
     finding = doctor(NEWEST, "import transformers\n\ntransformers.Trainer(tokenizer=1)")["code-transformers"]
     assert finding["cause"] == "train.py:3 passes tokenizer to Trainer, which needs transformers up to 4.57.6."
     assert "transformers==4.57.6" in finding["fix"]
-    assert "at train.py:3, rename it to processing_class" in finding["fix"]
+    assert "for tokenizer at train.py:3, rename it to processing_class" in finding["fix"]
+
+
+def test_a_fix_for_an_old_trl_takes_transformers_back_to_its_time(doctor):
+    finding = doctor(NEWEST, "import trl\ntrl.SFTTrainer(dataset_text_field=1)")["code-trl"]
+    assert "trl==0.12." in finding["fix"]
+    assert "transformers==4." in finding["fix"]
 
 
 def test_a_line_that_may_not_run_is_a_warning(doctor):

@@ -46,12 +46,12 @@ def stored_model(name: str, folder: Path) -> str:
 
 
 def stored_facts(code: CodeNeeds | None, request: LockRequest) -> tuple[ModelFacts, ...]:
-    """A model that a script names keeps the script's words."""
-    if code is None:
-        return ()
-    if not request.models:
-        return code.models
-    return tuple(replace(model, name=stored_model(model.name, request.folder)) for model in code.models)
+    """Return the models' facts as they are on any machine. One that a script names keeps the script's words."""
+    stored = []
+    for model in code.models if code else ():
+        name = stored_model(model.name, request.folder) if request.models else model.name
+        stored.append(replace(model, name=name, source="hub" if model.source == "cache" else model.source))
+    return tuple(stored)
 
 
 def unmet_uses(code: CodeNeeds | None, pins: Sequence[Pin]) -> dict[str, str]:

@@ -63,6 +63,7 @@ class CodeContracts:
             is_sure=use.odds == Odds.SURE,
             misfits=misfits,
             instead=self._instead(use, misfits),
+            name=use.word.rpartition(".")[2],
             place=use.place,
         )
         # A keyword is no use with a release that lacks its callee.

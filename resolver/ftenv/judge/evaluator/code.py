@@ -50,7 +50,7 @@ def _misfit_finding(finding_id: str, broken: _Broken, code: CodeNeeds, subject: 
         if fit:
             remedies.append(Remedy(name, specifier_for(fit, known)))
             ways.append(f"use {name} {nearest(subject.releases[name], fit)}")
-    edits = [f"at {contract.who}, {contract.instead}" for contract, _ in broken if contract.instead]
+    edits = [f"for {contract.name} at {contract.who}, {contract.instead}" for contract, _ in broken if contract.instead]
     other_fix = f"edit the code: {_some_of(edits)}" if edits else ""
     if not ways:
         ways.append(f"no one release of {package} fits all these lines, so change some of them")

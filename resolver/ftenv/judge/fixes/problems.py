@@ -22,11 +22,12 @@ def faults(findings: Iterable[Finding]) -> list[Finding]:
     candidates = [finding for finding in findings if is_about_versions(finding)]
     errors = [finding for finding in candidates if finding.severity == "error"]
     warnings = [finding for finding in candidates if finding.severity == "warning"]
-    return errors + [finding for finding in warnings if is_about_code(finding) or is_declared(finding)]
+    return errors + [finding for finding in warnings if is_a_misfit(finding) or is_declared(finding)]
 
 
-def is_about_code(finding: Finding) -> bool:
-    return finding.id.startswith("code-")
+def is_a_misfit(finding: Finding) -> bool:
+    """Return whether the finding is that a release lacks what the user's code or model uses."""
+    return finding.id.startswith("code-") and any(not remedy.install for remedy in finding.remedies)
 
 
 def evaluate_versions(environment: Environment, target: Target, database: Database) -> Report:

@@ -13,10 +13,12 @@ from ftenv.database.database import Database
 from ftenv.judge.fixes.baseline import Baseline
 from ftenv.judge.fixes.change import Change, changed
 from ftenv.judge.fixes.limits import Limits
-from ftenv.judge.fixes.problems import evaluate_versions, new_problems
+from ftenv.judge.fixes.problems import evaluate_versions, is_a_misfit, new_problems
 from ftenv.judge.fixes.ranges import Ranges, takes_a_range
 from ftenv.judge.fixes.smallest import Smallest
 from ftenv.judge.planner.clash import Clash, Plan, Reason
+from ftenv.judge.planner.code_era import era_of_the_code
+from ftenv.judge.planner.dates import YEAR
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
 from ftenv.judge.planner.model import Choice, Model
 
@@ -69,7 +71,8 @@ class Repairer:
                     terms = self._limits.against(finding.remedies, self._installed.plan)
                     clashes.append(Clash(terms, Reason("finding", finding.title, finding.id)))
 
-        while plan := self._best_plan(clashes):
+        moves_for_the_code = any(map(is_a_misfit, findings))
+        while plan := self._best_plan(clashes, moves_for_the_code=moves_for_the_code):
             ranges = Ranges(self._installed, plan, ids, remedies)
             if conflicts := ranges.conflicts():
                 clashes += conflicts
@@ -91,12 +94,15 @@ class Repairer:
                 terms[name] = domain.exactly(self._installed.catalog.as_planned(name, version))
         self._refused.append(Clash(terms, Reason("index", "they cannot be installed together")))
 
-    def _best_plan(self, clashes: Sequence[Clash]) -> Plan | None:
+    def _best_plan(self, clashes: Sequence[Clash], *, moves_for_the_code: bool) -> Plan | None:
         choice = Choice(self._model)
         choice.avoid(clashes)
         some_plan = choice.plan()
         if any(clash.happens_in(some_plan) for clash in clashes):
             return None
+        if moves_for_the_code and (era := era_of_the_code(choice, self._installed.catalog)):
+            # To move only what lacks a name would leave releases together that are years apart.
+            choice.avoid([*era.later_majors(), *era.later_releases([YEAR])])
         return self._smallest.choose(choice)
 
     def _learn(self, problem: Finding, plan: Plan) -> list[Clash]:

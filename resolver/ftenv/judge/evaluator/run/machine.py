@@ -1,8 +1,11 @@
 """A run against the machine: its processes, its precision and its packages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ftenv.core.finding import Finding, NotChecked
+from packaging.specifiers import SpecifierSet
+
+from ftenv.core.finding import Finding, NotChecked, Remedy
 from ftenv.core.run.setting import Call, Setting
 from ftenv.core.target import Gpu
 from ftenv.database.checks import gpu_need
@@ -179,4 +182,5 @@ def check_packages(scene: Scene) -> Results:
             for package in features[name].missing_from(environment.packages):
                 first_signs.setdefault(package, sign)
     for package in sorted(first_signs):
-        yield scene.finding("run-package-missing", [first_signs[package]], package=package)
+        finding = scene.finding("run-package-missing", [first_signs[package]], package=package)
+        yield replace(finding, packages=(package,), remedies=(Remedy(package, SpecifierSet(), install=True),))
