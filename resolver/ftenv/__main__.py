@@ -10,7 +10,7 @@ import sys
 
 def run() -> int:
     _forget_current_folder()
-    gc.set_threshold(100_000)  # most objects live to the end, so frequent collections only cost time
+    gc.set_threshold(100_000, 100)  # most objects live to the end, so frequent collections only cost time
     from ftenv.cli.app import main
 
     return main()

@@ -90,7 +90,7 @@ def _prepare_process() -> None:
     open_missing()
     # So that a scheduler's SIGTERM also stops child processes and removes drafts.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    gc.set_threshold(100_000)  # the imports and the database are many objects, and no garbage
+    gc.set_threshold(100_000, 100)  # the imports and the database are many objects, and no garbage
     atexit.register(gc.freeze)
 
 

@@ -70,6 +70,13 @@ def test_a_config_file_feeds_the_parser():
     assert uses({}, "train.py")["TrainingArguments(old)"] == "recipes/a.yaml:3?"
 
 
+def test_a_named_config_feeds_a_parser_whose_script_makes_no_trainer():
+    script = PARSER.format(call="parse_yaml_file(sys.argv[1])").replace("Trainer(None)", "")
+    assert uses({"train.py": script, "a.yaml": "old: 1"}, "train.py", "a.yaml") == {
+        "TrainingArguments(old)": "a.yaml:1"
+    }
+
+
 def test_a_notebook_may_write_its_script_and_launch_it():
     script = "\n".join(line[4:] for line in TRAIN.splitlines()[1:])
     write_notebook(f"%%writefile train.py\n{script}", "print()\n!python train.py --old 1")

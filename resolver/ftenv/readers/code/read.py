@@ -101,7 +101,8 @@ class _Reader:
         project = self._project
         uses = [use for scope in project.scopes for use in self._uses.of_scope(scope)]
         training = training_programs(self._starts.programs, project, self._reach)
-        for program in dict.fromkeys([*training, *(start.program for start in self._starts.commands)]):
+        launched = [start.program for start in self._starts.commands]
+        for program in dict.fromkeys([*(training or self._starts.programs), *launched]):
             uses += self._arguments_of(program)
         supporting = {module for program in training for module in project.imports_of(program)} - set(training)
 

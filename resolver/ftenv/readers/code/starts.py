@@ -46,7 +46,8 @@ class Starts:
 def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str], *, is_thorough: bool) -> Starts:
     """Load what `paths` name into the project.
 
-    Of a folder, the files that bear on `watched` modules are read. `is_thorough` adds others, as far as is quick.
+    A folder's programs are the files that bear on `watched` modules. The others are parsed as far as is quick, so
+    that a broken one is named, and with `is_thorough` they are programs too.
     """
     starts = Starts()
     launchers: list[Path] = []
@@ -55,9 +56,10 @@ def find_starts(paths: Sequence[Path], project: Project, watched: Collection[str
         if path.is_dir():
             files = [file for file in files_under(path) if not _TESTS.search(file.relative_to(path).as_posix())]
             starts.programs |= dict.fromkeys(_programs_among(files, project, watched))
+            rest = (file for file in files if file.suffix.lower() == ".py" and project.is_worth_reading(file))
+            others = [module for module in map(project.load, rest) if module]
             if is_thorough:
-                others = (file for file in files if file.suffix.lower() == ".py" and project.is_worth_reading(file))
-                starts.programs |= dict.fromkeys(filter(None, map(project.load, others)))
+                starts.programs |= dict.fromkeys(others)
             launchers += [file for file in files if file.suffix.lower() in SHELL_SUFFIXES]
         elif suffix in SHELL_SUFFIXES:
             launchers.append(path)

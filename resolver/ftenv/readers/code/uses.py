@@ -99,9 +99,9 @@ class Uses:
         """A keyword that each arm of a guard passes is passed whichever runs, so the guard does not cover it."""
         arms: dict[tuple[ast.AST, CodeUse], set[Branch]] = defaultdict(set)
         for site in scope.calls:
-            odds = self._guards.odds(site.branch, "call")
+            branch = site.branch
             for use in self._call(site):
-                branch = site.branch
+                odds = self._guards.odds(branch, "call")
                 if odds == Odds.SURE or branch is None:
                     yield use
                     continue
