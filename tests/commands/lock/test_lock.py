@@ -10,6 +10,7 @@ from support.nvml import A10G, V100
 from support.servers import serve
 from support.wheels import build_all
 
+pytestmark = pytest.mark.lengthy
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 
 
@@ -126,7 +127,6 @@ def test_an_old_transformers_gets_a_torch_on_which_it_can_resume(lock, tmp_path,
         assert "(if you use resume)" in lock.last.out
 
 
-@pytest.mark.lengthy
 def test_an_ancient_release_is_the_last_resort_and_is_not_vouched_for(lock):
     assert lock("transformers<4.33.3", "deepspeed", *A100)["transformers"] != "4.12.0"
     assert lock("transformers<4.33.3", "--with", "zero3", *A100)["transformers"] == "4.12.0"
@@ -199,9 +199,9 @@ def test_the_headers_command_writes_the_same_bytes_elsewhere(lock, monkeypatch):
 )
 def test_bad_input_gets_one_message_and_leaves_the_lock(ftenv, lock, words, status, message):
     lock("torch", *A100)
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    before = {path: path.read_bytes() for path in Path().iterdir() if path.name != "cache"}
     ran = ftenv("lock", *words, "--json")
     assert ran.status == status
     assert ran.err.count("error:") == 1
     assert message in ran.json["error"]
-    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+    assert before == {path: path.read_bytes() for path in Path().iterdir() if path.name != "cache"}

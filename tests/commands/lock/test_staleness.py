@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ftenv.core.pin import Pin
 from ftenv.readers.lockfile import lock_text, read_lock, requirements_text
 
+pytestmark = pytest.mark.lengthy
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 HASHES = ("sha256:" + "0" * 64,)
 
