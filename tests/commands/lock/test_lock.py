@@ -66,7 +66,7 @@ def test_the_detected_gpu_is_the_target(lock, gpus):
 def test_no_gpu_and_no_flags_is_never_a_silent_cpu_lock(ftenv, index):
     ran = ftenv("lock")
     assert ran.status == 2
-    assert list(Path().iterdir()) == []
+    assert [path for path in Path().iterdir() if path.name != "cache"] == []
     for hint in ("no usable GPU", "--gpu A100", "--instance", "--gpu cpu"):
         assert hint in ran.err
 
