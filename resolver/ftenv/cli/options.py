@@ -49,6 +49,10 @@ Matrices = Annotated[
 KeptPython = Annotated[
     Path | None, option("--python", metavar="EXE", help="The interpreter whose torch is kept. Default: the active one.")
 ]
+VenvFolder = Annotated[Path | None, option(metavar="DIR", help="Default: .venv beside the lock.")]
+ForceInstall = Annotated[
+    bool, option("--force", help="Install even a stale lock, or one that this machine cannot run.")
+]
 Scripts = Annotated[
     list[Path] | None,
     option(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from ftenv.cli.options import AsJson, KeptPython, Matrices, Verbose, argument, new_app, option
+from ftenv.cli.options import AsJson, ForceInstall, KeptPython, Matrices, VenvFolder, Verbose, argument, new_app, option
 from ftenv.core.errors import InterruptError
 
 app = new_app()
@@ -16,11 +16,9 @@ def run_command(
     place: Annotated[
         Path | None, option("--lock", metavar="DIR", help="The lock, or its folder. Default: the nearest.")
     ] = None,
-    venv: Annotated[Path | None, option(metavar="DIR", help="Default: .venv beside the lock.")] = None,
+    venv: VenvFolder = None,
     no_sync: Annotated[bool, option("--no-sync", help="Use the environment as it is.")] = False,
-    force: Annotated[
-        bool, option("--force", help="Install even a stale lock, or one that this machine cannot run.")
-    ] = False,
+    force: ForceInstall = False,
     python: KeptPython = None,
     as_json: AsJson = False,
     verbose: Verbose = False,

@@ -6,8 +6,10 @@ from typing import Annotated
 
 from ftenv.cli.options import (
     AsJson,
+    ForceInstall,
     KeptPython,
     Matrices,
+    VenvFolder,
     Verbose,
     argument,
     new_app,
@@ -33,10 +35,8 @@ class _SyncOutput(Output, SyncReporter):
 def sync_command(
     *,
     place: Annotated[Path, argument(metavar="DIR", help="The lock, or its folder.")] = Path(),
-    venv: Annotated[Path | None, option(metavar="DIR", help="Default: .venv beside the lock.")] = None,
-    force: Annotated[
-        bool, option("--force", help="Install even a stale lock, or one that this machine cannot run.")
-    ] = False,
+    venv: VenvFolder = None,
+    force: ForceInstall = False,
     recreate: Annotated[bool, option("--recreate", help="Replace the environment instead of updating it.")] = False,
     yes: Annotated[
         bool, option("--yes", help="Remove packages from an environment that ftenv did not make, unasked.")

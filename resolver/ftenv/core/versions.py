@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -64,6 +65,16 @@ def specifier_for(allowed: Collection[Version], known: Iterable[Version]) -> Spe
     clauses = [f">={low}", f"<={high}"]
     clauses += [f"!={gap}" for gap in gaps]
     return SpecifierSet(",".join(clauses))
+
+
+def runs(chosen: Collection[Version], known: Iterable[Version]) -> list[tuple[Version, Version]]:
+    """Return the first and the last release of each unbroken run of `known` that is `chosen`."""
+    found = []
+    for is_chosen, group in groupby(known, key=chosen.__contains__):
+        if is_chosen:
+            run = list(group)
+            found.append((run[0], run[-1]))
+    return found
 
 
 def release_of(version: Version) -> Version:

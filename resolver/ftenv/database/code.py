@@ -15,24 +15,29 @@ _Packages = Annotated[tuple[str, ...], Meta(min_length=1)]
 _Sources = Annotated[tuple[Evidence, ...], Meta(min_length=1)]
 
 
-class PackageSign(Record, frozen=True):
-    """Something in code that needs a package which the code does not import."""
+class _AboutAValue(Record, frozen=True, kw_only=True):
+    """A row that may be about some values of a keyword."""
 
-    packages: _Packages
-    evidence: _Sources
-    names: tuple[str, ...] = ()
     keyword: str = ""
     values: tuple[str, ...] = ()
-    is_sure: bool = True
-
-    def fits_name(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self.names)
 
     def fits_value(self, keyword: str, value: str) -> bool:
         return keyword == self.keyword and any(fnmatchcase(value, pattern) for pattern in self.values)
 
 
-class RefusedUse(Record, frozen=True):
+class PackageSign(_AboutAValue, frozen=True):
+    """Something in code that needs a package which the code does not import."""
+
+    packages: _Packages
+    evidence: _Sources
+    names: tuple[str, ...] = ()
+    is_sure: bool = True
+
+    def fits_name(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.names)
+
+
+class RefusedUse(_AboutAValue, frozen=True):
     """A value or an attribute that some releases refuse, and that the tables of names do not show."""
 
     of: str
@@ -40,17 +45,12 @@ class RefusedUse(Record, frozen=True):
     releases: SpecifierSet
     instead: str
     evidence: _Sources
-    keyword: str = ""
-    values: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
 
     def is_about(self, owner: str) -> bool:
         """`owner` is a whole dotted name."""
         top, _, _ = owner.partition(".")
         return top.replace("_", "-") == self.package and fnmatchcase(owner.rpartition(".")[2], self.of)
-
-    def fits_value(self, keyword: str, value: str) -> bool:
-        return keyword == self.keyword and any(fnmatchcase(value, pattern) for pattern in self.values)
 
 
 class ModuleOwners(Record, frozen=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,6 +11,7 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_bytes
 from ftenv.core.record import Record
+from ftenv.core.versions import runs
 from ftenv.database.database import Database
 from ftenv.database.frames.table import unpack
 from ftenv.database.parsed import read_one
@@ -146,12 +146,7 @@ def _parse(path: Path, schema: Any, content: bytes) -> Any:
 
 def spans(chosen: Collection[Version], releases: Sequence[Version]) -> str:
     """Return `chosen` as text such as `1.0-1.4 2.1`, which gives each unbroken run of `releases` by its ends."""
-    words = []
-    for is_chosen, group in groupby(releases, key=lambda release: release in chosen):
-        if not is_chosen:
-            continue
-        run = list(group)
-        words.append(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]))
+    words = [str(first) if first == last else f"{first}-{last}" for first, last in runs(chosen, releases)]
     return " ".join(words)
 
 

@@ -1,24 +1,17 @@
-"""Sets of releases as unbroken runs, and in words."""
-
-from collections.abc import Collection, Sequence
-from itertools import groupby
+"""The releases that fit a use, in words."""
 
 from packaging.version import Version
 
 from ftenv.core.code import CodeContract, CodeNeeds, Misfit
+from ftenv.core.versions import runs
 
 
-def runs(chosen: Collection[Version], known: Sequence[Version]) -> list[tuple[Version, Version]]:
-    """Return the first and the last release of each run of `known` that is `chosen`."""
-    found = []
-    for is_chosen, group in groupby(known, key=chosen.__contains__):
-        if is_chosen:
-            run = list(group)
-            found.append((run[0], run[-1]))
-    return found
+def describe_need(contract: CodeContract, misfit: Misfit, code: CodeNeeds) -> str:
+    """Return the use, and the releases that it needs."""
+    return f"{contract}, which needs {_describe_fit(contract, misfit, code)}"
 
 
-def fitting(contract: CodeContract, misfit: Misfit, code: CodeNeeds) -> list[Version]:
+def _fitting(contract: CodeContract, misfit: Misfit, code: CodeNeeds) -> list[Version]:
     """Return the releases of the misfit's package that are not in it, nor fail the contract by themselves."""
     failing = set(misfit.releases[misfit.package])
     for other in contract.misfits:
@@ -27,11 +20,11 @@ def fitting(contract: CodeContract, misfit: Misfit, code: CodeNeeds) -> list[Ver
     return [release for release in code.known_releases[misfit.package] if release not in failing]
 
 
-def describe_fit(contract: CodeContract, misfit: Misfit, code: CodeNeeds) -> str:
+def _describe_fit(contract: CodeContract, misfit: Misfit, code: CodeNeeds) -> str:
     """Return words such as "transformers up to 4.45.2"."""
     known = code.known_releases[misfit.package]
     parts = []
-    for first, last in runs(set(fitting(contract, misfit, code)), known):
+    for first, last in runs(set(_fitting(contract, misfit, code)), known):
         if first == last:
             parts.append(str(first))
         elif first == known[0]:

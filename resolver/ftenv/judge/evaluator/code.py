@@ -9,7 +9,7 @@ from packaging.version import Version
 from ftenv.core.code import CodeContract, CodeNeeds, Misfit, NeededPackage
 from ftenv.core.finding import Finding, NotChecked, Remedy, derived
 from ftenv.core.versions import nearest, specifier_for
-from ftenv.judge.code.spans import describe_fit
+from ftenv.judge.code.spans import describe_need
 from ftenv.judge.evaluator.subject import Results, Subject
 
 _MOST_LINES_SHOWN = 8
@@ -37,7 +37,7 @@ def _misfit_finding(finding_id: str, broken: _Broken, code: CodeNeeds, subject: 
     package = first_misfit.package
     involved = list(dict.fromkeys([package, *(name for _, misfit in broken for name in misfit.releases)]))
     verb = "does not fit" if first.is_sure else "may not fit"
-    lines = [f"{contract}, which needs {describe_fit(contract, misfit, code)}" for contract, misfit in broken]
+    lines = [describe_need(contract, misfit, code) for contract, misfit in broken]
     cause = f"{_some_of(lines)}."
     if not first.is_sure:
         cause += " The files leave open whether your run gets there."

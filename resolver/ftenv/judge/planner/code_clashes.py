@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from packaging.version import Version
 
 from ftenv.core.code import CodeNeeds
-from ftenv.judge.code.spans import describe_fit, runs
+from ftenv.core.versions import runs
+from ftenv.judge.code.spans import describe_need
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.request_clashes import allowed_by_the_user
@@ -22,7 +23,7 @@ def code_risks(catalog: Catalog) -> Iterator[Risk]:
             finding_id = contract.finding_id(misfit)
             terms = _terms(misfit.releases, code, catalog)
             if terms and finding_id not in catalog.goal.allowed:
-                text = f"{contract}, which needs {describe_fit(contract, misfit, code)}"
+                text = describe_need(contract, misfit, code)
                 yield Risk("error" if contract.is_sure else "code", Clash(terms, Reason("code", text, finding_id)))
 
     for package in code.packages:

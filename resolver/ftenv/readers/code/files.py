@@ -15,7 +15,6 @@ from ftenv.readers.python_source import parse_quietly
 
 MAX_KB = 512
 MAX_ENTRIES = 200_000
-PYTHON_SUFFIXES = (".py", ".ipynb")
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
 # What is in these was installed or generated.
