@@ -27,6 +27,11 @@ _OTHER_OUTPUT = re.compile(
     # A pasted environment.
     r"|[-*]? ?[\w` -]{1,40} version[^:]{0,20}: |[\w.-]{1,60}(?:==|  +)\d+\.\d\S*$|Package +Version|\*\*\w"
 )
+# What people, IPython and Colab put in place of frames. Python's own `...<5 lines>...` stands for source.
+_GAP = re.compile(
+    r"[\[(<]?(?:(?:\. ?){3,60}|[…。⋮]{1,20})[\])>]?|\d+ frames"
+    r"|[\[(<.…][\w .…]{0,40}\b(?:frames?|snip(?:ped)?|omitted|truncated)\b[\w .…:]{0,60}[\])>]?"
+)
 _MOST_MESSAGE_LINES = 24
 _MOST_FRAMES = 200
 _MOST_CHAINED = 12
@@ -85,6 +90,8 @@ class _Reader:
             self._take_exception(index, kind=found[1], message=found[2] or "")
         elif self.kind:
             self._take_more_message(index, line)
+        elif self._is_gap(text):
+            self.frames[-1] = replace(self.frames[-1], is_before_gap=True)
         elif self._is_code_of_last_frame(text):
             self.frames[-1] = replace(self.frames[-1], code=text)
         elif self.lines_since_frame > _MOST_MESSAGE_LINES or (self.is_forgiven and line.is_warning):
@@ -137,10 +144,13 @@ class _Reader:
         if self.failures and not self.frames and self.failures[-1].chain[-1].is_wrapper:
             self.is_linked = True
 
+    def _is_gap(self, text: str) -> bool:
+        return bool(self.frames) and _GAP.fullmatch(text) is not None
+
     def _is_code_of_last_frame(self, text: str) -> bool:
         if not self.frames or self.frames[-1].code:
             return False
-        return self.lines_since_frame == 1 and text not in ("", "...")
+        return self.lines_since_frame == 1 and bool(text)
 
     def _match_exception(self, line: Line) -> re.Match[str] | None:
         """Match the line that names an exception. The groups are its type and its message."""
