@@ -90,6 +90,7 @@ class Covered(Record, frozen=True):
     """How one package is mined. `coverage.toml` describes the fields."""
 
     since: Version
+    lasted_days: Annotated[int, Meta(ge=0)] = 0
     modules: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()

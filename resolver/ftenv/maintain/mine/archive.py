@@ -6,8 +6,10 @@ import json
 import re
 import tarfile
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -22,6 +24,7 @@ from ftenv.maintain.mine.cache import cached
 _LARGEST_DOWNLOAD = 16 * 2**20  # a larger wheel is mostly machine code, and is read by range requests
 _USABLE_FILE = re.compile(r"(-any|linux.*x86_64)\.whl$|\.tar\.gz$")
 _KEPT_MEMBER = re.compile(r".*\.(py|pyi|so)|[^/]+\.dist-info/METADATA|PKG-INFO|[^/]+\.egg-info/requires\.txt")
+_NEWEST_ALWAYS_READ = 3
 _TIMEOUT = 120
 
 
@@ -66,6 +69,17 @@ def published(index: PyPISimple, package: str, since: Version) -> list[Published
         )
         releases.append(release)
     return releases
+
+
+def thinned(releases: Sequence[Published], lasted_days: int) -> list[Published]:
+    """Return the releases to read: the oldest, the newest few, and each that stayed the newest for so many days."""
+    if not lasted_days:
+        return list(releases)
+    kept = {*releases[:1], *releases[-_NEWEST_ALWAYS_READ:]}
+    for release, successor in pairwise(releases):
+        if (successor.released - release.released).days >= lasted_days:
+            kept.add(release)
+    return [release for release in releases if release in kept]
 
 
 def version_of(file: DistributionPackage) -> Version | None:

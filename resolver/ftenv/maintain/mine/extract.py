@@ -12,7 +12,7 @@ from pypi_simple import PyPISimple
 from ftenv.database.contracts import Coverage
 from ftenv.database.frames.schema import Indexed
 from ftenv.database.frames.table import table
-from ftenv.maintain.mine.archive import Archive, published
+from ftenv.maintain.mine.archive import Archive, published, thinned
 from ftenv.maintain.mine.cache import cached, code_digest
 from ftenv.maintain.mine.definitions import Ancestor, Definitions, Lineage, own_classes
 from ftenv.maintain.mine.keywords import AcceptedKeywords, Keywords
@@ -52,7 +52,7 @@ def extract_releases(
     """Yield the extract of each release, oldest first."""
     covered = coverage.packages[package]
     top = coverage.modules_of(package)[0]
-    for file in published(index, package, covered.since):
+    for file in thinned(published(index, package, covered.since), covered.lasted_days):
         release = ReleaseCode(file, (top,), cache)
         extract = Extract(file.version)
         with closing(release.archive):

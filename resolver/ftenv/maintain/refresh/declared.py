@@ -18,7 +18,7 @@ from pypi_simple import DistributionPackage, PyPISimple
 from ftenv.core.errors import FtenvError
 from ftenv.core.record import to_data
 from ftenv.core.target import Arch
-from ftenv.database.contracts import Coverage, DeclaredScope
+from ftenv.database.contracts import Coverage
 from ftenv.database.database import Database, load_database
 from ftenv.database.declared import Declared, Files, Need, format_runs, format_wheels, parse_wheels
 from ftenv.database.folders import is_database
@@ -60,11 +60,12 @@ class _Read:
 def refresh_declared(folder: Path, cache: Path, index_url: str | None, step: Callable[[str], None]) -> list[Path]:
     """Read the packages that the database in `folder` covers, or the bundled one. Return the files written."""
     database = load_database(folder if is_database(folder) else None)
-    scope = read_settings(folder, "coverage.toml", Coverage).declared
+    coverage = read_settings(folder, "coverage.toml", Coverage)
+    covered = database.covered | coverage.packages.keys()
     files = {}
     with open_index(index_url, "the covered packages") as index:
-        reader = _Reader(index, cache, database, scope)
-        for package in sorted(database.covered):
+        reader = _Reader(index, cache, database, coverage, covered)
+        for package in sorted(covered):
             step(package)
             declared = reader.read_package(package)
             if declared.releases:
@@ -78,7 +79,8 @@ class _Reader:
     index: PyPISimple
     cache: Path
     database: Database
-    scope: DeclaredScope
+    coverage: Coverage
+    covered: frozenset[str]
 
     def read_package(self, package: str) -> Declared:
         until = self.database.date or datetime.date.today()
@@ -100,9 +102,15 @@ class _Reader:
             # A release that has left the index since it was mined has no files.
             return [listed.get(version) or _Listed(version, mined[version], False, ()) for version in sorted(mined)]
         known = [release for release in listed.values() if release.released <= until]
-        earlier = [each.version for each in known if each.released <= self.scope.since and not each.yanked]
-        oldest = self.scope.oldest.get(package) or max(earlier, default=Version("0"))
+        oldest = self._oldest(package, known)
         return [release for release in known if release.version >= oldest]
+
+    def _oldest(self, package: str, known: Iterable[_Listed]) -> Version:
+        if package in self.coverage.packages:
+            return self.coverage.packages[package].since
+        scope = self.coverage.declared
+        earlier = [each.version for each in known if each.released <= scope.since and not each.yanked]
+        return scope.oldest.get(package) or max(earlier, default=Version("0"))
 
     def _read_release(self, package: str, release: _Listed) -> _Read:
         python = ""
@@ -135,9 +143,10 @@ class _Reader:
     def _is_kept(self, package: str, need: Need) -> bool:
         if not need.under:
             return True
-        if need.name not in self.database.covered:
+        if need.name not in self.covered:
             return False
-        patterns = (*self.scope.skipped_extras, *self.scope.skipped_extras_of.get(package, ()))
+        scope = self.coverage.declared
+        patterns = (*scope.skipped_extras, *scope.skipped_extras_of.get(package, ()))
         return not any(fnmatchcase(need.under, pattern) for pattern in patterns)
 
 
