@@ -132,6 +132,19 @@ class CompanionBuild(Sourced, frozen=True):
     ptx: Targets = ""
 
 
+class EngineBuild(Sourced, frozen=True):
+    """Consecutive releases of an engine whose default wheels were compiled alike."""
+
+    versions: tuple[Version, ...]
+    arch: Arch
+    kernels: Kernels
+    """Its `cuda` is only a major version, where the library does not state more."""
+    glibc: Version
+    torch: SpecifierSet
+    cxx11_abi: bool | None = None
+    """None if it uses only torch's stable C interface."""
+
+
 class Assembler(Record, frozen=True):
     """A ptxas that Triton bundles."""
 

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
-from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, IndexBuilds, TorchBuild, TritonBuild
+from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, EngineBuild, IndexBuilds, TorchBuild, TritonBuild
 from ftenv.database.checks import CHECKS_NAME, Checks, load_checks
 from ftenv.database.code import CODE_NAME, CodeFacts
 from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
@@ -55,6 +55,23 @@ class Database:
     def torch_for(self, arch: str) -> tuple[TorchBuild, ...]:
         """Return the torch builds for one CPU architecture."""
         return tuple(build for build in self.torch if build.arch == arch)
+
+    def engine_builds(self, package: str) -> tuple[EngineBuild, ...]:
+        """Return an engine's builds. Its table is read when it is first asked for, and may not have been made yet."""
+        if package not in self._engine_builds:
+            path = self.folders.file_or_bundled(f"builds/{package}.toml")
+            self._engine_builds[package] = read_table(path, "builds", EngineBuild) if path.exists() else ()
+        return self._engine_builds[package]
+
+    @cached_property
+    def _engine_builds(self) -> dict[str, tuple[EngineBuild, ...]]:
+        """The tables that have been read so far."""
+        return {}
+
+    @cached_property
+    def foundations(self) -> frozenset[str]:
+        """The mined packages, without the frameworks that build on them."""
+        return frozenset(self.mined).difference(self.packages.frameworks)
 
     @cached_property
     def covered(self) -> frozenset[str]:

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from packaging.version import Version
 
 from ftenv.core.finding import Evidence
 from ftenv.core.record import Record
@@ -23,6 +24,15 @@ class Compiled(Record, frozen=True):
     """Those with which it is built for a GPU, which need not be visible to the build."""
     prebuild_prefix: str | None = None
     """A variable that starts with this makes it compile as it is installed, and not on first use."""
+
+
+class Engine(Record, frozen=True):
+    """A package whose wheels hold CUDA kernels, compiled against one torch, without which it does not run."""
+
+    since: Version
+    """The oldest release to read."""
+    libraries: str
+    """A regular expression for the files of a wheel that hold the kernels which every run needs."""
 
 
 class Patcher(Record, frozen=True):
@@ -52,6 +62,8 @@ class Packages(Record, frozen=True):
     patchers: dict[str, Patcher]
     build_tools: tuple[str, ...] = ("setuptools", "wheel")
     imported_tools: dict[str, str] = {}  # noqa: RUF012
+    frameworks: tuple[str, ...] = ()
+    engines: dict[str, Engine] = {}  # noqa: RUF012
 
     @property
     def compiled_on_install(self) -> dict[str, Compiled]:

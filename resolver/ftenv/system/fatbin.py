@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 FALLS_BACK = "same major"  # in the cextension.py of a bitsandbytes that loads another CUDA minor's library
 
@@ -22,9 +23,31 @@ _BITSANDBYTES = re.compile(r"libbitsandbytes_cuda(?P<major>\d+)(?P<minor>\d)(_no
 
 def architectures(library: bytes) -> tuple[set[int], set[int]]:
     """Return the machine-code targets and the PTX targets, as numbers such as 86."""
-    machine_code = set()
-    ptx = set()
+    machine_code: set[int] = set()
+    ptx: set[int] = set()
+    for own_machine_code, own_ptx in _containers(library):
+        machine_code |= own_machine_code
+        ptx |= own_ptx
+    return machine_code, ptx
+
+
+def common_architectures(libraries: Iterable[bytes]) -> tuple[frozenset[int], frozenset[int]]:
+    """Return the machine-code targets and the PTX targets that the bulk of the source files were compiled for.
+
+    A library may also have files for one GPU alone, or for nvcc's default. Those do not make it run there.
+    """
+    weights: Counter[tuple[frozenset[int], frozenset[int]]] = Counter()
+    for library in libraries:
+        for machine_code, ptx in _containers(library):
+            weights[machine_code, ptx] += len(machine_code)
+    return max(weights, key=weights.__getitem__, default=(frozenset(), frozenset()))
+
+
+def _containers(library: bytes) -> Iterator[tuple[frozenset[int], frozenset[int]]]:
+    """Yield the machine-code targets and the PTX targets of each fat binary. A source file makes one."""
     for container in _CONTAINER.finditer(library):
+        machine_code = set()
+        ptx = set()
         (size,) = struct.unpack_from("<Q", library, container.end())
         position = container.end() + 8
         end = min(position + size, len(library))
@@ -37,7 +60,7 @@ def architectures(library: bytes) -> tuple[set[int], set[int]]:
             elif kind == _PTX:
                 ptx.add(architecture)
             position += header_size + payload_size
-    return machine_code, ptx
+        yield frozenset(machine_code), frozenset(ptx)
 
 
 def bitsandbytes_libraries(names: Iterable[str], read: Callable[[str], bytes]) -> list[dict[str, str]]:

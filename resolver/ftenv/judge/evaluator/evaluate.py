@@ -9,6 +9,7 @@ from ftenv.database.database import Database
 from ftenv.judge.evaluator.bitsandbytes import check_bitsandbytes
 from ftenv.judge.evaluator.companions import check_companions
 from ftenv.judge.evaluator.contracts import check_contracts
+from ftenv.judge.evaluator.engines import check_engines
 from ftenv.judge.evaluator.features import check_features
 from ftenv.judge.evaluator.gpus import check_gpus
 from ftenv.judge.evaluator.host import check_host
@@ -25,6 +26,7 @@ _CHECKS = (
     check_gpus,
     check_companions,
     check_bitsandbytes,
+    check_engines,
     check_prebuilt_wheels,
     check_features,
     check_rules,
@@ -59,6 +61,9 @@ def overridable(database: Database) -> set[str]:
     for name in (*database.packages.companions, *database.packages.compiled_on_install):
         ids.add(f"{name}-torch-mismatch")
         ids.add(f"{name}-cuda-mismatch")
+    for name in database.packages.engines:
+        faults = ("torch-mismatch", "cuda-mismatch", "gpu-unsupported", "driver-too-old", "glibc-too-old")
+        ids.update(f"{name}-{fault}" for fault in faults)
     ids.update(f"{feature}-not-in-gpu" for feature in database.features.gpu)
     ids.update(rule.id for rule in database.rules)
     ids.update(contract.id for contract in database.contracts)

@@ -8,9 +8,10 @@ from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
-from ftenv.database.builds import CompanionBuild, Kernels, TorchBuild
+from ftenv.database.builds import CompanionBuild, EngineBuild, Kernels, TorchBuild
 from ftenv.judge.evaluator.bitsandbytes import bitsandbytes_fault
 from ftenv.judge.evaluator.companions import accepts
+from ftenv.judge.evaluator.engines import machine_obstacles, torch_obstacles
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.judge.evaluator.torch import check_torch, obstacles, with_assumed_driver
 from ftenv.judge.planner.catalog import Catalog
@@ -53,6 +54,10 @@ class Builds:
             if name in self._catalog.domains:
                 for build in builds:
                     found += self._companion(name, build)
+        for name in self._goal.database.packages.engines:
+            if name in self._catalog.domains:
+                for engine_build in self._goal.database.engine_builds(name):
+                    found += self._engine(name, engine_build)
         return (risk for risk in found if risk.clash.cause.subject not in self._goal.allowed)
 
     def off_the_users_index(self) -> Clash:
@@ -136,6 +141,26 @@ class Builds:
             if build.sm and not kernels.run_on(capability):
                 cause = Reason("finding", f"{who} has no kernels for {gpu}", f"{name}-gpu-unsupported")
                 yield Risk("crash", Clash({name: release}, cause))
+
+    def _engine(self, name: str, build: EngineBuild) -> Iterator[Risk]:
+        goal = self._goal
+        if build.arch != (goal.target.arch or "x86_64"):
+            return
+        releases = self._catalog.domains[name].where(lambda release: release.version in build.versions)
+        if not releases:
+            return
+        who = self._catalog.describe(name, releases)
+        for obstacle in machine_obstacles(name, build, goal.target, goal.database.hardware, goal.features_in_use):
+            cause = Reason("finding", f"{who} {obstacle.reason}", obstacle.id)
+            yield Risk("error" if obstacle.severity == "error" else "sure-crash", Clash({name: releases}, cause))
+
+        torches: defaultdict[tuple[str, str], int] = defaultdict(int)
+        for position, torch in self._builds.items():
+            for obstacle in torch_obstacles(name, build, torch):
+                torches[obstacle.id, obstacle.reason] |= 1 << position
+        for (obstacle_id, reason), builds in torches.items():
+            cause = Reason("finding", f"{who} {reason}", obstacle_id)
+            yield Risk("error", Clash({name: releases, "torch": builds}, cause))
 
     @cached_property
     def _released(self) -> int:

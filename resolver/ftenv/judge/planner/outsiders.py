@@ -153,7 +153,7 @@ def _old_pins(
 def _is_held(pin: Pin, goal: Goal) -> bool:
     """Return whether the user's limit has an upper end, and the database does not know what the package needs."""
     database = goal.database
-    if pin.name in database.mined or pin.name in database.companions or pin.name in database.features.prebuilt:
+    if pin.name in (*database.foundations, *database.companions, *database.features.prebuilt):
         return False
     return goal.caps(pin.name)
 

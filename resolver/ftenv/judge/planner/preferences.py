@@ -186,13 +186,13 @@ class _Preferences:
         choice.avoid(clash for name, clash in moved.items() if name not in self._core)
 
     def _settle_builders(self, leaving: set[str]) -> None:
-        """Settle each named package that builds on the stack, and whose needs the database has not mined.
+        """Settle each named package that builds on the stack: a framework, or one that is not mined.
 
         Its old releases seldom cap their requirements, so they would look like a way around any rule.
         """
         choice = self._choice
         knowledge = self._knowledge
-        candidates = self._catalog.roots.difference(leaving, choice.settled, self._goal.database.mined)
+        candidates = self._catalog.roots.difference(leaving, choice.settled, self._goal.database.foundations)
         for name in sorted(candidates & self._domains.keys()):
             position = choice.newest(name)
             if position is None or not self._core_needs(name, position):
@@ -241,7 +241,7 @@ class _Preferences:
 
     def _later_than_old_packages(self) -> Iterator[Clash]:
         """Give any other package that the user holds old the major versions of its time."""
-        for name in sorted(self._catalog.roots.intersection(self._domains) - self._goal.database.mined.keys()):
+        for name in sorted(self._catalog.roots.intersection(self._domains) - self._goal.database.foundations):
             position = self._choice.newest(name) if self._goal.caps(name) else None
             if position is not None:
                 yield from majors_after_its_user(name, position, self._catalog)

@@ -101,10 +101,10 @@ def _going_back(name: str, solution: Solution) -> Clash:
 
 
 def _unwelcome(solution: Solution) -> Iterator[Clash]:
-    """Yield what is no way out: an older release of a package that was asked for and is not mined, or a new fault."""
+    """Yield what is no way out: an older release of a named package that builds on the stack, or a new fault."""
     catalog = solution.catalog
     yield from outsiders_replaced(catalog)
-    for name in catalog.goal.named.intersection(solution.versions) - catalog.goal.database.mined.keys():
+    for name in catalog.goal.named.intersection(solution.versions) - catalog.goal.database.foundations:
         if solution.versions[name]:
             position = solution.plan[name]
             worse = block(0, position) | source_builds(name, catalog)

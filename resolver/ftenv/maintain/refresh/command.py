@@ -24,7 +24,7 @@ def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
         from ftenv.maintain.refresh.declared import refresh_declared
         from ftenv.maintain.refresh.frames import refresh_frames
         from ftenv.maintain.refresh.releases import refresh_releases
-        from ftenv.maintain.refresh.tables import PACKAGES, refresh_table
+        from ftenv.maintain.refresh.tables import packages_with_tables, refresh_table
     except ModuleNotFoundError as error:
         raise InputError(f"this needs {error.name}: install ftenv with its `refresh` extra") from None
 
@@ -34,7 +34,7 @@ def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
         "releases": refresh_releases,
         "declared": refresh_declared,
     }
-    known = (*PACKAGES, *mined)
+    known = (*packages_with_tables(request.folder), *mined)
     for name in request.tables:
         if name not in known:
             raise InputError(f"there is no table for {name!r}.{suggest(name, known)}")

@@ -11,12 +11,21 @@ from packaging.version import Version
 from ftenv.core.errors import FtenvError
 from ftenv.core.record import from_data
 from ftenv.core.versions import cuda_of
-from ftenv.database.builds import Assembler, BitsandbytesBuild, CompanionBuild, Kernels, TorchBuild, TritonBuild
+from ftenv.database.builds import (
+    Assembler,
+    BitsandbytesBuild,
+    CompanionBuild,
+    EngineBuild,
+    Kernels,
+    TorchBuild,
+    TritonBuild,
+)
 from ftenv.maintain.refresh.wheels import Wheel, read_matching, requirement_on
-from ftenv.system.fatbin import FALLS_BACK, bitsandbytes_libraries, spell
+from ftenv.system.fatbin import FALLS_BACK, bitsandbytes_libraries, common_architectures, spell
 
 # c10::detail::torchCheckFail, as it is mangled when it takes a std::__cxx11::string.
 _CXX11_SYMBOL = b"_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx11"
+_OLD_ABI_SYMBOL = b"_ZN3c106detail14torchCheckFailEPKcS2_jRKSs"
 
 
 def torch(wheel: Wheel, archive: ZipFile) -> TorchBuild:
@@ -87,6 +96,35 @@ def xformers(wheel: Wheel, archive: ZipFile) -> CompanionBuild:
         sm=" ".join(distinct_targets),
         ptx=" ".join(re.findall(r"(\d+[af]?)\+PTX", targets)),
     )
+
+
+def engine(libraries: str, wheel: Wheel, archive: ZipFile) -> EngineBuild:
+    """Read the files whose names match `libraries`."""
+    contents = [archive.read(name) for name in archive.namelist() if re.fullmatch(libraries, name)]
+    machine_code, ptx = common_architectures(contents)
+    cudas = [cuda for cuda in map(_linked_cuda, contents) if cuda]
+    if not machine_code or not cudas:
+        raise FtenvError(f"{wheel.filename} has no CUDA library that matches {libraries}")
+
+    cxx11_abi = None
+    if any(_CXX11_SYMBOL in library for library in contents):
+        cxx11_abi = True
+    elif any(_OLD_ABI_SYMBOL in library for library in contents):
+        cxx11_abi = False
+    return EngineBuild(
+        versions=(wheel.version,),
+        arch=wheel.arch,
+        kernels=Kernels(max(cudas), spell(machine_code), spell(ptx)),
+        glibc=max(_glibc_floor(wheel, library) for library in contents),
+        torch=requirement_on(archive, "torch") or SpecifierSet(),
+        cxx11_abi=cxx11_abi,
+    )
+
+
+def _linked_cuda(library: bytes) -> Version | None:
+    """Return the release that nvcc noted, as it does from 12.8 on, or else the major version of the runtime."""
+    found = re.search(rb"tools, release (\d+\.\d+)", library) or re.search(rb"libcudart\.so\.(\d+)", library)
+    return Version(found[1].decode()) if found else None
 
 
 def triton(wheel: Wheel, archive: ZipFile) -> TritonBuild:

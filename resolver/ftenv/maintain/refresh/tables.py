@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -13,6 +14,9 @@ from remotezip import RemoteZip
 
 from ftenv.core.record import Record, to_data
 from ftenv.core.writing import write_together
+from ftenv.database.folders import Folders
+from ftenv.database.packages import Packages
+from ftenv.database.parsed import read_one
 from ftenv.maintain.refresh import readers
 from ftenv.maintain.refresh.index import open_index
 from ftenv.maintain.refresh.rows import inline
@@ -42,14 +46,29 @@ _TABLES = {
     "triton": _Table("2.0", readers.triton, "the bundled ptxas and the NVIDIA back end"),
     "bitsandbytes": _Table("0.36", readers.bitsandbytes, "the CUDA libraries and their loader", per_arch=True),
 }
-PACKAGES = tuple(_TABLES)
+
+
+def packages_with_tables(folder: Path) -> tuple[str, ...]:
+    """Return the packages for which `folder` can have a table of builds."""
+    return tuple(_tables(folder))
+
+
+def _tables(folder: Path) -> dict[str, _Table]:
+    """Return the fixed tables, and one for each engine in the folder's packages.toml, or else the bundled one."""
+    own = folder / "packages.toml"
+    packages = read_one(own if own.exists() else Folders.of(None).file(own.name), Packages)
+    tables = dict(_TABLES)
+    for name, engine in packages.engines.items():
+        read = partial(readers.engine, engine.libraries)
+        tables[name] = _Table(str(engine.since), read, f"METADATA and {engine.libraries}", per_arch=True)
+    return tables
 
 
 def refresh_table(package: str, folder: Path, cache: Path, index_url: str | None, step: Callable[[str], None]) -> Path:
     """Write `folder`/builds/`package`.toml, and return its path. Wheels already in `cache` are not read again."""
-    table = _TABLES[package]
-    # A change to a reader makes its earlier answers stale.
-    readers_digest = hashlib.sha256(Path(readers.__file__).read_bytes()).hexdigest()[:12]
+    table = _tables(folder)[package]
+    # A change to a reader, or to the files that it reads, makes its earlier answers stale.
+    readers_digest = hashlib.sha256(Path(readers.__file__).read_bytes() + table.files.encode()).hexdigest()[:12]
 
     def read_row(wheel: Wheel) -> Row:
         saved = cache / readers_digest / f"{wheel.filename}.json"
