@@ -15,6 +15,8 @@ Text = Annotated[str, Meta(min_length=1)]
 Id = Annotated[str, Meta(pattern=r"\A[a-z0-9]+(-[a-z0-9]+)*\Z")]
 SettingName = Annotated[str, Meta(pattern=r"\A(trainer|deepspeed|accelerate)(\.[\w-]+)+\Z")]
 """Where a run's setting is written, and then its dotted path there: `deepspeed.zero_optimization.stage`."""
+SilentSign = Literal["nan", "nan-eval-loss", "zero-loss", "zero-gradients", "inflated-loss", "hang"]
+"""What a run that raises no error shows of a fault."""
 
 
 class Bounds(Record, frozen=True):
@@ -70,6 +72,8 @@ class Rule(Record, frozen=True):
     """The error has everyday causes too, so it is put down to this rule only at a known version."""
     effect: Effect | None = None
     """Every bundled rule states it. A user's rule need not."""
+    shows: tuple[SilentSign, ...] = ()
+    """The signs by which `explain` knows it in a log that has no error."""
 
 
 class Feature(Record, frozen=True):
