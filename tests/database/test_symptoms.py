@@ -2,7 +2,7 @@ import pytest
 
 from ftenv.database.database import load_database
 from ftenv.database.lint import lint_database
-from ftenv.database.symptoms import literals
+from ftenv.database.patterns import literals, search_signature
 from support.explain import traceback
 
 SYMPTOM = r"""

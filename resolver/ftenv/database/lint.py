@@ -9,12 +9,14 @@ from packaging.utils import is_normalized_name
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
 from ftenv.core.versions import NEGATABLE
+from ftenv.database.configs import lint_configs
 from ftenv.database.database import Database
 from ftenv.database.declared_lint import lint_declared
 from ftenv.database.extensions import read_extensions
 from ftenv.database.hardware import Hardware, name_words
 from ftenv.database.images import read_image_knowledge
 from ftenv.database.models_lint import lint_models
+from ftenv.database.patterns import search_signature
 from ftenv.database.report_names import read_report_names
 from ftenv.database.rules import Bounds, Condition, Features, Rule
 from ftenv.database.symptoms import PLACEHOLDER, Symptom
@@ -35,6 +37,7 @@ def lint_database(database: Database) -> Iterator[str]:
     yield from _files_read_on_demand(database)
     yield from _models(database)
     yield from _code(database)
+    yield from _configs(database)
 
 
 def _files_read_on_demand(database: Database) -> Iterator[str]:
@@ -53,6 +56,16 @@ def _models(database: Database) -> Iterator[str]:
         return
     for problem in lint_models(table):
         yield f"models.toml: {problem}"
+
+
+def _configs(database: Database) -> Iterator[str]:
+    try:
+        formats = database.configs
+    except InputError as error:
+        yield str(error)
+        return
+    for problem in lint_configs(formats, database.features):
+        yield f"configs.toml: {problem}"
 
 
 def _code(database: Database) -> Iterator[str]:
@@ -174,7 +187,7 @@ def _placeholders(symptom: Symptom) -> Iterator[str]:
 def _examples(symptom: Symptom) -> Iterator[str]:
     for number, example in enumerate(symptom.examples, start=1):
         lines = example.splitlines()
-        if not any(_occurs(signature, lines) for signature in symptom.signatures):
+        if not any(search_signature(signature, line.strip()) for signature in symptom.signatures for line in lines):
             yield f"no signature matches example {number}"
         for pattern in symptom.context:
             if not _occurs(pattern, lines):

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from ftenv.core.finding import Finding
 from ftenv.core.target import Target
 from ftenv.core.versions import release_of
 from ftenv.database.database import Database
-from ftenv.database.symptoms import literals
+from ftenv.database.patterns import literals, search_signature
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.readers.logs.lines import Line
@@ -24,9 +24,11 @@ from ftenv.readers.logs.tracebacks import Raised
 
 REMOTE_CODE = "the model's own code"
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/(\w+)")
-# A checkout, or a path that was shortened. A project may have a folder of any of these names too.
-_NOT_INSTALLED = re.compile(r"(?:^|\.\.\.\]?/|/src/|/(\w+)/(?=\1/))(?P<module>\w+)/")
+# What stands above a package's folder in a checkout, or in a path that was shortened.
+_ABOVE_A_PACKAGE = re.compile(r"|src|.*\.\.\.\]?")
 _DISTRIBUTIONS = {"google": "protobuf", "cv2": "opencv-python"}
+
+_Search = Callable[[str, str], re.Match[str] | None]
 
 
 class Hit(NamedTuple):
@@ -75,10 +77,17 @@ class Case:
 
     def find(self, *patterns: str) -> Hit | None:
         """Return the first line that one of `patterns` matches, in the root failure if there is one there."""
-        match = _first_match(patterns, self.root_text)
+        return self._find(patterns, re.search)
+
+    def find_signature(self, *signatures: str) -> Hit | None:
+        """Return what `find` does, for a match of whole words."""
+        return self._find(signatures, search_signature)
+
+    def _find(self, patterns: tuple[str, ...], search: _Search) -> Hit | None:
+        match = _first_match(patterns, self.root_text, search)
         if match:
             return Hit(match, None)
-        match = _first_match(patterns, self.log.text)
+        match = _first_match(patterns, self.log.text, search)
         if match:
             return Hit(match, self._lines[match.string])
         return None
@@ -94,8 +103,23 @@ class Case:
 
     def released(self, package: str) -> datetime.date | None:
         """Return the latest day on which the package's version can have been released."""
-        dates = self.database.releases(package)
-        return max((dates[version] for version in self.versions(package) if version in dates), default=None)
+        return max(self._release_dates(package), default=None)
+
+    def _release_dates(self, package: str) -> list[datetime.date]:
+        declared = self.database.declared(package) if self.versions(package) else None
+        if declared is None:
+            return []
+        dates = [declared.releases.get(str(version)) for version in self.versions(package)]
+        return [date for date in dates if date]
+
+    @cached_property
+    def date(self) -> datetime.date:
+        """About when the run was: by its timestamps, else by its newest package, else as late as the database."""
+        if self.log.date:
+            return self.log.date
+        known = self.database.mined.keys() & {*self.environment.packages, *self.inferred}
+        first_days = [min(dates) for package in known if (dates := self._release_dates(package))]
+        return max(first_days, default=self.database.date or datetime.date.max)
 
     def named(self, package: str) -> str:
         """Return the package's name with its version, as far as that is known."""
@@ -128,14 +152,29 @@ class Case:
         installed = _INSTALLED.match(path)
         if installed:
             return self.known_package(installed[1]) or canonicalize_name(installed[1])
-        elsewhere = _NOT_INSTALLED.search(path)
-        return self.known_package(elsewhere["module"]) if elsewhere else None
+        return self._package_in_checkout(path)
+
+    def _package_in_checkout(self, path: str) -> str | None:
+        """Return the package of a file outside site-packages. A project may have a folder of any package's name."""
+        folders = path.split("/")[:-1]
+        for above, folder in zip(["", *folders], folders, strict=False):
+            package = self.known_package(folder) if folder.isidentifier() else None
+            if package is None:
+                continue
+            is_in_own_repository = _letters(package) in _letters(above)
+            if is_in_own_repository or _ABOVE_A_PACKAGE.fullmatch(above):
+                return package
+        return None
 
 
-def _first_match(patterns: tuple[str, ...], text: str) -> re.Match[str] | None:
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z]", "", name.lower())
+
+
+def _first_match(patterns: tuple[str, ...], text: str, search: _Search) -> re.Match[str] | None:
     for pattern in patterns:
         for line in _candidate_lines(pattern, text):
-            match = re.search(pattern, line)
+            match = search(pattern, line)
             if match:
                 return match
     return None

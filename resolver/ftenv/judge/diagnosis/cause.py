@@ -28,9 +28,11 @@ class Basis(IntEnum):
 
     RULE = 0
     COMPUTED = 1
-    SYMPTOM = 2
-    GENERAL = 3
-    SIGNAL = 4
+    CONDITIONAL_RULE = 2
+    """A rule about a package of which the log shows neither a frame nor a version."""
+    SYMPTOM = 3
+    GENERAL = 4
+    SIGNAL = 5
 
 
 @dataclass(frozen=True)

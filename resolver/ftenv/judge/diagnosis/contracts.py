@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from ftenv.core.finding import Finding
 from ftenv.core.versions import format_specifier
 from ftenv.database.contracts import Contract
+from ftenv.judge.diagnosis.callers import libraries_in
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import Missing
@@ -56,13 +57,16 @@ def _is_about(contract: Contract, missing: Missing) -> bool:
 
 
 def _is_pointed_to(contract: Contract, missing: Missing, case: Case) -> bool:
-    """Return whether the frames lead to the contract's user; or, where they are cut short, its version is known."""
+    """Return whether the frames lead to the contract's user; or, where they are cut short, it is known to be there."""
     if missing.user in (contract.user, case.known_package(contract.at)):
         return True
-    is_the_scripts = missing.user is None and bool(missing.raised.frames) and not missing.is_hidden
+    if missing.kind == "keyword" and missing.caller(contract.needs, case) == contract.user:
+        return True
+    is_the_scripts = missing.user is None and missing.is_user_shown
     if is_the_scripts or missing.is_at_its_frame:
         return False
-    return bool(case.versions(contract.user))
+    is_above_gap = not missing.is_user_shown and contract.user in libraries_in(missing.raised, case)
+    return is_above_gap or bool(case.versions(contract.user))
 
 
 def _finding(contracts: Sequence[Contract], case: Case) -> Finding:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ftenv.judge.diagnosis.callers import acting_frames, calling_frame
 from ftenv.judge.diagnosis.case import Case
 from ftenv.readers.logs.tracebacks import Raised
 
@@ -22,14 +23,6 @@ _PATTERNS: tuple[tuple[Kind, str], ...] = (
 # A lazy import says this when it quotes another error.
 _QUOTES_AN_ERROR = "because of the following error"
 
-# Frames in these files and functions pass a call or an import on, and want nothing themselves.
-_PASSING_FILES = re.compile(
-    r"importlib|<string>|utils/(?:import_utils|deprecation|_deprecation|_validators|_contextlib|nvtx)\.py"
-    r"|trl/(?:import_utils|_lazy_module)\.py|nn/modules/module\.py|accelerate/(?:hooks|utils/operations)\.py"
-    r"|autocast_mode\.py|utils/checkpoint\.py|_compile\.py|eval_frame\.py|contextlib\.py|utils/generic\.py"
-)
-_PASSING_FUNCTIONS = ("__getattr__", "__getattribute__", "new_init", "wrapper", "wrapped")
-
 
 class Missing(Struct, frozen=True):
     """A module, name, attribute or keyword that some code wanted and did not find."""
@@ -41,13 +34,23 @@ class Missing(Struct, frozen=True):
     place: str
     """Where the module was found, if Python says."""
     user: str | None
-    """The package that wanted it. It is None for the user's own code, or where the log has no frames."""
+    """The package that wanted it. It is None for the user's own code, or where the log does not show it."""
     raised: Raised
 
     @property
     def is_hidden(self) -> bool:
         """Whether a lazy import only quotes the error, and has left out the frames of the package that raised it."""
         return _QUOTES_AN_ERROR in self.raised.message
+
+    @property
+    def is_user_shown(self) -> bool:
+        """Whether the log has the frame that wanted it."""
+        return not self.is_hidden and any(acting_frames(self.raised))
+
+    def caller(self, provider: str, case: Case) -> str | None:
+        """Return the package that wanted it of `provider`, whose own frames only passed that on."""
+        frame = None if self.is_hidden else calling_frame(self.raised, provider, case)
+        return case.package_at(frame.path) if frame else None
 
     @property
     def is_at_its_frame(self) -> bool:
@@ -74,7 +77,9 @@ def find_missing(case: Case) -> Iterator[Missing]:
 
 def last_code(raised: Raised) -> str:
     """Return the line of code in the innermost frame. It is empty if the log shows none."""
-    return raised.frames[-1].code if raised.frames else ""
+    if not raised.frames or raised.frames[-1].is_before_gap:
+        return ""
+    return raised.frames[-1].code
 
 
 def _parse(raised: Raised, case: Case) -> Missing | None:
@@ -104,8 +109,5 @@ def _user(raised: Raised, case: Case) -> str | None:
     """Return the package of the innermost frame that wanted something itself."""
     if _QUOTES_AN_ERROR in raised.message:
         return None
-    for frame in reversed(raised.frames):
-        path = frame.path.replace("\\", "/")
-        if frame.function not in _PASSING_FUNCTIONS and not _PASSING_FILES.search(path):
-            return case.package_at(frame.path)
-    return None
+    frame = next(acting_frames(raised), None)
+    return case.package_at(frame.path) if frame else None

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ftenv.core.finding import Finding
+from ftenv.database.patterns import search_signature
 from ftenv.database.rules import Rule
-from ftenv.database.symptoms import PLACEHOLDER, Confidence, Symptom, literals
+from ftenv.database.symptoms import PLACEHOLDER, Confidence, Symptom
+from ftenv.judge.diagnosis.blame import involved_packages, with_requirements
+from ftenv.judge.diagnosis.callers import libraries_in
 from ftenv.judge.diagnosis.case import Case, Hit
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
+from ftenv.judge.diagnosis.times import days_from_log
 from ftenv.judge.evaluator.conditions import ConditionMatch, match_condition
-from ftenv.judge.evaluator.rules import rule_finding
+from ftenv.judge.evaluator.rules import rule_finding, unknown_ranges
 from ftenv.judge.evaluator.subject import Subject
 
 
@@ -25,27 +29,30 @@ def rules(case: Case) -> Iterator[Hypothesis]:
         if match is None:
             continue
         has_context = all(case.find(pattern) for pattern in rule.context)
-        has_frames = case.log.root is not None and bool(case.log.root.frames)
-        if not has_context and (has_frames or not _are_versions_stated(rule, subject)):
+        if not has_context and (_has_frames(case) or not _are_versions_stated(rule, subject)):
             continue
+        confidence, basis = _standing(rule, match, hit, case)
+        if has_context and rule.category == "version" and not rule.common and _is_confirmed(rule, subject):
+            confidence = "certain"
         yield Hypothesis(
-            finding=_rule_finding(rule, subject),
-            confidence=_confidence(rule, match, subject, has_context=has_context),
-            basis=Basis.RULE,
+            finding=_rule_finding(rule, match, subject),
+            confidence=confidence,
+            basis=basis,
             line=hit.line,
-            support=(len(match.spans), len(rule.context)),
+            support=(len(match.spans), len(rule.context), -days_from_log(rule, case)),
         )
 
 
 def _find_signature(rule: Rule, case: Case) -> Hit | None:
     """Return where the rule's signature matches. Unlike a symptom's, it may span the lines of a traceback."""
-    text = case.root_text
     for signature in rule.signatures:
-        if any(literal in text for literal in literals(signature)):
-            match = re.search(signature, text)
-            if match:
-                return Hit(match, None)
-    return case.find(*rule.signatures)
+        if match := search_signature(signature, case.root_text):
+            return Hit(match, None)
+    return case.find_signature(*rule.signatures)
+
+
+def _has_frames(case: Case) -> bool:
+    return case.log.root is not None and bool(case.log.root.frames)
 
 
 def _using_features_of(rule: Rule, case: Case) -> Subject:
@@ -58,25 +65,41 @@ def _are_versions_stated(rule: Rule, subject: Subject) -> bool:
     return all(subject.version(name) for name in rule.when.packages)
 
 
-def _confidence(rule: Rule, match: ConditionMatch, subject: Subject, *, has_context: bool) -> Confidence | None:
-    if rule.common:
-        return "likely" if match.spans else None
-    if match.spans and _are_versions_stated(rule, subject) and has_context and rule.category == "version":
-        return "certain"
-    return "likely"
+def _is_confirmed(rule: Rule, subject: Subject) -> bool:
+    return bool(rule.when.packages) and _are_versions_stated(rule, subject)
 
 
-def _rule_finding(rule: Rule, subject: Subject) -> Finding:
+def _standing(rule: Rule, match: ConditionMatch, hit: Hit, case: Case) -> tuple[Confidence | None, Basis]:
+    """Return how far the frames and the versions implicate the packages that the rule would blame."""
+    lacks_every_version = rule.common and not match.spans
+    if rule.category != "version" or not match.unknown_packages:
+        return (None if lacks_every_version else "likely"), Basis.RULE
+
+    involved = involved_packages(case, hit.line.text if hit.line else "") | match.spans.keys()
+    is_implicated = set(match.unknown_packages) <= with_requirements(involved, case)
+    if lacks_every_version:
+        return ("possible" if is_implicated and _has_frames(case) else None), Basis.CONDITIONAL_RULE
+    if is_implicated:
+        return "likely", Basis.RULE
+    failed_in_a_library = any(libraries_in(raised, case) for raised in case.chain)
+    failed_in_others = failed_in_a_library and involved.isdisjoint(rule.when.packages)
+    return (None if failed_in_others else "likely"), Basis.CONDITIONAL_RULE
+
+
+def _rule_finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding:
     """Return the evaluator's finding, which has versions and remedies, if what is stated is enough for one."""
     if _are_versions_stated(rule, subject):
         finding = rule_finding(rule, replace(subject, suspected={}))
         if isinstance(finding, Finding):
             return finding
+    title = rule.title
+    if rule.category == "version" and match.unknown_packages:
+        title += f" (if you have {' with '.join(unknown_ranges(rule, match))})"
     return Finding(
         id=rule.id,
         severity="error",
         category=rule.category,
-        title=rule.title,
+        title=title,
         cause=rule.cause,
         fix=rule.fix,
         packages=(*rule.when.packages, *rule.when.missing),
@@ -88,7 +111,7 @@ def _rule_finding(rule: Rule, subject: Subject) -> Finding:
 def symptoms(case: Case) -> Iterator[Hypothesis]:
     """Yield each symptom whose signature and context are in the log, and none of its exceptions."""
     for symptom in case.database.symptoms:
-        hit = case.find(*symptom.signatures)
+        hit = case.find_signature(*symptom.signatures)
         if hit is None or case.find(*symptom.unless):
             continue
         searched = [case.find(pattern) for pattern in symptom.context]

@@ -149,7 +149,8 @@ def _causes(fitting: list[Hypothesis], case: Case) -> Iterator[Cause]:
     if not fitting:
         return
     best, *others = fitting
-    if case.log.root and case.log.root.may_be_survived:
+    may_be_survived = case.log.root is not None and case.log.root.may_be_survived
+    if may_be_survived or best.basis == Basis.CONDITIONAL_RULE:
         best = replace(best, confidence="possible")
     finding = replace(best.finding, severity="warning" if best.confidence == "possible" else "error")
     if case.environment.packages:
@@ -177,9 +178,9 @@ def _is_rival(other: Hypothesis, best: Hypothesis) -> bool:
     """Return whether `other` is another reading of the failure, and not the same one in more general words."""
     if best.confidence == "certain" or other.is_secondary:
         return False
-    if other.basis not in (Basis.RULE, Basis.SYMPTOM):
+    if other.basis not in (Basis.RULE, Basis.CONDITIONAL_RULE, Basis.SYMPTOM):
         return False
-    if best.basis == Basis.RULE:
+    if best.basis in (Basis.RULE, Basis.CONDITIONAL_RULE):
         return True
     return other.basis == best.basis and other.support[0] >= best.support[0]
 

@@ -1,6 +1,5 @@
 """Contracts mined from wheels: does each package have what the others use?"""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -10,6 +9,7 @@ from ftenv.core.finding import Finding, NotChecked
 from ftenv.core.versions import nearest, release_of
 from ftenv.database.contracts import Contract
 from ftenv.database.database import Database
+from ftenv.database.patterns import search_signature
 from ftenv.judge.evaluator.breach import Breach, certain_breach
 from ftenv.judge.evaluator.conditions import match_contract
 from ftenv.judge.evaluator.subject import Results, Subject
@@ -59,7 +59,7 @@ def _outside_the_database(subject: Subject) -> Iterator[NotChecked]:
 
 
 def _has_signature(contract: Contract, signatures: Sequence[str]) -> bool:
-    return any(re.search(signature, error) for signature in signatures for error in contract.errors)
+    return any(search_signature(signature, error) for signature in signatures for error in contract.errors)
 
 
 def _finding(contracts: Sequence[Contract], subject: Subject) -> Finding:

@@ -94,11 +94,17 @@ def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | N
 
 def proviso(rule: Rule, match: ConditionMatch) -> str:
     """Return the end of a title that says what the finding depends on, such as " (if you use fsdp)"."""
-    unknown = list(match.unknown_features)
-    for name in match.unknown_packages:
-        ranges = " or ".join(format_specifier(span) for span in rule.when.packages[name])
-        unknown.append(f"{name}{ranges}")
+    unknown = [*match.unknown_features, *unknown_ranges(rule, match)]
     return f" (if you use {' with '.join(unknown)})" if unknown else ""
+
+
+def unknown_ranges(rule: Rule, match: ConditionMatch) -> list[str]:
+    """Return the rule's range of each package whose version is not known, such as "trl>=0.9,<0.12"."""
+    ranges = []
+    for name in match.unknown_packages:
+        spans = " or ".join(format_specifier(span) for span in rule.when.packages[name])
+        ranges.append(f"{name}{spans}")
+    return ranges
 
 
 def _knows_enough_versions(rule: Rule, subject: Subject) -> bool:

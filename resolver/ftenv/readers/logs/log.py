@@ -1,10 +1,12 @@
 """A parsed log, and which of its errors came first."""
 
+import datetime
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ftenv.readers.logs.dates import last_date
 from ftenv.readers.logs.echoes import Echo, echo_of, is_own_error
 from ftenv.readers.logs.exits import Exit, exits
 from ftenv.readers.logs.layouts import as_python_prints
@@ -35,6 +37,8 @@ class Log:
     exits: tuple[Exit, ...]
     ended_well: bool = False
     """Training finished, and no process is reported to have failed after that."""
+    date: datetime.date | None = None
+    """The day of its last timestamp."""
 
     @cached_property
     def text(self) -> str:
@@ -107,6 +111,7 @@ def parse_log(text: str) -> Log:
         failures=tuple(replace(failure, passage=_passage(failure, lines)) for failure in failures),
         exits=tuple(exits(lines_by_text)),
         ended_well=finish is not None,
+        date=last_date(text),
     )
 
 
