@@ -131,7 +131,10 @@ def check_command(
 def refresh_command(
     tables: Annotated[
         list[str] | None,
-        argument(metavar="TABLE...", help="A package, contracts, frames, releases or declared. Default: all."),
+        argument(
+            metavar="TABLE...",
+            help="A package, contracts, frames, frames/PACKAGE, releases or declared. Default: all.",
+        ),
     ] = None,
     folder: Annotated[Path, option("--output", "-o", metavar="DIR", help="The database.")] = Path("matrices"),
     as_json: AsJson = False,

@@ -9,12 +9,14 @@ from ftenv.core.folders import cache_folder
 from ftenv.core.reporter import Reporter
 from ftenv.system.settings.tools import pip_settings, uv_settings
 
+_ONE_PACKAGES_FRAMES = "frames/"
+
 
 @dataclass(frozen=True)
 class RefreshRequest:
     folder: Path
     tables: Sequence[str] = ()
-    """Packages, or contracts, frames, releases or declared. By default, all."""
+    """Packages, or contracts, frames, releases or declared. By default, all. `frames/PACKAGE` is one package's."""
 
 
 def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
@@ -36,7 +38,7 @@ def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
     }
     known = (*packages_with_tables(request.folder), *mined)
     for name in request.tables:
-        if name not in known:
+        if name not in known and not name.startswith(_ONE_PACKAGES_FRAMES):
             raise InputError(f"there is no table for {name!r}.{suggest(name, known)}")
 
     index = (pip_settings() | uv_settings()).index_url
@@ -44,6 +46,9 @@ def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
     for name in request.tables or known:
         if name in mined:
             written += mined[name](request.folder, cache_folder() / "contracts", index, reporter.progress)
+        elif name.startswith(_ONE_PACKAGES_FRAMES):
+            only = [name.removeprefix(_ONE_PACKAGES_FRAMES)]
+            written += refresh_frames(request.folder, cache_folder() / "contracts", index, reporter.progress, only)
         else:
             written.append(refresh_table(name, request.folder, cache_folder() / "wheels", index, reporter.progress))
     return written

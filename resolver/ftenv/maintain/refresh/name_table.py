@@ -1,8 +1,9 @@
-"""The text of one package's file in `frames/names/`."""
+"""The text of one package's files in `frames/names/` and `frames/classes/`."""
 
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 from packaging.version import Version
@@ -88,6 +89,32 @@ def names_body(extracts: Sequence[Extract], indexed: Indexed) -> Iterator[str]:
     for name, members in package.parts(lambda extract: extract.classes):
         yield f"\n[classes.{inline(name)}]"
         yield from _class_rows(members)
+
+
+def classes_body(extracts: Sequence[Extract]) -> Iterator[str]:
+    interfaces = {extract.version: extract.interface for extract in extracts}
+    package = _Series(interfaces, list(interfaces))
+    yield "\n[former_names]"
+    for name, former in sorted(_former_names(extracts).items()):
+        yield f"{inline(name)} = {inline(former)}"
+    yield "\n[functions]"
+    yield from package.word_rows("", lambda interface: interface.functions)
+    for name, series in package.parts(lambda interface: interface.classes):
+        yield f"\n[classes.{inline(name)}]"
+        yield from series.span_row("releases", lambda _: True)
+        yield from series.word_rows("bases.", lambda interface: interface.bases)
+        yield from series.word_rows("attributes.", lambda interface: interface.attributes)
+        yield from series.word_rows("methods.", lambda interface: interface.methods)
+
+
+def _former_names(extracts: Sequence[Extract]) -> dict[str, str]:
+    """Return the old name of each class that came in the very release in which that name began to stand for it."""
+    former = {}
+    for earlier, later in pairwise(extract.interface for extract in extracts):
+        for old, new in later.other_names.items():
+            if old in earlier.classes and new not in earlier.classes:
+                former[new] = old
+    return former
 
 
 def _module_rows(module: _Series[Listing]) -> Iterator[str]:
