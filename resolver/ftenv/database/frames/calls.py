@@ -1,9 +1,36 @@
-"""How a library calls a method, and whether a user's override can take that call."""
+"""How a library declares and calls a method, and whether a user's override can take that call."""
 
 import re
 from typing import NamedTuple
 
 _CALL = re.compile(r"(?P<path>\w+(?:>\w+)*)\((?P<positional>\d+)(?P<keywords>(?:,\w+)*)\)")
+_DECLARATION = re.compile(r"\w+\((?P<parameters>[\w=*,]*)\)")
+
+
+class Declaration(NamedTuple):
+    """The parameters of a library's function, with `self`. It is spelt `log(self,logs,start_time=,*,key=,**kwargs)`."""
+
+    names: frozenset[str]
+    positional: tuple[str, ...]
+    required: frozenset[str]
+    takes_any_positional: bool
+    takes_any_keyword: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Declaration | None":
+        match = _DECLARATION.fullmatch(text)
+        if match is None:
+            return None
+        words = match["parameters"].split(",")
+        named = [word for word in words if word and not word.startswith("*")]
+        before_star = match["parameters"].partition("*")[0]
+        return cls(
+            names=frozenset(word.removesuffix("=") for word in named),
+            positional=tuple(re.findall(r"\w+", before_star)),
+            required=frozenset(word for word in named if not word.endswith("=")),
+            takes_any_positional="*args" in words,
+            takes_any_keyword="**kwargs" in words,
+        )
 
 
 class Parameters(NamedTuple):

@@ -7,8 +7,9 @@ from packaging.version import Version
 
 from ftenv.database.database import Database
 from ftenv.database.frames.calls import Parameters
-from ftenv.database.frames.names import NameTable, ReleaseSet, Verdicts, open_table
-from ftenv.database.frames.schema import History, paths
+from ftenv.database.frames.names import NameTable, Verdicts, open_table
+from ftenv.database.frames.rows import ReleaseSet
+from ftenv.database.frames.schema import History, paths, top_module
 
 __all__ = ["Combination", "NameTables", "Parameters"]
 
@@ -27,7 +28,7 @@ class NameTables:
     def __init__(self, database: Database) -> None:
         self._paths = paths(History, database)
         self._tables: dict[str, NameTable] = {}
-        self.packages: Mapping[str, str] = {package.replace("-", "_"): package for package in self._paths}
+        self.packages: Mapping[str, str] = {top_module(package, database): package for package in self._paths}
         """The packages that have a table, by their top modules."""
 
     def table(self, package: str) -> NameTable | None:
@@ -76,8 +77,8 @@ class NameTables:
 
     def _locate(self, dotted: str) -> tuple[str, NameTable | None, str]:
         """Return the package of a dotted name, its table, and the rest of the name."""
-        top_module, _, name = dotted.partition(".")
-        package = self.packages.get(top_module, "")
+        top, _, name = dotted.partition(".")
+        package = self.packages.get(top, "")
         return package, self.table(package), name
 
     def _failures(self, dotted: str, question: _Question) -> Iterator[Combination]:

@@ -1,12 +1,16 @@
 """Which releases of one package have a name, or take a keyword, as `explain` asks it."""
 
+import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from packaging.version import Version
 
+from ftenv.core.files import read_bytes
 from ftenv.database.database import Database
 from ftenv.database.frames.failures import NameTables
-from ftenv.database.frames.names import ReleaseSet
+from ftenv.database.frames.rows import ReleaseSet
+from ftenv.database.frames.schema import History, paths, read_scope, top_module
 
 
 class _Answer(NamedTuple):
@@ -26,7 +30,7 @@ def releases_with(
     The result is empty if every release is known to lack it, and None if that cannot be told. A release that is
     not listed lacks it only if `releases_without` says so.
     """
-    answer = _look_up(package, name, keyword, NameTables(database))
+    answer = _look_up(package, name, keyword, database)
     if not answer.having and not answer.is_complete:
         return None
     return tuple(sorted(answer.having))
@@ -34,7 +38,7 @@ def releases_with(
 
 def releases_without(package: str, name: str, keyword: str | None = None, *, database: Database) -> tuple[Version, ...]:
     """Return the releases that are known to lack `name`, or to refuse `keyword`, oldest first."""
-    return tuple(sorted(_look_up(package, name, keyword, NameTables(database)).lacking))
+    return tuple(sorted(_look_up(package, name, keyword, database).lacking))
 
 
 def provider(package: str, name: str, keyword: str, *, database: Database) -> tuple[str, str]:
@@ -43,19 +47,50 @@ def provider(package: str, name: str, keyword: str, *, database: Database) -> tu
     table = tables.table(package)
     if table is None:
         return package, name
-    for base in table.keyword(_indexed_name(package, name), keyword).inherited:
-        base_package, base_name = _split_package(base)
-        if _look_up(base_package, base_name, keyword, tables).having:
-            return base_package, base_name
+    for base in table.keyword(_indexed_name(package, name, database), keyword).inherited:
+        top, _, base_name = base.partition(".")
+        if top in tables.packages and _look_up(tables.packages[top], base_name, keyword, database).having:
+            return tables.packages[top], base_name
     return package, name
 
 
-def _look_up(package: str, name: str, keyword: str | None, tables: NameTables) -> _Answer:
+def releases_passing(package: str, method: str, keyword: str, *, database: Database) -> ReleaseSet:
+    """Return the releases that are known to pass `keyword` when they call `Class.method`."""
+    table = NameTables(database).table(package)
+    owner, _, name = method.rpartition(".")
+    calls = table.calls(owner, name) if table else ()
+    return frozenset(release for shape, releases in calls if keyword in shape.keywords for release in releases)
+
+
+def exporter(name: str, nearby: Collection[str], *, database: Database) -> str | None:
+    """Return the package whose top module has had this class or function. `nearby` are the packages of the log.
+
+    Only those with indexed callables count, and a file is parsed only if its text has the name.
+    """
+    scope = read_scope(database)
+    files = paths(History, database)
+    word = re.compile(rb"%b(?<!\w%b)(?!\w)" % (re.escape(name).encode(), re.escape(name).encode()))
+    indexed = [package for package in scope.packages if scope.packages[package].callables and package in files]
+    for package in scope.likeliest(name, indexed, nearby):
+        if word.search(read_bytes(files[package])) and releases_with(package, name, database=database):
+            return package
+    return None
+
+
+def skipped_releases(package: str, database: Database) -> tuple[Version, ...]:
+    """Return the releases that thinning has left out of the package's tables."""
+    covered = database.coverage.packages.get(package)
+    table = NameTables(database).table(package) if covered and covered.lasted_days else None
+    return table.history.skipped if table else ()
+
+
+def _look_up(package: str, name: str, keyword: str | None, database: Database) -> _Answer:
+    tables = NameTables(database)
     table = tables.table(package)
     if table is None:
         return _Answer(frozenset(), frozenset(), is_complete=False)
-    name = _indexed_name(package, name)
-    full_name = f"{_top_module(package)}.{name}"
+    name = _indexed_name(package, name, database)
+    full_name = f"{top_module(package, database)}.{name}"
     failures = tables.name_failures(full_name)
     if keyword is None:
         owner, _, last = name.rpartition(".")
@@ -72,16 +107,6 @@ def _look_up(package: str, name: str, keyword: str | None, tables: NameTables) -
     return _Answer(having, lacking, is_complete=len(having | lacking) == len(table.history.releases))
 
 
-def _top_module(package: str) -> str:
-    return package.replace("-", "_")
-
-
-def _indexed_name(package: str, name: str) -> str:
+def _indexed_name(package: str, name: str, database: Database) -> str:
     """Return `name` as the files have it: without the top module, and with a class standing for its constructor."""
-    return name.removeprefix(f"{_top_module(package)}.").removesuffix(".__init__")
-
-
-def _split_package(dotted: str) -> tuple[str, str]:
-    """Return the package of a dotted name, and the rest of the name."""
-    top_module, _, name = dotted.partition(".")
-    return top_module.replace("_", "-"), name
+    return name.removeprefix(f"{top_module(package, database)}.").removesuffix(".__init__")

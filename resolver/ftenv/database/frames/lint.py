@@ -9,9 +9,9 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_toml, validate
 from ftenv.database.database import Database
-from ftenv.database.frames.calls import CallShape
+from ftenv.database.frames.calls import CallShape, Declaration
 from ftenv.database.frames.names import NameTable
-from ftenv.database.frames.schema import History, Lines, Scope, parse_spans, paths, read, tables
+from ftenv.database.frames.schema import History, Interfaces, Lines, Scope, parse_spans, paths, read, tables
 
 
 def lint_frames(database: Database) -> Iterator[str]:
@@ -23,6 +23,8 @@ def lint_frames(database: Database) -> Iterator[str]:
         yield from _lint_file(path, _lines_problems, database)
     for path in paths(History, database).values():
         yield from _lint_file(path, _history_problems, database)
+    for path in paths(Interfaces, database).values():
+        yield from _lint_file(path, _interface_problems, database)
 
 
 def _lint_file(path: Path, check: Callable[[Path, Database], Iterator[str]], database: Database) -> Iterator[str]:
@@ -43,6 +45,11 @@ def _scope_problems(path: Path, database: Database) -> Iterator[str]:
                 re.compile(loader.classes)
             except re.error as error:
                 yield f"the classes of {name} are not a regular expression: {error}"
+    for pattern in (*scope.common_names, *(family.names for family in scope.families)):
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            yield f"{pattern!r} is not a regular expression: {error}"
 
 
 def _lines_problems(path: Path, database: Database) -> Iterator[str]:
@@ -71,6 +78,21 @@ def _history_problems(path: Path, database: Database) -> Iterator[str]:
             for text in " ".join(rows.values()).split():
                 if CallShape.parse(text) is None:
                     yield f"{text!r} is not a call of {name}.{method}"
+
+
+def _interface_problems(path: Path, database: Database) -> Iterator[str]:
+    interfaces = read(path, Interfaces)
+    yield from _release_problems(interfaces.releases, path.stem, database)
+    all_spans = set(interfaces.functions)
+    declared = list(interfaces.functions.values())
+    for history in interfaces.classes.values():
+        all_spans.update([history.releases], history.bases, history.attributes, history.methods)
+        declared += history.methods.values()
+    for spans in sorted(all_spans):
+        parse_spans(spans, interfaces.releases, path)
+    for text in sorted(set(" ".join(declared).split())):
+        if Declaration.parse(text) is None:
+            yield f"{text!r} is not a function with its parameters"
 
 
 def _all_spans(history: History) -> set[str]:

@@ -8,13 +8,11 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
-from packaging.version import Version
-
 from ftenv.core.files import read_bytes
 from ftenv.database.frames.calls import CallShape, Parameters
-from ftenv.database.frames.schema import ClassMembers, History, Spans, Words, parse_spans, read
+from ftenv.database.frames.rows import ReleaseSet, RowReader
+from ftenv.database.frames.schema import ClassMembers, History, Spans, read
 
-ReleaseSet = frozenset[Version]
 _NONE: ReleaseSet = frozenset()
 _DUNDER = "*__"  # Python gives these to every module and object.
 
@@ -33,13 +31,11 @@ class Verdicts:
             self.inherited[base] = self.inherited.get(base, _NONE) | releases
 
 
-class NameTable:
+class NameTable(RowReader):
     def __init__(self, path: Path, history: History) -> None:
+        super().__init__(path, history.releases)
         self.history = history
-        self._path = path
         self._all = frozenset(history.releases)
-        self._spans: dict[Spans, ReleaseSet] = {}
-        self._indexes: dict[int, dict[str, Spans]] = {}
 
     def name(self, name: str) -> Verdicts:
         """Judge a module, or a name in one. Anything deeper is lacking only where its owner is."""
@@ -102,16 +98,21 @@ class NameTable:
         having = self._with(model_type, self.history.model_types)
         return Verdicts(having, self._all - having)
 
+    def calls(self, owner: str, method: str) -> Iterator[tuple[CallShape, ReleaseSet]]:
+        """Yield each way in which the package calls a method, with the releases that do."""
+        for members, releases in self._classes(owner):
+            for text, calling in self._starting("", members.calls.get(method, {})):
+                if shape := CallShape.parse(text):
+                    yield shape, releases & calling
+
     def misfit_calls(self, owner: str, method: str, parameters: Parameters) -> dict[tuple[str, ...], ReleaseSet]:
         """Return, by the path to each caller, the releases in which none of its calls fits an override."""
         calling = defaultdict[tuple[str, ...], ReleaseSet](frozenset)
         fitting = defaultdict[tuple[str, ...], ReleaseSet](frozenset)
-        for members, releases in self._classes(owner):
-            for spans, texts in members.calls.get(method, {}).items():
-                for shape in filter(None, map(CallShape.parse, texts.split())):
-                    calling[shape.path] |= releases & self._in(spans)
-                    if shape.fits(parameters):
-                        fitting[shape.path] |= releases & self._in(spans)
+        for shape, releases in self.calls(owner, method):
+            calling[shape.path] |= releases
+            if shape.fits(parameters):
+                fitting[shape.path] |= releases
         return {path: releases - fitting[path] for path, releases in calling.items()}
 
     def heirs(self, owner: str, methods: tuple[str, ...] = ()) -> dict[str, ReleaseSet]:
@@ -152,26 +153,12 @@ class NameTable:
             if key in self.history.classes:
                 yield self.history.classes[key], releases
 
-    def _with(self, word: str, rows: Words) -> ReleaseSet:
-        """Return the releases of the row that lists `word`."""
-        if not rows:
-            return _NONE
-        # The rows belong to `history`, so their identity lasts as long as this table.
-        if id(rows) not in self._indexes:
-            self._indexes[id(rows)] = {listed: spans for spans, words in rows.items() for listed in words.split()}
-        return self._in(self._indexes[id(rows)].get(word, ""))
-
-    def _in(self, spans: Spans) -> ReleaseSet:
-        if spans not in self._spans:
-            self._spans[spans] = frozenset(parse_spans(spans, self.history.releases, self._path))
-        return self._spans[spans]
-
 
 def open_table(path: Path) -> NameTable:
     """Return what the file holds now. It is indexed again only if it has changed."""
     return _open(path, read_bytes(path))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _open(path: Path, content: bytes) -> NameTable:
     return NameTable(path, read(path, History))

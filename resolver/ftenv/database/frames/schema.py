@@ -1,6 +1,7 @@
 """The files in `matrices/frames/`. Each is read when it is first needed."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -35,7 +36,11 @@ class Loader(Record, frozen=True):
 class Indexed(Record, frozen=True):
     """What is read of one package. `frames/scope.toml` describes the fields."""
 
+    each: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    served: tuple[str, ...] = ()
+    stubs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
     callables: tuple[str, ...] = ()
     made: tuple[str, ...] = ()
@@ -48,11 +53,44 @@ class Indexed(Record, frozen=True):
     entries: dict[str, tuple[tuple[str, ...], ...]] = {}  # noqa: RUF012
     dispatchers: dict[str, str] = {}  # noqa: RUF012
 
+    def expand(self, patterns: Iterable[str]) -> list[str]:
+        """Return the patterns, with one for each word of `each` in place of one that has `{each}`."""
+        expanded = []
+        for pattern in patterns:
+            if "{each}" in pattern:
+                expanded += [pattern.replace("{each}", word) for word in self.each]
+            else:
+                expanded.append(pattern)
+        return expanded
+
+    def entry_methods(self) -> set[str]:
+        """Return the methods at which a run starts."""
+        return {method for groups in self.entries.values() for group in groups for method in group}
+
+
+class Family(Record, frozen=True):
+    """The classes that are taken to be subclasses of one base, going by their names."""
+
+    names: str
+    """A regular expression for how their names end."""
+    base: str
+    """With its top module."""
+    is_loose: bool = False
+    """Users give such names to unrelated classes too."""
+
 
 class Scope(Record, frozen=True):
     """The file `frames/scope.toml`."""
 
     packages: dict[str, Indexed]
+    families: tuple[Family, ...] = ()
+    common_names: tuple[str, ...] = ()
+
+    def likeliest(self, name: str, definers: Iterable[str], nearby: Collection[str]) -> list[str]:
+        """Return those of `definers` whose class a message may mean, with those `nearby` in its traceback first."""
+        is_common = any(re.fullmatch(pattern, name) for pattern in self.common_names)
+        possible = [package for package in definers if package in nearby or not is_common]
+        return sorted(possible, key=lambda package: package not in nearby)
 
 
 class Lines(Record, frozen=True):
@@ -61,6 +99,8 @@ class Lines(Record, frozen=True):
     releases: Releases
     files: dict[str, str]
     """Each file's packed tables, by its path inside the package."""
+    skipped: tuple[Version, ...] = ()
+    """The releases between those that were not read."""
 
 
 class Module(Record, frozen=True):
@@ -112,6 +152,8 @@ class History(Record, frozen=True):
     all_modules: Words
     modules: dict[str, Module]
     """The modules whose names are listed."""
+    skipped: tuple[Version, ...] = ()
+    """The releases between those that were not read."""
     made: tuple[str, ...] = ()
     """Patterns of names that any release may make on demand."""
     shared: dict[str, str] = {}  # noqa: RUF012
@@ -123,13 +165,53 @@ class History(Record, frozen=True):
     classes: dict[str, ClassMembers] = {}  # noqa: RUF012
 
 
-T = TypeVar("T", Lines, History)
-_FOLDERS: dict[Any, str] = {Lines: "frames/lines", History: "frames/names"}
+class ClassHistory(Record, frozen=True):
+    """What the classes of one bare name have themselves, without what they inherit."""
+
+    releases: Spans
+    bases: Words = {}  # noqa: RUF012
+    """Those of another package have its top module before them."""
+    attributes: Words = {}  # noqa: RUF012
+    """Without its methods."""
+    methods: Words = {}  # noqa: RUF012
+    """Each with its parameters, as `Declaration` spells it."""
+
+
+class Interfaces(Record, frozen=True):
+    """One package's file in `frames/classes/`."""
+
+    releases: Releases
+    skipped: tuple[Version, ...] = ()
+    """The releases between those that were not read."""
+    former_names: dict[str, str] = {}  # noqa: RUF012
+    """Maps a class to the name that earlier releases have it under."""
+    functions: Words = {}  # noqa: RUF012
+    classes: dict[str, ClassHistory] = {}  # noqa: RUF012
+
+
+T = TypeVar("T", Lines, History, Interfaces)
+_FOLDERS: dict[Any, str] = {Lines: "frames/lines", History: "frames/names", Interfaces: "frames/classes"}
 
 
 def paths(schema: type[T], database: Database) -> dict[str, Path]:
     """Return the path of each package's file of this kind."""
     return {path.stem: path for path in database.folders.files(_FOLDERS[schema])}
+
+
+def top_module(package: str, database: Database) -> str:
+    """Return the module that the package's paths and dotted names start from."""
+    if package in database.coverage.packages:
+        return database.coverage.modules_of(package)[0]
+    return package.replace("-", "_")
+
+
+def read_scope(database: Database) -> Scope:
+    """Return the file `frames/scope.toml`. A database may do without it."""
+    path = database.folders.file("frames/scope.toml")
+    if not path.exists():
+        return Scope({})
+    scope: Scope = _parse(path, Scope, read_bytes(path))
+    return scope
 
 
 def read(path: Path, schema: type[T]) -> T:
@@ -138,7 +220,7 @@ def read(path: Path, schema: type[T]) -> T:
     return parsed
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _parse(path: Path, schema: Any, content: bytes) -> Any:
     """`content` serves only as part of the cache's key, since a user's file may change while the process lives."""
     return read_one(path, schema)

@@ -6,15 +6,16 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import msgpack
 from packaging.version import Version
-from pypi_simple import PyPISimple
 
 from ftenv.database.contracts import Coverage
 from ftenv.database.frames.schema import Indexed
 from ftenv.database.frames.table import table
-from ftenv.maintain.mine.archive import Archive, published, thinned
+from ftenv.maintain.mine.archive import Archive, Published
 from ftenv.maintain.mine.cache import cached, code_digest
 from ftenv.maintain.mine.definitions import Ancestor, Definitions, Lineage, own_classes
+from ftenv.maintain.mine.interfaces import ClassInterface, FileInterface, read_interface
 from ftenv.maintain.mine.keywords import AcceptedKeywords, Keywords
 from ftenv.maintain.mine.lines import read_lines
 from ftenv.maintain.mine.listing import Listing, list_module
@@ -23,7 +24,7 @@ from ftenv.maintain.mine.names import Found, Names
 from ftenv.maintain.mine.outline import Class
 from ftenv.maintain.mine.overridden import calls_on_self, dispatched_calls
 from ftenv.maintain.mine.release import ReleaseCode
-from ftenv.maintain.mine.syntax import statements
+from ftenv.maintain.mine.syntax import parse, statements
 
 # One function from each module whose code decides what a file's table holds.
 _READERS = (read_lines, statements, table)
@@ -44,28 +45,54 @@ class Extract:
     signatures: dict[str, AcceptedKeywords] = field(default_factory=dict)
     classes: dict[str, Members] = field(default_factory=dict)
     model_types: set[str] = field(default_factory=set)
+    interface: FileInterface = field(default_factory=FileInterface)
+    """The classes and functions of all the files in scope, by their bare names."""
 
 
-def extract_releases(
-    package: str, indexed: Indexed, coverage: Coverage, index: PyPISimple, cache: Path
-) -> Iterator[Extract]:
-    """Yield the extract of each release, oldest first."""
-    covered = coverage.packages[package]
-    top = coverage.modules_of(package)[0]
-    for file in thinned(published(index, package, covered.since), covered.lasted_days):
-        release = ReleaseCode(file, (top,), cache)
-        extract = Extract(file.version)
-        with closing(release.archive):
-            file_patterns = [f"{top}/{pattern}" for pattern in indexed.files]
-            for path in _matching(release.archive.files, file_patterns, "/"):
-                extract.tables[path.removeprefix(f"{top}/")] = _table_of(release.archive, path, cache)
-            if indexed.modules:
-                definitions = Definitions(Names(release, covered.stubbed), top, cache)
-                _add_modules(extract, definitions, indexed)
-                _add_callables(extract, definitions, indexed)
-                for table_name in indexed.model_types:
-                    extract.model_types.update(definitions.keys(table_name))
-        yield extract
+def extract_release(file: Published, indexed: Indexed, coverage: Coverage, cache: Path) -> Extract:
+    top = coverage.modules_of(file.package)[0]
+    release = ReleaseCode(file, (top,), cache)
+    archive = release.archive
+    extract = Extract(file.version)
+
+    def paths_matching(patterns: Iterable[str]) -> list[str]:
+        return _matching(archive.files, [f"{top}/{pattern}" for pattern in indexed.expand(patterns)], "/")
+
+    with closing(archive):
+        for path in paths_matching(indexed.files):
+            extract.tables[path.removeprefix(f"{top}/")] = _table_of(archive, path, cache)
+        for path in paths_matching(indexed.classes):
+            _add_interface(extract, archive, path, indexed, cache)
+        if indexed.modules:
+            definitions = Definitions(Names(release, coverage.packages[file.package].stubbed), top, cache)
+            _add_modules(extract, definitions, indexed)
+            _add_callables(extract, definitions, indexed)
+            for table_name in indexed.model_types:
+                extract.model_types.update(definitions.keys(table_name))
+    return extract
+
+
+def _add_interface(extract: Extract, archive: Archive, path: str, indexed: Indexed, cache: Path) -> None:
+    """Add one file's definitions. Classes that share a name count as one."""
+
+    def read_anew() -> bytes:
+        tree = parse(archive.read(path))
+        return msgpack.encode(read_interface(tree) if tree else FileInterface())
+
+    saved = cache / f"interfaces-{code_digest(read_interface, statements)}" / archive.files[path]
+    file = msgpack.decode(cached(saved, read_anew), type=FileInterface)
+    whole = extract.interface
+    whole.functions |= file.functions
+    whole.other_names |= file.other_names
+    for name, target in file.other_names.items():
+        whole.classes.setdefault(name, ClassInterface()).bases.add(target)
+
+    top = path.partition("/")[0]
+    for name, part in file.classes.items():
+        part.bases = {base.removeprefix(f"{top}.").removeprefix(".") for base in part.bases} - {name}
+        for holder in indexed.served:
+            part.attributes.update(part.strings.get(holder, ()))
+        whole.classes.setdefault(name, ClassInterface()).add(part)
 
 
 def _table_of(archive: Archive, path: str, cache: Path) -> bytes:
@@ -79,7 +106,7 @@ def _add_modules(extract: Extract, definitions: Definitions, indexed: Indexed) -
     for module in modules:
         if module != top and module.replace(".", "_").isidentifier():
             extract.all_modules.add(_without_top(module))
-    patterns = [f"{top}.{pattern}" if pattern else top for pattern in indexed.modules]
+    patterns = [f"{top}.{pattern}" if pattern else top for pattern in indexed.expand(indexed.modules)]
     for module in _matching(modules, patterns, "."):
         extract.modules[_without_top(module)] = list_module(definitions, module, indexed)
 
@@ -174,6 +201,10 @@ def _matching(items: Collection[str], patterns: Iterable[str], separator: str) -
     """Return the items that match a pattern, sorted. A `*` stays between two separators."""
     matching = set()
     for pattern in patterns:
+        if "*" not in pattern:
+            if pattern in items:
+                matching.add(pattern)
+            continue
         for item in fnmatch.filter(items, pattern):
             if item.count(separator) == pattern.count(separator):
                 matching.add(item)
