@@ -205,6 +205,7 @@ def explain(
 def lock(
     *specs: str,
     files: Sequence[_Path] = (),
+    configs: Sequence[_Path] = (),
     script: _Path | Sequence[_Path] | None = None,
     models: Sequence[str] = (),
     features: Sequence[str] = (),
@@ -223,6 +224,7 @@ def lock(
         specs=specs,
         files=[Path(file) for file in _listed(files)],
         scripts=_paths(script) or None,
+        configs=_paths(configs) or None,
         models=_listed(models) or None,
         features=split_names(_listed(features)),
         flags=target,

@@ -22,14 +22,14 @@ from ftenv.readers.logs.stream import condense
 from ftenv.readers.reports.read import read_required_report
 from ftenv.readers.requirements.formats import read_file
 from ftenv.readers.requirements.python import read_python_version
-from ftenv.readers.run.plan import read_plan
 from ftenv.system.smoke.nodes import nodes_from
 from support.paths import FORMAT1
+from support.runs import plan_of
 
 
 def plan(configs, script):
     source = read_source(script, script.name) if script else None
-    return sorted(read_plan(configs, source, None, load_database().packages).features)
+    return sorted(plan_of(configs, source, None).features)
 
 
 def flags(path):

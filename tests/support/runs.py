@@ -3,6 +3,7 @@ from pathlib import Path
 
 from ftenv.database.database import load_database
 from ftenv.readers.code.files import read_source
+from ftenv.readers.run.configs import read_configs
 from ftenv.readers.run.plan import read_plan
 
 IMPORTS = "import os, torch, deepspeed; from transformers import *; from trl import GRPOConfig, SFTConfig, SFTTrainer\n"
@@ -17,7 +18,12 @@ def plan(script=None, launch=None, deepspeed=None, rows=None):
     if script:
         Path("train.py").write_text(IMPORTS + script)
     source = read_source(Path("train.py"), "train.py") if script else None
-    return read_plan(configs, source, rows, load_database().packages)
+    return plan_of(configs, source, rows)
+
+
+def plan_of(configs, source=None, rows=None):
+    database = load_database()
+    return read_plan(read_configs(configs, database.configs), source, rows, database.packages)
 
 
 def trainer(arguments="", model="", others=""):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from ftenv.cli.options import (
     AsJson,
+    Configs,
     Features,
     Format,
     Matrices,
@@ -43,9 +44,7 @@ def doctor_command(
     ] = None,
     features: Features = None,
     flags: TargetFlags,
-    configs: Annotated[
-        list[Path] | None, option("--config", metavar="FILE", help="The run's accelerate YAML or DeepSpeed JSON.")
-    ] = None,
+    configs: Configs = None,
     scripts: Scripts = None,
     models: Models = None,
     dataset_rows: Annotated[int | None, option(min=0, metavar="N", help="The rows in the training set.")] = None,

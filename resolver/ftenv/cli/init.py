@@ -42,10 +42,13 @@ def init_command(
     result = init(InitRequest(folder, split_names(features) or (), flags, matrices), output)
 
     config = result.config
-    listed = ", ".join(config.files or config.requirements) or "what the code imports"
+    unlisted = "what the configs need" if config.configs else "what the code imports"
+    listed = ", ".join(config.files or config.requirements) or unlisted
     output.say(f"Wrote {result.path}, for: {listed}", "bold")
     if config.scripts:
         output.say(f"Code: {', '.join(config.scripts)}")
+    elif config.configs:
+        output.say(f"Config: {', '.join(config.configs)}")
     else:
         output.say("No training code was found: list yours under `scripts`, so that the lock fits it.", "yellow")
     output.findings(Report(not_checked=result.unread))

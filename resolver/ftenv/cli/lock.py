@@ -8,6 +8,7 @@ from typer.core import TyperCommand
 
 from ftenv.cli.options import (
     AsJson,
+    Configs,
     Features,
     KeptPython,
     Matrices,
@@ -70,6 +71,7 @@ def lock_command(
         list[str] | None, option("--group", metavar="NAME", help="Also lock this dependency group of it.")
     ] = None,
     scripts: Scripts = None,
+    configs: Configs = None,
     models: Models = None,
     features: Features = None,
     flags: TargetFlags,
@@ -125,6 +127,7 @@ def lock_command(
         extras=split_names(extras),
         groups=split_names(groups),
         scripts=scripts or None,
+        configs=configs or None,
         models=models or None,
         features=split_names(features),
         flags=flags,

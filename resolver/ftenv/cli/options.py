@@ -61,6 +61,14 @@ Scripts = Annotated[
         help="Your code: a script, notebook, launch script or folder. It is read, never run. Repeatable.",
     ),
 ]
+Configs = Annotated[
+    list[Path] | None,
+    option(
+        "--config",
+        metavar="FILE",
+        help="The run's YAML for Axolotl, LLaMA-Factory, ms-swift, trl or accelerate, or DeepSpeed JSON. Repeatable.",
+    ),
+]
 Models = Annotated[
     list[str] | None,
     option("--model", metavar="NAME|PATH", help="The model, in place of those that the code names. Repeatable."),

@@ -1,9 +1,10 @@
-"""What the scripts and models that a command is given need of the stack."""
+"""What the scripts, configs and models that a command is given need of the stack."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ftenv.commands.configs import ConfigNeeds, config_needs, found_configs
 from ftenv.commands.model import FoundModel, find_model
 from ftenv.core.code import CodeNeeds, NeededPackage
 from ftenv.core.finding import NotChecked
@@ -19,7 +20,9 @@ from ftenv.judge.code.packages import (
 )
 from ftenv.readers.code.guards import Odds
 from ftenv.readers.code.read import Code, read_code
+from ftenv.readers.code.use import CodeUse
 from ftenv.readers.model_name import may_be_hub_id
+from ftenv.readers.run.configs import RunConfigs
 from ftenv.readers.run.features import code_signs
 
 MAX_MODELS_IN_CODE = 6
@@ -34,13 +37,16 @@ class CodeRequest:
     offline: bool = False
     known_models: Sequence[ModelFacts] = ()
     """What the hub said before, for use where it is not asked."""
+    configs: RunConfigs = field(default_factory=RunConfigs)
 
 
 @dataclass(frozen=True)
 class ReadCode:
     needs: CodeNeeds
     code: Code | None
-    """None if only models were given."""
+    """None if no scripts were given."""
+    configs: RunConfigs
+    """Those of the request, with any that were found among its scripts."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,19 @@ def read_needs(request: CodeRequest, database: Database) -> ReadCode:
     code = read_code(request.scripts, database) if request.scripts else None
     uses = list(code.uses) if code else []
     unread = list(code.unread) if code else []
-    if code and not code.programs:
+    configs = request.configs
+    if code and not code.training and not configs.frameworks:
+        frameworks, notes = found_configs(request.scripts, database)
+        configs = replace(configs, frameworks=frameworks)
+        unread += notes
+    if code and not code.programs and not configs.frameworks:
         unread.append(NotChecked("the code", "no file that uses the training stack was found in it"))
-    models = list(_models(request, code, database, unread))
-    allows_remote_code = code is None or _allows_remote_code(code)
+
+    root = code.root if code else Path.cwd()
+    configured = config_needs(configs, root, database)
+    unread += configured.unread
+    models = list(_models(request, [*configured.models, *uses], root, database, unread))
+    allows_remote_code = _allows_remote_code(code, configured)
     for model in models:
         unread += model.found.notes
         if model.found.code and allows_remote_code:
@@ -67,10 +82,12 @@ def read_needs(request: CodeRequest, database: Database) -> ReadCode:
     contracts = CodeContracts(database)
     contracts.add_uses(uses)
     signs = code_signs(code, database.packages) if code else {}
+    signs |= {name: sign for name, sign in configured.signs.items() if sign.sure or name not in signs}
     signs = {name: sign for name, sign in signs.items() if name in database.features.features}
     in_use = {name: sign.place for name, sign in signs.items() if sign.sure}
     packages: list[NeededPackage] = [*imported_packages(uses, database), *signed_packages(uses, database)]
     packages += feature_packages(in_use, database)
+    packages += configured.packages
 
     facts = []
     for model in models:
@@ -94,22 +111,24 @@ def read_needs(request: CodeRequest, database: Database) -> ReadCode:
         models=tuple(facts),
         unread=tuple(dict.fromkeys(unread)),
     )
-    return ReadCode(needs, code)
+    return ReadCode(needs, code, configs)
 
 
 def _models(
-    request: CodeRequest, code: Code | None, database: Database, unread: list[NotChecked]
+    request: CodeRequest, uses: Sequence[CodeUse], root: Path, database: Database, unread: list[NotChecked]
 ) -> Iterator[_UsedModel]:
     if request.models:
         for name in dict.fromkeys(request.models):
             yield _UsedModel(_find(name, [Path()], request, database, is_named=True), is_sure=True)
         return
-    if code is None:
-        return
-    named = [use for use in code.uses if use.kind == "model" and use.word.strip()]
+    by_name: dict[str, CodeUse] = {}
+    for use in uses:
+        if use.kind == "model" and use.word.strip():
+            by_name.setdefault(use.word, use)
+    named = list(by_name.values())
     models = []
     for use in named[:MAX_MODELS_IN_CODE]:
-        folders = [code.root, (code.root / use.place.file).parent]
+        folders = [root, (root / use.place.file).parent]
         models.append(_UsedModel(_find(use.word, folders, request, database, is_named=False), use.odds == Odds.SURE))
     has_one = any(model.found.facts for model in models)
     for use, model in zip(named, models, strict=False):
@@ -130,8 +149,12 @@ def _find(name: str, folders: list[Path], request: CodeRequest, database: Databa
     return found
 
 
-def _allows_remote_code(code: Code) -> bool:
+def _allows_remote_code(code: Code | None, configured: ConfigNeeds) -> bool:
     """Return whether the code may pass trust_remote_code=True. What loads no model itself may leave that to another."""
+    if configured.models:
+        return _REMOTE_CODE in configured.signs
+    if code is None:
+        return True
     loads_a_model = any(use.word.endswith(".from_pretrained") for use in code.uses)
     about_trust = [use for use in code.uses if use.word == "trust_remote_code"]
     is_refused = {use.value for use in about_trust if use.kind == "value"} == {"false"}

@@ -1,7 +1,7 @@
 """A lock: the request, the pins, the reasons, and how far the result is verified."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +21,7 @@ from ftenv.core.urls import location
 LOCK_NAME = "ftenv.lock"
 REQUIREMENTS_NAME = "requirements.lock.txt"
 
-Level = Literal["trained", "known-good", "checked", "unknown"]
+Level = Literal["trained", "partly-trained", "known-good", "checked", "unknown"]
 
 
 class StoredRequest(Record, frozen=True):
@@ -46,6 +46,7 @@ class StoredRequest(Record, frozen=True):
     as_of: datetime.date | None = None
     scripts: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
+    configs: tuple[str, ...] = ()
 
 
 class Decision(Record, frozen=True):
@@ -82,6 +83,7 @@ class Verification(Record, frozen=True):
     """From the best to the worst:
 
     - trained: this very lock trained;
+    - partly-trained: it did, but one of its frameworks or models was skipped;
     - known-good: its covered and named packages are those of a stack that trained, and it has no wrong result;
     - checked: nothing that is known forbids it;
     - unknown: it has releases that the database does not know.
@@ -96,10 +98,13 @@ class Verification(Record, frozen=True):
     """What the code may do, and the pins could not be made to fit."""
     passed: PassedCommand | None = None
     """It leaves `level` as it is, since nothing tells whether the command trained."""
+    untrained: dict[str, str] = {}  # noqa: RUF012
+    """Why each scenario that makes it only partly trained was skipped."""
 
-    def trained(self, runs: Iterable[str]) -> "Verification":
-        """Return this verification once the lock itself has trained in `runs`."""
-        return replace(self, level="trained", trained_on=tuple(runs))
+    def trained(self, runs: Iterable[str], untrained: Mapping[str, str]) -> "Verification":
+        """Return this verification once the lock itself has trained in `runs`, but for the scenarios in `untrained`."""
+        level: Level = "partly-trained" if untrained else "trained"
+        return replace(self, level=level, trained_on=tuple(runs), untrained=dict(untrained))
 
 
 class Lock(Record, frozen=True):

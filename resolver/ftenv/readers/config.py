@@ -25,6 +25,8 @@ class Config(Record, frozen=True, rename="kebab"):
     """Relative to the file that holds them."""
     scripts: tuple[str, ...] | None = None
     """Scripts, notebooks, launch scripts and folders, relative to the file that holds them."""
+    configs: tuple[str, ...] | None = None
+    """The config files of a framework, accelerate and DeepSpeed, relative to the file that holds them."""
     models: tuple[str, ...] | None = None
     features: tuple[str, ...] | None = field(default=None, name="with")
     resolver: Resolver | None = None

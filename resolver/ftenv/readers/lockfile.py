@@ -118,6 +118,8 @@ def _lock_command(lock: Lock) -> list[str]:
         command += ["-r", file]
     for script in request.scripts:
         command += ["--script", script]
+    for config in request.configs:
+        command += ["--config", config]
     for model in request.models:
         command += ["--model", model]
 

@@ -12,7 +12,7 @@ PACKAGES = load_database().packages
 
 def record_of(request):
     origin = find_origin(request, None, PACKAGES)
-    request, wanted = read_request(request, origin, None, PACKAGES)
+    request, wanted = read_request(request, origin, None, load_database())
     return stored_request(request, origin, wanted)
 
 

@@ -5,9 +5,8 @@ import pytest
 from ftenv.core.errors import InputError
 from ftenv.database.database import load_database
 from ftenv.readers.code.files import read_source
-from ftenv.readers.run.plan import read_plan
 from support.judge import target
-from support.runs import plan, trainer
+from support.runs import plan, plan_of, trainer
 
 FOUR_BITS = "quantization_config=BitsAndBytesConfig(load_in_4bit=True)"
 DDP = "distributed_type: MULTI_GPU\nnum_processes: 2\n"
@@ -105,7 +104,7 @@ def test_a_config_is_found_beside_the_file_that_names_it():
     Path("configs").mkdir()
     Path("configs/z.json").write_text('{\n"bf16": {"enabled": false},\n"fp16": {\n"enabled": true}}')
     Path("configs/a.yaml").write_text("distributed_type: DEEPSPEED\ndeepspeed_config: {deepspeed_config_file: z.json}")
-    found = read_plan([Path("configs/a.yaml")], None, None, load_database().packages)
+    found = plan_of([Path("configs/a.yaml")], None, None)
     assert str(found.signs["fp16"].place) == "configs/z.json, line 4"
 
 
@@ -157,7 +156,7 @@ def test_refusals(name, text, message):
     is_script = path.suffix in (".py", ".ipynb")
     configs = [] if is_script else [path]
     with pytest.raises(InputError, match=f"{name}.*{message}"):
-        read_plan(configs, read_source(path, name) if is_script else None, None, load_database().packages)
+        plan_of(configs, read_source(path, name) if is_script else None, None)
 
 
 def test_two_configs_of_a_kind_and_negative_rows_are_refused():
@@ -165,6 +164,6 @@ def test_two_configs_of_a_kind_and_negative_rows_are_refused():
     for path in paths:
         path.write_text(DDP)
     with pytest.raises(InputError, match="both configure accelerate"):
-        read_plan(paths, None, None, load_database().packages)
+        plan_of(paths, None, None)
     with pytest.raises(InputError, match="0 or more"):
-        read_plan([], None, -1, load_database().packages)
+        plan_of([], None, -1)

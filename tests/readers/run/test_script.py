@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ftenv.database.database import load_database
 from ftenv.readers.code.files import read_source
+from ftenv.readers.run.configs import RunConfigs
 from ftenv.readers.run.plan import read_plan
 from support.judge import target
 
@@ -23,7 +24,7 @@ Trainer(FastModel.from_pretrained("tiny"), TrainingArguments())
 def read(script, packages):
     path = Path("train.py")
     path.write_text(script)
-    return read_plan([], read_source(path, path.name), None, packages)
+    return read_plan(RunConfigs(), read_source(path, path.name), None, packages)
 
 
 @pytest.fixture

@@ -32,6 +32,8 @@ def render_lock(result: LockResult, output: Output) -> None:
         output.say(f"Named:  {_listed(others, versions)}")
     if lock.request.scripts:
         output.say(f"Code:   {', '.join(lock.request.scripts)}")
+    if lock.request.configs:
+        output.say(f"Config: {', '.join(lock.request.configs)}")
     for model in lock.models:
         output.say(f"Model:  {model.name} ({model.model_type or 'of no known type'})")
     if lock.source_builds:
@@ -121,6 +123,9 @@ def _how_far_verified(verification: Verification) -> str:
     runs = "; ".join(verification.trained_on)
     if verification.level == "trained":
         return f"Trained: this lock passed the smoke train ({runs})."
+    if verification.level == "partly-trained":
+        skipped = [f"  {name}: {reason}" for name, reason in verification.untrained.items()]
+        return "\n".join([f"Partly trained: this lock passed the smoke train ({runs}). Not trained:", *skipped])
     if verification.level == "known-good":
         return f"Known-good: stack {verification.stack} passed the smoke train ({runs})."
     if verification.stack:

@@ -86,9 +86,10 @@ class _Examiner:
     def _conclude(self, examination: Examination) -> Examination:
         """Take out what is suppressed, and check the fixes of the rest against the whole environment."""
         environment = examination.environment
+        contracts = self.database.contracts_of(environment.packages)
         self.reporter.detail(
             f"Judged {len(environment.packages)} packages by {len(self.database.rules)} rules and "
-            f"{len(self.database.contracts)} contracts, for {examination.target.describe()}"
+            f"{len(contracts)} contracts, for {examination.target.describe()}"
         )
         report, suppressions = suppress(examination.report, self.config.suppress, datetime.date.today())
         report = with_checked_fixes(report, environment, examination.target, self.database)
@@ -109,8 +110,9 @@ def _optional_config(reporter: DoctorReporter) -> Config:
 def _read_work(request: DoctorRequest, config: Config, database: Database) -> Work | None:
     scripts = request.scripts or [Path(name) for name in config.scripts or ()]
     models = request.models or config.models or ()
-    if not (request.configs or scripts or models) and request.dataset_rows is None:
+    configs = request.configs or [Path(name) for name in config.configs or ()]
+    if not (configs or scripts or models) and request.dataset_rows is None:
         return None
     from ftenv.commands.doctor.work import read_work
 
-    return read_work(replace(request, scripts=scripts, models=models), database)
+    return read_work(replace(request, scripts=scripts, configs=configs, models=models), database)

@@ -14,6 +14,7 @@ from ftenv.database.database import Database
 from ftenv.readers.code.files import SourceFile
 from ftenv.readers.code.layout import absolute
 from ftenv.readers.code.read import Code
+from ftenv.readers.run.configs import RunConfigs, read_configs
 from ftenv.readers.run.plan import read_plan
 
 
@@ -28,16 +29,25 @@ class Work:
 
 
 def read_work(request: DoctorRequest, database: Database) -> Work:
-    if not request.scripts and not request.models:
-        return Work(read_plan(request.configs, None, request.dataset_rows, database.packages), None)
+    configs = read_configs(request.configs, database.configs)
+    if not (request.scripts or request.models or configs.frameworks):
+        return Work(read_plan(configs, None, request.dataset_rows, database.packages), None)
 
-    read = read_needs(CodeRequest(request.scripts, request.models), database)
+    # Without a framework's file, the others are left to the run, which reads them together with the script.
+    shown = configs if configs.frameworks else RunConfigs()
+    read = read_needs(CodeRequest(request.scripts, request.models, configs=shown), database)
+    configs = replace(configs, frameworks=read.configs.frameworks)
     candidates = (read.code.training or read.code.programs) if read.code else ()
+    if configs.frameworks:  # a script that does not train is only a plugin of the framework's
+        candidates = read.code.training if read.code else ()
     script = _as_named(candidates[0], request) if len(candidates) == 1 else None
-    run = read_plan(request.configs, script, request.dataset_rows, database.packages)
+    run = read_plan(configs, script, request.dataset_rows, database.packages)
     if read.code and len(read.code.training) > 1:
         run = replace(run, unread=(*run.unread, _several_runs(read.code)))
-    if script and read.code and not read.code.supporting and not read.code.launches:
+    if run.run.framework:
+        implied = database.features.expand(run.features & read.needs.features)
+        return Work(run, replace(read.needs, features=implied))
+    if script and read.code and not configs.frameworks and not read.code.supporting and not read.code.launches:
         # The run has read all that shows a feature, and it knows the configs and the dataset besides.
         return Work(run, replace(read.needs, features=frozenset(), hinted=frozenset()))
     return Work(run, read.needs)

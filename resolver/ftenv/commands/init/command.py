@@ -8,7 +8,7 @@ import tomlkit
 from msgspec.structs import replace
 
 from ftenv.commands.database import open_database
-from ftenv.commands.init.survey import requirement_lists, training_code
+from ftenv.commands.init.survey import framework_files, requirement_lists, training_code
 from ftenv.commands.init.together import fitting_together
 from ftenv.commands.lock.reading import is_file_name
 from ftenv.core.errors import InputError
@@ -48,17 +48,18 @@ def init(request: InitRequest, reporter: Reporter) -> InitResult:
 
     folder = request.folder
     scripts, unread = training_code(folder, database)
-    config = replace(config, scripts=scripts or None)
+    configs, unread_configs = ((), []) if scripts else framework_files(folder, database)
+    config = replace(config, scripts=scripts or None, configs=configs or None)
     own = requirement_lists(folder, scripts, database.packages)
     reporter.detail(f"The project's own requirements: {', '.join(own) or 'none were found'}")
     files = tuple(filter(is_file_name, own))
     config = replace(config, files=files, requirements=() if files else own)
-    if not own and not scripts:
+    if not (own or scripts or configs):
         config = replace(config, requirements=database.packages.default)
     kept, left_out = fitting_together(config, folder, database)
     config = replace(config, scripts=kept or None)
     write_together({path: _text(config)})
-    return InitResult(path, config, (*unread, *left_out))
+    return InitResult(path, config, (*unread, *unread_configs, *left_out))
 
 
 def _with_detected_gpus(flags: TargetFlags, hardware: Hardware) -> TargetFlags:

@@ -1,8 +1,9 @@
-"""Finding a project's training code and its list of requirements."""
+"""Finding a project's training code, its framework's configs and its list of requirements."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from ftenv.commands.configs import found_configs
 from ftenv.commands.lock.project import projects_own
 from ftenv.commands.lock.reading import is_file_name
 from ftenv.core.errors import InputError
@@ -26,6 +27,15 @@ def training_code(folder: Path, database: Database) -> tuple[tuple[str, ...], tu
     sources = [*code.training, *code.launching]
     names = sorted({label_in(absolute(folder), source.path) for source in sources if is_file(source.path)})
     return tuple(names), code.unread
+
+
+def framework_files(folder: Path, database: Database) -> tuple[tuple[str, ...], list[NotChecked]]:
+    """Return the project's config files for a training framework, or a note on why they are left out."""
+    try:
+        configs, notes = found_configs([folder], database)
+    except InputError:  # it is too large, as `training_code` has said
+        return (), []
+    return tuple(sorted(label_in(absolute(folder), Path(config.file)) for config in configs)), notes
 
 
 def requirement_lists(folder: Path, scripts: Sequence[str], packages: Packages) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
-"""A lock's scripts and models: where they are listed, how they are stored, and what they need."""
+"""A lock's scripts, configs and models: where they are listed, how they are stored, and what they need."""
 
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from ftenv.commands.lock.request import LockRequest
 from ftenv.core.code import CodeNeeds
@@ -12,6 +14,7 @@ from ftenv.core.finding import NotChecked
 from ftenv.core.lock import Lock
 from ftenv.core.model import ModelFacts
 from ftenv.core.pin import Pin
+from ftenv.core.requirements import Requirements
 from ftenv.core.urls import stored_path
 from ftenv.core.versions import release_of
 from ftenv.database.database import Database
@@ -23,18 +26,37 @@ def needs_of(
     """Return what the request's code needs. A notebook among the `files` of requirements is code too."""
     notebooks = [file for file in files if file.suffix.lower() == ".ipynb"]
     scripts = list(dict.fromkeys([*(request.scripts or ()), *notebooks]))
-    if not scripts and not request.models:
+    if not (scripts or request.configs or request.models):
         return None
 
     from ftenv.commands.code import CodeRequest, read_needs  # most locks do without the reader of code
+    from ftenv.readers.run.configs import read_configs
 
     code_request = CodeRequest(
         scripts=scripts,
         models=request.models or (),
         offline=request.offline or request.check,
         known_models=previous.models if previous else (),
+        configs=read_configs(request.configs or (), database.configs),
     )
     return read_needs(code_request, database).needs
+
+
+def configured_frameworks(configs: Sequence[Path], database: Database) -> set[str]:
+    """Return the packages of the frameworks whose files are among `configs`."""
+    if not configs:
+        return set()
+
+    from ftenv.readers.run.configs import read_configs
+
+    return {config.package for config in read_configs(configs, database.configs).frameworks}
+
+
+def with_packages(wanted: Requirements, packages: set[str]) -> Requirements:
+    """Return `wanted` as if the user had named `packages` too."""
+    named = {canonicalize_name(requirement.name) for requirement in wanted.requirements}
+    added = tuple(Requirement(name) for name in sorted(packages - named))
+    return Requirements.joined([wanted, Requirements(added)])
 
 
 def stored_model(name: str, folder: Path) -> str:

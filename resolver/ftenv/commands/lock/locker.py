@@ -44,7 +44,7 @@ class Locker:
 
         self._origin = find_origin(request, self._previous, database.packages)
         reporter.detail(scrub(f"Requirements from {self._origin.name}"))
-        self._request, wanted = read_request(request, self._origin, self._previous, database.packages)
+        self._request, wanted = read_request(request, self._origin, self._previous, database)
         self._record = stored_request(self._request, self._origin, wanted)
         self._left_out = (*wanted.unread, *dropped_logins(wanted))
 

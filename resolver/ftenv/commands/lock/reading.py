@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from ftenv.commands.lock.code import configured_frameworks, with_packages
 from ftenv.commands.lock.project import passed_over, projects_own, projects_python, trains
 from ftenv.commands.lock.request import LockRequest
 from ftenv.commands.lock.settings import overruled_pythons, target_flags, with_code, with_settings
@@ -14,6 +15,7 @@ from ftenv.core.errors import InputError
 from ftenv.core.lock import LOCK_NAME, Lock, StoredRequest
 from ftenv.core.requirements import Requirements
 from ftenv.core.secrets.variables import watch
+from ftenv.database.database import Database
 from ftenv.database.packages import Packages
 from ftenv.readers.config import CONFIG_NAME, Config, read_config
 from ftenv.readers.requirements.formats import read_file
@@ -71,11 +73,12 @@ def _first_that_lists(
     if chooses_from_it or trains(pyproject, packages):
         return RequestOrigin("pyproject.toml", config, files=[pyproject])
 
-    if request.scripts or config.scripts:
+    has_scripts = request.scripts or config.scripts
+    if has_scripts or request.configs or config.configs:
         own = projects_own(Path(), packages)
         if own and is_file_name(own):
             return RequestOrigin(own, config, files=[Path(own)])
-        return RequestOrigin("what the code imports", config)
+        return RequestOrigin("what the code imports" if has_scripts else "what the configs need", config)
 
     if hint := passed_over(Path(), packages):
         return RequestOrigin(f"the default packages ({hint})", config)
@@ -90,7 +93,7 @@ def origin_in_lock(lock: Lock, path: Path, config: Config) -> RequestOrigin:
 
 
 def read_request(
-    request: LockRequest, origin: RequestOrigin, previous: Lock | None, packages: Packages
+    request: LockRequest, origin: RequestOrigin, previous: Lock | None, database: Database
 ) -> tuple[LockRequest, Requirements]:
     """Return the request with its open settings filled in, and all that its lists ask for."""
     has_pyproject = any(file.suffix.lower() == ".toml" for file in origin.files)
@@ -100,8 +103,10 @@ def read_request(
     request = with_settings(request, origin.config, recorded, repeats_the_lock=origin.is_the_lock)
     request = with_code(request, origin.config, origin.config_folder, recorded, repeats_the_lock=origin.is_the_lock)
 
-    defaults = () if request.scripts else packages.default
+    frameworks = configured_frameworks(request.configs or (), database)
+    defaults = () if request.scripts or frameworks else database.packages.default
     listed = read_lists(origin, request.extras or (), request.groups or (), defaults, offline=request.offline)
+    listed = with_packages(listed, frameworks)
     if request.check and previous:  # a new lock waits for its own target
         refuse_missing_paths(listed, previous.target.markers)
     project_folders = [request.folder, *(file.parent for file in origin.files), Path()]

@@ -25,6 +25,7 @@ class LockRequest:
     """Requirements, or the names of files that list them."""
     files: Sequence[Path] = ()
     scripts: Sequence[Path] | None = None
+    configs: Sequence[Path] | None = None
     models: Sequence[str] | None = None
     features: Sequence[str] | None = None
     flags: TargetFlags = field(default_factory=TargetFlags)

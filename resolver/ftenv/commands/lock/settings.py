@@ -44,17 +44,26 @@ def with_settings(
 def with_code(
     request: LockRequest, config: Config, config_folder: Path, recorded: StoredRequest, *, repeats_the_lock: bool
 ) -> LockRequest:
-    """Return `request` with its scripts and models filled in, as they are named from the current folder."""
+    """Return `request` with its scripts, configs and models filled in, as they are named from the current folder."""
     inherited = recorded if repeats_the_lock else StoredRequest()
     scripts = request.scripts
     if scripts is None:
         folder = request.folder if config.scripts is None else config_folder
         scripts = [folder / name for name in _first_given(None, config.scripts, inherited.scripts)]
+    configs = request.configs
+    if configs is None:
+        folder = request.folder if config.configs is None else config_folder
+        configs = [folder / name for name in _first_given(None, config.configs, inherited.configs)]
     models = request.models
     if models is None:
         folder = request.folder if config.models is None else config_folder
         models = [model_from(name, folder) for name in _first_given(None, config.models, inherited.models)]
-    return dataclasses.replace(request, scripts=tuple(dict.fromkeys(scripts)), models=tuple(dict.fromkeys(models)))
+    return dataclasses.replace(
+        request,
+        scripts=tuple(dict.fromkeys(scripts)),
+        configs=tuple(dict.fromkeys(configs)),
+        models=tuple(dict.fromkeys(models)),
+    )
 
 
 def target_flags(given: TargetFlags, recorded: TargetFlags, limits: Sequence[PythonLimit]) -> TargetFlags:

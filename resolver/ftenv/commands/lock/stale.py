@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ftenv.commands.lock.check import goal_of, reasons_to_relock
+from ftenv.commands.lock.code import configured_frameworks, with_packages
 from ftenv.commands.lock.reading import find_origin, origin_in_lock, read_lists, read_request
 from ftenv.commands.lock.request import LockRequest
 from ftenv.commands.lock.stored import stored_request, with_lists
@@ -36,8 +37,10 @@ def _against_its_own_request(lock: Lock, path: Path, database: Database) -> list
     """Return how the lock fails its own request, as the files that it names now stand, with no network."""
     folder = path.parent
     origin = origin_in_lock(lock, path, Config())
-    defaults = () if lock.request.scripts else database.packages.default
+    frameworks = configured_frameworks([folder / name for name in lock.request.configs], database)
+    defaults = () if lock.request.scripts or frameworks else database.packages.default
     wanted = read_lists(origin, lock.request.extras, lock.request.groups, defaults, offline=True)
+    wanted = with_packages(wanted, frameworks)
     refuse_missing_paths(wanted, lock.target.markers)
     record = with_lists(lock.request, wanted, folder)
     return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
@@ -50,7 +53,7 @@ def _against_the_project(lock: Lock, path: Path, database: Database) -> list[str
     folder = path.parent
     request = LockRequest(folder=folder, offline=True, check=True)
     origin = find_origin(request, lock, database.packages)
-    request, wanted = read_request(request, origin, lock, database.packages)
+    request, wanted = read_request(request, origin, lock, database)
     record = stored_request(request, origin, wanted)
     return reasons_to_relock(lock, record, goal_of(record, wanted, lock, database), folder)
 

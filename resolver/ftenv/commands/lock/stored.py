@@ -32,6 +32,7 @@ def stored_request(request: LockRequest, origin: RequestOrigin, wanted: Requirem
         specs=_stored_lines(origin.specs, folder),
         files=tuple(_stored_file(file, folder) for file in origin.files),
         scripts=tuple(_stored_file(script, folder) for script in request.scripts or ()),
+        configs=tuple(_stored_file(config, folder) for config in request.configs or ()),
         models=tuple(stored_model(name, folder) for name in request.models or ()),
         features=tuple(request.features or ()),
         resolver=request.resolver or "uv",

@@ -48,7 +48,7 @@ _8BIT_OPTIMIZERS = ("adamw_8bit", "bnb_8bit", "lion_8bit")
 def signs(run: Run) -> dict[str, Setting]:
     """Return each feature that the run may use, with the surest sign of it."""
     found: dict[str, Setting] = {}
-    for find_signs in (_ddp_and_fsdp, _deepspeed, _precision, _training, _model, _calls):
+    for find_signs in (_ddp_and_fsdp, _deepspeed, _precision, _training, _model, _calls, _framework):
         for feature, sign in find_signs(run):
             is_settled = feature in found and found[feature].sure
             if not is_settled:
@@ -66,7 +66,8 @@ def launch_features(config: Mapping[str, object]) -> frozenset[str]:
 def ruled_out(run: Run, used: Mapping[str, Setting]) -> Iterator[str]:
     """Yield the features that the run cannot be using. `used` is the result of `signs`."""
     # ddp is left open under sharding, since its rules on communication hold there as well.
-    if run.distributed and run.distributed.sure:
+    # A framework's own command starts a process for each GPU, or spreads the model over them.
+    if run.framework or (run.distributed and run.distributed.sure):
         yield "dataparallel"
     elif run.kind == "no" and not run.distributed:
         yield "ddp"
@@ -200,6 +201,11 @@ def _model(run: Run) -> Signs:
             yield _ATTENTION[attention.text], attention
         for name, feature in _ATTENTION_SWITCHES.items():
             yield from _if_on(feature, model.get(name))
+
+
+def _framework(run: Run) -> Signs:
+    if run.framework:
+        yield from run.framework.signs.items()
 
 
 def _calls(run: Run) -> Signs:

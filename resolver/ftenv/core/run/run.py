@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ftenv.core.run.framework import FrameworkConfig
 from ftenv.core.run.script import Script, surest
 from ftenv.core.run.setting import UNKNOWN, Call, Setting, Symbol, Table
 from ftenv.core.target import Gpu, Target
@@ -24,6 +25,8 @@ class Run:
     script: Script = field(default_factory=Script)
     rows: int | None = None
     """The size of the training set, if the user gave it."""
+    framework: FrameworkConfig | None = None
+    """The file of the framework that does the training, for which `script` then stands."""
 
     @property
     def arguments(self) -> Table:
@@ -182,7 +185,7 @@ class Run:
     def dataparallel(self, target: Target) -> Setting | None:
         """Return what shows that the model is wrapped in DataParallel, which needs one process with several GPUs."""
         gpus = self.gpus(target) or ()
-        if len(gpus) < 2 or self.distributed:
+        if len(gpus) < 2 or self.distributed or self.framework:
             return None
         if by_script := self._call_of("DataParallel"):
             return by_script

@@ -53,7 +53,7 @@ def _follow(pointer: Setting) -> tuple[Table, list[NotChecked]]:
 
     if not isinstance(pointer.value, str):
         reason = "it is computed as the script runs"
-    elif path := _find_file(pointer.value, named_in=Path(pointer.place.file)):
+    elif path := find_named_file(pointer.value, named_in=Path(pointer.place.file)):
         return replace(read_document(path), sure=pointer.sure), []
     else:
         reason = f"{excerpt(pointer.value, 200)} was not found"
@@ -61,8 +61,8 @@ def _follow(pointer: Setting) -> tuple[Table, list[NotChecked]]:
     return Table(pointer.place, sure=pointer.sure, is_open=True), [unread]
 
 
-def _find_file(name: str, named_in: Path) -> Path | None:
-    # A path is relative to where the run starts, which is most often here or beside the file that names it.
+def find_named_file(name: str, named_in: Path) -> Path | None:
+    """A path is relative to where the run starts, which is most often here or beside the file that names it."""
     for folder in (Path(), *named_in.parents[:2]):
         if _is_file(folder / name):
             return folder / name

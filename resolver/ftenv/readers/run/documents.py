@@ -23,7 +23,7 @@ def read_document(path: Path) -> Table:
     text = read_limited(path, MAX_KB)
     data = parse_document(text, path)
     if not isinstance(data, dict):
-        raise InputError(f"{path} holds no settings; give an accelerate YAML or a DeepSpeed JSON file")
+        raise InputError(f"{path} holds no settings; give a framework's or accelerate's YAML, or DeepSpeed's JSON")
     return _Locator(text, path).table(data, Place(str(path), 1), depth=1)
 
 
