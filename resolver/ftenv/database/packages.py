@@ -63,6 +63,7 @@ class Packages(Record, frozen=True):
     build_tools: tuple[str, ...] = ("setuptools", "wheel")
     imported_tools: dict[str, str] = {}  # noqa: RUF012
     frameworks: tuple[str, ...] = ()
+    launchers: tuple[str, ...] = ()
     engines: dict[str, Engine] = {}  # noqa: RUF012
 
     @property

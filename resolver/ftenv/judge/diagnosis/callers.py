@@ -14,7 +14,7 @@ _PASSING_FILES = re.compile(
     r"|trl/(?:import_utils|_lazy_module)\.py|nn/modules/module\.py|accelerate/(?:hooks|utils/operations)\.py"
     r"|autocast_mode\.py|utils/checkpoint\.py|_compile\.py|eval_frame\.py|contextlib\.py|utils/generic\.py"
 )
-_PASSING_FUNCTIONS = ("__getattr__", "__getattribute__", "new_init", "wrapper", "wrapped")
+_PASSING_FUNCTIONS = ("__getattr__", "getattr", "__getattribute__", "new_init", "wrapper", "wrapped")
 
 
 def is_passing(frame: Frame) -> bool:

@@ -29,7 +29,7 @@ class Basis(IntEnum):
     RULE = 0
     COMPUTED = 1
     CONDITIONAL_RULE = 2
-    """A rule about a package of which the log shows neither a frame nor a version."""
+    """A rule of whose packages the log gives no version, and does not implicate them all."""
     SYMPTOM = 3
     GENERAL = 4
     SIGNAL = 5
@@ -49,6 +49,8 @@ class Hypothesis:
     """Whether it is known to account for the root failure, though its line is elsewhere."""
     is_secondary: bool = False
     """Whether it is often only the echo of another failure."""
+    is_conditional: bool = False
+    """Whether it holds only if the user has a package of which the log shows nothing. It is then a possibility."""
     support: tuple[int, ...] = (0,)
     """This settles a tie: the greater wins."""
 

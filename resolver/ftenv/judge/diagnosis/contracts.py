@@ -1,6 +1,9 @@
 """A missing name that the mined contracts know: who needs it, which releases lack it, and which side to move."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from packaging.version import Version
 
 from ftenv.core.finding import Finding
 from ftenv.core.versions import format_specifier
@@ -11,7 +14,9 @@ from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import Missing
 from ftenv.judge.diagnosis.moves import advise_move, offer_ways
 from ftenv.judge.evaluator.breach import Breach, possible_breach
-from ftenv.judge.evaluator.conditions import match_contract
+from ftenv.judge.evaluator.conditions import match_contract, matching_span
+
+_MOST_USERS = 3
 
 
 def from_contracts(missing: Missing, case: Case, *, guess: bool) -> Hypothesis | None:
@@ -34,6 +39,26 @@ def from_contracts(missing: Missing, case: Case, *, guess: bool) -> Hypothesis |
     finding = _finding([contract for contract in fitting if contract.id == best.id], case)
     knows_all_versions = known_versions(best) == len(best.when)
     return Hypothesis(finding, "certain" if knows_all_versions else "likely", Basis.COMPUTED)
+
+
+def with_known_users(hypothesis: Hypothesis | None, missing: Missing, case: Case) -> Hypothesis | None:
+    """Return `hypothesis` with the libraries that may have wanted the name, where the log does not show who did."""
+    if hypothesis is None or missing.is_user_shown:
+        return hypothesis
+    contracts = _possible((*case.database.contracts, *case.database.other_contracts), missing, case)
+    last_releases: dict[str, Version] = {}
+    for contract in contracts:
+        releases = case.database.releases(contract.user)
+        using = [release for release in releases if matching_span(contract.when[contract.user], [release])]
+        if using:
+            last_releases[contract.user] = max(*using, last_releases.get(contract.user, using[0]))
+
+    ways = []
+    for user, last in last_releases.items():
+        if last < max(case.database.releases(user)):
+            ways.append(f"If you have {user} {last} or older, that may be the caller: upgrade {user}.")
+    fix = " ".join([hypothesis.finding.fix, *ways[:_MOST_USERS]])
+    return replace(hypothesis, finding=replace(hypothesis.finding, fix=fix))
 
 
 def _possible(contracts: Iterable[Contract], missing: Missing, case: Case) -> list[Contract]:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from ftenv.database.frames.history import releases_with
+from ftenv.judge.diagnosis.behind import Pair, which_is_behind
 from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Hypothesis, from_traceback
 from ftenv.judge.diagnosis.history import class_owner
-from ftenv.judge.diagnosis.missing import Missing, last_code
+from ftenv.judge.diagnosis.missing import BUILT_IN_TYPES, Missing, last_code
 from ftenv.judge.diagnosis.patchers import out_of_step, patcher_of
 
-_BUILT_IN = ("NoneType", "Tensor", "Parameter", "str", "int", "float", "bool", "list", "tuple", "dict", "function")
 _UNKNOWN_USER = "the code that uses it"
 
 
@@ -46,7 +46,7 @@ def without_data(missing: Missing, case: Case) -> Hypothesis | None:
     """Return the best guess at why the name is missing, or None if it looks like the script's own mistake."""
     if missing.kind == "module" and not missing.owner:
         return _absent_module(missing, case)
-    if missing.owner in _BUILT_IN:
+    if missing.owner in BUILT_IN_TYPES:
         return None
     if patcher := patcher_of(missing.user, case):
         return out_of_step(patcher, f"it needs {missing.dotted}", case)
@@ -111,14 +111,18 @@ def _mismatch(missing: Missing, package: str, case: Case) -> Hypothesis:
 
     user = missing.user
     writer = case.named(user) if user else "The code that uses it"
+    cause = f"{writer} was written for another version of {package}."
+    fix = f"If {package} is old, upgrade {package}. Otherwise upgrade {_UNKNOWN_USER}, or downgrade {package}."
+    if user:
+        reason, fix = which_is_behind(Pair(user, package), case)
+        cause += f" {reason}"
+    if rename := case.database.rename(package, missing.owner, missing.name):
+        fix = f"In the calling code, {rename.instead}; or upgrade {user or _UNKNOWN_USER}; or downgrade {package}."
     return from_traceback(
         finding_id="name-not-in-release",
         title=f"The installed {case.named(package)} lacks {missing.dotted}",
-        cause=(
-            f"{writer} was written for another version of {package}. The database does not say which releases have "
-            "the name."
-        ),
-        fix=_mismatch_fix(missing, package, case),
+        cause=f"{cause} The database does not say which releases have the name.",
+        fix=fix,
         packages=(user, package) if user else (package,),
         confidence="likely" if user or missing.is_hidden else "possible",
     )
@@ -131,23 +135,6 @@ def _should_have(package: str, name: str, case: Case) -> bool:
         return False
     candidates = case.versions(package) or case.database.releases(package)
     return set(candidates) <= set(having)
-
-
-def _mismatch_fix(missing: Missing, package: str, case: Case) -> str:
-    user = missing.user or _UNKNOWN_USER
-    if rename := case.database.rename(package, missing.owner, missing.name):
-        return f"In the calling code, {rename.instead}; or upgrade {user}; or downgrade {package}."
-
-    package_date = case.released(package)
-    user_date = case.released(missing.user) if missing.user else None
-    if not package_date or not user_date:
-        return (
-            f"If {package} is the older of the two, upgrade {package}. "
-            f"Otherwise upgrade {user}, or downgrade {package}."
-        )
-    if package_date < user_date:
-        return f"Upgrade {package}, the older of the two; or downgrade {user}."
-    return f"Upgrade {user}, the older one; or downgrade {package}."
 
 
 def _files_mixed(missing: Missing, package: str, case: Case) -> Hypothesis:

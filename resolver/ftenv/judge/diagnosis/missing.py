@@ -11,10 +11,15 @@ from ftenv.judge.diagnosis.case import Case
 from ftenv.readers.logs.tracebacks import Raised
 
 Kind = Literal["module", "name", "attribute", "keyword"]
+BUILT_IN_TYPES = (
+    *("NoneType", "str", "int", "float", "bool", "list", "tuple", "dict", "set", "function"),
+    *("Tensor", "Parameter", "ndarray"),
+)
+"""What these lack says that a value is of the wrong type, and nothing of versions."""
 
 _Q = "['\"`]"  # any quotation mark
 _PATTERNS: tuple[tuple[Kind, str], ...] = (
-    ("name", rf"[Cc]annot import name {_Q}(?P<name>\w+){_Q} from {_Q}(?P<owner>[\w.]+){_Q}(?: \((?P<place>[^)]*)\))?"),
+    ("name", rf"[Cc]annot import name {_Q}(?P<name>\w+){_Q} from {_Q}(?P<owner>[\w.]+){_Q}?(?: \((?P<place>[^)]*)\))?"),
     ("name", rf"(?<!initialized )module {_Q}?(?P<owner>[\w.]+){_Q}? has no attribute {_Q}?(?P<name>\w+)"),
     ("module", rf"No module named {_Q}?(?:(?P<owner>[\w.]+)\.)?(?P<name>\w+)"),
     ("keyword", rf"(?<![\w.])(?:(?P<owner>[\w.]+)\(\) )?got an unexpected keyword argument {_Q}(?P<name>\w+){_Q}"),

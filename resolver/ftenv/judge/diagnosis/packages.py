@@ -4,8 +4,10 @@ import re
 import sys
 from collections.abc import Iterator
 
+from ftenv.judge.diagnosis.callers import acting_frames
 from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Hypothesis, from_traceback
+from ftenv.judge.diagnosis.missing import last_code
 from ftenv.judge.diagnosis.patchers import out_of_step, patcher_of
 from ftenv.readers.logs.tracebacks import Raised
 
@@ -18,19 +20,25 @@ _UNDEFINED_NAME = re.compile(r"name '(?P<name>\w+)' is not defined")
 def broken_packages(case: Case) -> Iterator[Hypothesis]:
     """Yield a hypothesis for each exception that shows a package's own code to be at fault."""
     for raised in case.chain:
-        if not raised.frames:
-            continue
-        package = case.package_at(raised.frames[-1].path)
+        frame = next(acting_frames(raised), None)
+        package = case.package_at(frame.path) if frame else None
         if package is None or package == REMOTE_CODE:
             continue
         patcher = patcher_of(package, case)
-        if patcher and raised.kind in _BROKEN_SOURCE:
+        if patcher and _is_a_slip_in_the_code(raised):
             first_line = raised.summary.partition("\n")[0]
             yield out_of_step(patcher, first_line[:100], case)
         elif hypothesis := _other_python(raised, package, case):
             yield hypothesis
         elif undefined := _UNDEFINED_NAME.match(raised.message):
             yield _undefined_name(undefined["name"], package, case)
+
+
+def _is_a_slip_in_the_code(raised: Raised) -> bool:
+    """Return whether the code tripped over what it did not expect, and did not refuse something on purpose."""
+    if raised.kind in _BROKEN_SOURCE:
+        return True
+    return raised.kind in ("AttributeError", "TypeError") and not last_code(raised).startswith("raise ")
 
 
 def _other_python(raised: Raised, package: str, case: Case) -> Hypothesis | None:

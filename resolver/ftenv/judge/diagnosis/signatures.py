@@ -31,16 +31,16 @@ def rules(case: Case) -> Iterator[Hypothesis]:
         has_context = all(case.find(pattern) for pattern in rule.context)
         if not has_context and (_has_frames(case) or not _are_versions_stated(rule, subject)):
             continue
-        confidence, basis = _standing(rule, match, hit, case)
-        if has_context and rule.category == "version" and not rule.common and _is_confirmed(rule, subject):
-            confidence = "certain"
-        yield Hypothesis(
-            finding=_rule_finding(rule, match, subject),
-            confidence=confidence,
-            basis=basis,
+        hypothesis = Hypothesis(
+            finding=matched_rule_finding(rule, match, subject),
+            confidence=_confidence(rule, match, subject, has_context=has_context),
+            basis=Basis.RULE,
             line=hit.line,
             support=(len(match.spans), len(rule.context), -days_from_log(rule, case)),
         )
+        if rule.category == "version" and match.unknown_packages:
+            hypothesis = _as_far_as_implicated(hypothesis, match, case)
+        yield hypothesis
 
 
 def _find_signature(rule: Rule, case: Case) -> Hit | None:
@@ -65,28 +65,34 @@ def _are_versions_stated(rule: Rule, subject: Subject) -> bool:
     return all(subject.version(name) for name in rule.when.packages)
 
 
-def _is_confirmed(rule: Rule, subject: Subject) -> bool:
-    return bool(rule.when.packages) and _are_versions_stated(rule, subject)
+def _confidence(rule: Rule, match: ConditionMatch, subject: Subject, *, has_context: bool) -> Confidence | None:
+    if rule.common:
+        return "likely" if match.spans else None
+    if match.spans and _are_versions_stated(rule, subject) and has_context and rule.category == "version":
+        return "certain"
+    return "likely"
 
 
-def _standing(rule: Rule, match: ConditionMatch, hit: Hit, case: Case) -> tuple[Confidence | None, Basis]:
-    """Return how far the frames and the versions implicate the packages that the rule would blame."""
-    lacks_every_version = rule.common and not match.spans
-    if rule.category != "version" or not match.unknown_packages:
-        return (None if lacks_every_version else "likely"), Basis.RULE
-
-    involved = involved_packages(case, hit.line.text if hit.line else "") | match.spans.keys()
+def _as_far_as_implicated(hypothesis: Hypothesis, match: ConditionMatch, case: Case) -> Hypothesis:
+    """Return the hypothesis of a rule that lacks some versions, so that only the frames can implicate those."""
+    line = hypothesis.line.text if hypothesis.line else ""
+    involved = involved_packages(case, line) | match.spans.keys()
     is_implicated = set(match.unknown_packages) <= with_requirements(involved, case)
-    if lacks_every_version:
-        return ("possible" if is_implicated and _has_frames(case) else None), Basis.CONDITIONAL_RULE
+    if hypothesis.confidence is None:  # an everyday error, at no known version
+        if is_implicated and _has_frames(case):
+            return replace(hypothesis, confidence="possible", basis=Basis.CONDITIONAL_RULE)
+        return hypothesis
     if is_implicated:
-        return "likely", Basis.RULE
+        return hypothesis
+
     failed_in_a_library = any(libraries_in(raised, case) for raised in case.chain)
-    failed_in_others = failed_in_a_library and involved.isdisjoint(rule.when.packages)
-    return (None if failed_in_others else "likely"), Basis.CONDITIONAL_RULE
+    if failed_in_a_library and involved.isdisjoint(hypothesis.finding.packages):
+        return replace(hypothesis, confidence=None)
+    basis = Basis.RULE if match.spans else Basis.CONDITIONAL_RULE
+    return replace(hypothesis, basis=basis, is_conditional=True)
 
 
-def _rule_finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding:
+def matched_rule_finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding:
     """Return the evaluator's finding, which has versions and remedies, if what is stated is enough for one."""
     if _are_versions_stated(rule, subject):
         finding = rule_finding(rule, replace(subject, suspected={}))

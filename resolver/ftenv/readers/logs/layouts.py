@@ -9,7 +9,7 @@ _PATH = r"(?P<path>[^\s\"'()\[\]]{1,400}\.py)"
 _FUNCTION = r"(?:[\w<>]+\.)*(?P<function><[^>]{1,40}>|\w+)"
 _CELL = r"(?P<path>Cell In ?\[\d+\]|Input In \[\d+\]|<(?:ipython-input|command)-[\w-]+>)"
 _HEADINGS = (
-    re.compile(rf"(?:File )?{_PATH}:(?P<line>\d{{1,7}})(?:[,:]? ?in ?{_FUNCTION}(?:\(.*)?)?$"),
+    re.compile(rf"(?:File )?{_PATH}(?::|, line )(?P<line>\d{{1,7}})(?:[,:]? ?in ?{_FUNCTION}(?:\(.*)?)?$"),
     re.compile(rf"{_PATH} in {_FUNCTION}(?:\(.*)?$"),
     re.compile(rf"(?:File )?{_CELL}(?:(?:, line |:)\d+)?(?:,? in {_FUNCTION}.*)?$"),
 )

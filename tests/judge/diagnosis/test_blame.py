@@ -1,0 +1,114 @@
+import pytest
+
+from ftenv.database.patterns import search_signature
+from support.explain import cause, explained, traceback
+
+RULE = """
+id = "{id}"
+severity = "error"
+category = "version"
+title = "It breaks"
+cause = "c"
+fix = "f"
+signatures = ['widget_count is odd']
+when = {{ packages = {{ {package} = ["{span}"] }} }}
+evidence = [{{ kind = "reported", source = "https://tracker.example/1" }}]
+"""
+ODD = "RuntimeError: widget_count is odd"
+
+
+@pytest.fixture
+def explain_with(ftenv, tmp_path):
+    def run(log, **rules):
+        (tmp_path / "rules").mkdir(exist_ok=True)
+        for name, (package, span) in rules.items():
+            (tmp_path / f"rules/{name}.toml").write_text(RULE.format(id=name, package=package, span=span))
+        return ftenv("explain", "-", "--json", "--matrices", tmp_path, stdin=log.encode()).json["findings"]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("signature", "text", "matches"),
+    [
+        (r"get_samples\(\)", "_fast_get_samples() failed", False),
+        (r"get_samples\(\)", "Trainer.get_samples()x", True),
+        ("signal 9", "signal 99", False),
+        ("one|two", "none, twofold", False),
+        (r"\w*Error: no", "ValueError: no", True),
+        ("(?i)bus error", "BUS ERROR", True),
+    ],
+)
+def test_a_signature_matches_whole_words(signature, text, matches):
+    assert bool(search_signature(signature, text)) == matches
+
+
+def test_a_replacement_with_a_longer_name_is_not_blamed_on_trl():
+    error = "TypeError: _unsloth_get_batch_samples() takes 3 positional arguments but 4 were given"
+    assert "trl-dpo-get-batch-samples-clash" not in [each.id for each in explained(error)]
+
+
+@pytest.mark.parametrize(
+    ("log", "severity"),
+    [
+        (traceback(ODD, "peft/a.py:f:g()"), "error"),
+        (f"{ODD}\npeft==0.9.0", "error"),
+        (f"{ODD} in peft", "error"),
+        (ODD, "warning"),
+        (traceback(ODD, "train.py:f:g()"), "warning"),
+        (traceback(ODD, "datasets/a.py:f:g()"), "info"),
+    ],
+)
+def test_a_rule_blames_only_a_package_that_is_implicated(explain_with, log, severity):
+    found = explain_with(log, odd=("peft", "<0.10"))[0]
+    assert found["id"] == "odd"
+    assert found["severity"] == severity
+
+
+def test_a_package_is_implicated_by_one_that_requires_it(explain_with):
+    (found,) = explain_with(traceback(ODD, "datasets/a.py:f:g()"), odd=("pyarrow", ">=21"))
+    assert found["severity"] == "error"
+
+
+def test_a_bug_that_lacks_a_version_is_offered_on_that_condition(explain_with):
+    (found,) = explain_with(ODD, odd=("peft", "<0.10"))
+    assert found["title"] == "It breaks (if you have peft<0.10)"
+    assert found["confidence"] == "possible"
+
+
+@pytest.mark.parametrize(
+    ("clue", "first"),
+    [
+        ("[2024-03-10 12:00:01] starting", "early"),
+        ("datasets==2.18.0", "early"),
+        ("[2025-09-10 12:00:01] starting", "late"),
+        ("Built on 2024-03-10", "late"),
+    ],
+)
+def test_of_rules_that_tie_the_one_of_the_logs_time_comes_first(explain_with, clue, first):
+    log = f"{clue}\n\n{traceback(ODD, 'peft/a.py:f:g()')}"
+    findings = explain_with(log, early=("peft", "==0.9.0"), late=("peft", "==0.17.1"))
+    assert findings[0]["id"] == first
+
+
+@pytest.mark.parametrize("gap", ["...", "  [...]", "…", "5 frames", "[... skipping similar frames: f]", "<snip>"])
+def test_a_frame_above_a_gap_is_not_the_caller(gap):
+    error = "ImportError: cannot import name 'top_k_top_p_filtering' from 'transformers'"
+    assert "upgrade fire" in cause(traceback(error, "fire/core.py:Fire:call()")).fix.lower()
+    assert "fire" not in cause(traceback(f"{gap}\n{error}", "fire/core.py:Fire:call()")).fix
+
+
+def test_source_that_python_leaves_out_is_no_gap():
+    error = "...<5 lines>...\nImportError: cannot import name 'top_k_top_p_filtering' from 'transformers'"
+    assert "upgrade other" in cause(traceback(error, "other/a.py:<module>:from transformers import (")).fix.lower()
+
+
+def test_the_caller_is_the_first_frame_of_another_package():
+    error = "TypeError: TrainingArguments.__init__() got an unexpected keyword argument 'evaluation_strategy'"
+    frames = ("other/a.py:f:parser.parse_dict(given)", "transformers/hf_argparser.py:parse_dict:obj = dtype(**inputs)")
+    assert "upgrade other" in cause(traceback(error, *frames)).fix
+
+
+def test_where_the_caller_is_not_shown_its_known_users_are_named():
+    found = cause("ImportError: cannot import name 'HybridCache' from 'transformers'")
+    assert "If you have peft 0.17.1 or older" in found.fix
