@@ -55,11 +55,17 @@ def explain(request: ExplainRequest, reporter: Reporter) -> ExplainResult:
         environment = replace(interpreter.environment, features=environment.features, host=environment.host)
         target = structs.replace(target, python=interpreter.python)
     if request.flags.detects:
-        target = structs.replace(detect_machine(database.hardware).target, python=target.python)
+        machine = detect_machine(database.hardware)
+        target = structs.replace(machine.target if machine.target.gpus else machine.amd_target, python=target.python)
     environment = replace(environment, features=environment.features | features)
     target = resolve_target(request.flags, target, database.hardware)
 
     case = open_case(text, environment, target, database)
+    if interpreter and case.log.root:
+        from ftenv.commands.installed import read_in_frames  # a log alone does without the reader of code
+
+        installed = read_in_frames(interpreter.executable, environment, case.log.root.frames, database)
+        case = replace(case, installed=tuple(installed))
     for package in case.inferred:
         reporter.detail(f"The traceback's frames fit {case.named(package)}")
     causes = find_causes(case)

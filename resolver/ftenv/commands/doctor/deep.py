@@ -1,4 +1,4 @@
-"""Importing the stack in a subprocess, and explaining what fails."""
+"""Importing the stack in a subprocess, and explaining what fails; and reading the packages that build on it."""
 
 import os
 import re
@@ -14,9 +14,11 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from ftenv.commands.doctor.examine import Examination
+from ftenv.commands.installed import MAX_SECONDS, read_dependents
 from ftenv.core.finding import Finding, NotChecked, Report, derived
 from ftenv.core.secrets.text import scrub
 from ftenv.database.database import Database
+from ftenv.judge.code.installed import installed_findings
 from ftenv.judge.diagnosis.verdict import explain_text
 
 _NO_GPU = re.compile(r"0 active drivers|no NVIDIA driver|libcuda\.so")
@@ -51,6 +53,15 @@ def with_imports(examination: Examination, python: Path, database: Database, tim
     seen_ids = {finding.id for finding in seen.findings}
     predicted = [finding for finding in examination.report.findings if finding.id not in seen_ids]
     report = Report.of(*seen.findings, *predicted, *examination.report.not_checked, *seen.not_checked)
+    return replace(examination, report=report)
+
+
+def with_sources(examination: Examination, python: Path, database: Database, timeout: float) -> Examination:
+    """Add what the source of the packages that the database lacks shows. They are read, and never imported."""
+    environment = examination.environment
+    codes, unread = read_dependents(python, environment, database, min(timeout, MAX_SECONDS))
+    findings = [finding for code in codes for finding in installed_findings(code, environment)]
+    report = Report.of(*examination.report.findings, *findings, *examination.report.not_checked, *unread)
     return replace(examination, report=report)
 
 

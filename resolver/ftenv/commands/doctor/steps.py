@@ -70,10 +70,12 @@ class _Examiner:
     def live(self, interpreter: Interpreter) -> Examination:
         examination = examine(interpreter, self.request.flags, self.features, self.database, self.work)
         if self.request.deep:
-            from ftenv.commands.doctor.deep import with_imports
+            from ftenv.commands.doctor.deep import with_imports, with_sources
 
             with self.reporter.working("Importing"):
                 examination = with_imports(examination, interpreter.executable, self.database, self.request.timeout)
+            with self.reporter.working("Reading other packages"):
+                examination = with_sources(examination, interpreter.executable, self.database, self.request.timeout)
         return self._conclude(examination)
 
     def pasted(self) -> Examination:

@@ -7,5 +7,5 @@ From the bottom up:
 - `lookup` finds what a name is bound to, and `guards` whether a line is sure to run.
 - `resolver` and `calls` work out what an expression stands for, and `reach` which functions are run.
 - `uses`, `arguments` and `launches` give the uses in Python, of argument parsers, and on command lines.
-- `read` puts them together.
+- `read` puts them together for a project, and `installed` for an installed package.
 """

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -126,6 +126,18 @@ class ProjectLayout:
                 stem = path.parent if path.name == _PACKAGE_FILE else path.with_suffix("")
                 stems.setdefault(stem.name, stem)
         return stems
+
+
+class PackageLayout(ProjectLayout):
+    """An installed package's files. What lies beside them is other packages'."""
+
+    def __init__(self, tops: Sequence[Path]) -> None:
+        """`tops` are the folders or files of its top modules."""
+        super().__init__(tops[0].parent, (), ())
+        self._tops = {top.stem: top.with_suffix("") for top in tops}
+
+    def _find_top(self, name: str, folder: Path) -> Path | None:
+        return self._tops.get(name)
 
 
 def label_in(root: Path, path: Path) -> str:

@@ -21,7 +21,7 @@ from ftenv.readers.code.resolver import Resolver
 from ftenv.readers.code.scopes import CodeScope
 from ftenv.readers.code.starts import find_starts
 from ftenv.readers.code.training import training_programs
-from ftenv.readers.code.use import CodeUse
+from ftenv.readers.code.use import CodeUse, surest_uses
 from ftenv.readers.code.uses import Uses
 from ftenv.readers.code.values import Constant, Entry, texts
 
@@ -113,7 +113,7 @@ class _Reader:
             project.unread.append(NotChecked(subject, reason))
         return Code(
             root=project.layout.root,
-            uses=_surest(uses),
+            uses=surest_uses(uses),
             programs=tuple(module.source for module in self._starts.programs),
             training=tuple(module.source for module in training),
             launching=tuple(each.notebook.source for each in commands if each.notebook and each.program in training),
@@ -171,11 +171,3 @@ class _Reader:
             if config and any(entry.key in self._facts.marks_of_a_run for entry in config.entries):
                 found.append(with_odds(config.entries, Odds.MAYBE))
         return found
-
-
-def _surest(uses: Iterable[CodeUse]) -> tuple[CodeUse, ...]:
-    found: dict[CodeUse, CodeUse] = {}
-    for use in sorted(uses, key=lambda use: (-use.odds, use.place.order)):
-        if use.odds != Odds.NONE:
-            found.setdefault(use.identity, use)
-    return tuple(found.values())

@@ -1,5 +1,6 @@
 """One thing that code does with another package."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ftenv.core.place import Place
@@ -37,3 +38,12 @@ class CodeUse(NamedTuple):
     def identity(self) -> "CodeUse":
         """What it has in common with the same use on another line."""
         return self._replace(place=Place("", 0), odds=Odds.NONE)
+
+
+def surest_uses(uses: Iterable[CodeUse]) -> tuple[CodeUse, ...]:
+    """Return each use once, at the first of the lines where it is surest."""
+    found: dict[CodeUse, CodeUse] = {}
+    for use in sorted(uses, key=lambda use: (-use.odds, use.place.order)):
+        if use.odds != Odds.NONE:
+            found.setdefault(use.identity, use)
+    return tuple(found.values())
