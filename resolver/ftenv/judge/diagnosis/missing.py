@@ -24,6 +24,8 @@ _PATTERNS: tuple[tuple[Kind, str], ...] = (
     ("module", rf"No module named {_Q}?(?:(?P<owner>[\w.]+)\.)?(?P<name>\w+)"),
     ("keyword", rf"(?<![\w.])(?:(?P<owner>[\w.]+)\(\) )?got an unexpected keyword argument {_Q}(?P<name>\w+){_Q}"),
     ("attribute", rf"{_Q}(?P<owner>\w+){_Q} (?:object )?has no attribute {_Q}(?P<name>\w+){_Q}"),
+    ("attribute", r"^(?P<owner>[A-Z]\w+) has no attribute (?P<name>\w+)"),  # from a tokenizer
+    ("keyword", rf"^(?P<owner>)Unexpected keyword argument {_Q}(?P<name>\w+){_Q}"),  # from a msgspec struct
 )
 # A lazy import says this when it quotes another error.
 _QUOTES_AN_ERROR = "because of the following error"
