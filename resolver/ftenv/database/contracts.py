@@ -72,12 +72,21 @@ class Mined(Record, frozen=True):
     read: datetime.date
     """The day on which the index had no newer release."""
     releases: Annotated[dict[Version, datetime.date], Meta(min_length=1)]
+    """Those that were read."""
+    unread: tuple[Version, ...] = ()
+    """Those that thinning left out. A contract's range has one only if it has the read releases on both sides."""
     yanked: tuple[Version, ...] = ()
     contracts: tuple[Contract, ...] = ()
 
     @property
     def newest(self) -> Version:
         return max(self.releases)
+
+    def around(self, unread: Version) -> tuple[Version, Version]:
+        """Return the nearest releases that were read, before and after one that was not."""
+        earlier = max(release for release in self.releases if release < unread)
+        later = min(release for release in self.releases if release > unread)
+        return earlier, later
 
 
 class ContractsFile(Record, frozen=True):
@@ -96,6 +105,7 @@ class Covered(Record, frozen=True):
     imports: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    checkers: tuple[str, ...] = ()
     also: tuple[str, ...] = ()
     within: tuple[str, ...] | None = None
     loads: dict[str, tuple[str, ...]] = {}  # noqa: RUF012

@@ -238,3 +238,43 @@ def test_an_index_without_upload_times_is_refused(ftenv, index):
     assert ran.status == 1
     assert "no upload time" in ran.err
     assert not Path("matrices").exists()
+
+
+CHECKED = """
+[packages.app]
+since = "1"
+imports = ["app:"]
+checkers = ["check_version"]
+[packages.lib]
+since = "1"
+"""
+CHECKING = """
+    def is_lib_available():
+        if version.parse(_lib_version) != version.parse("3.0"):
+            warn("only 3.0 was tested")
+        return _has_lib
+    def check_dependencies():
+        check_version("lib>=2,<3")
+        describe("lib>=3")
+    def check_for_one_task():
+        require_version("lib>=3")
+    check_dependencies()
+    if is_lib_available():
+        from lib import added
+"""
+
+
+@pytest.mark.lengthy
+def test_a_packages_own_checkers_refuse_and_a_warning_is_no_floor(tmp_path):
+    for number in (1, 2, 3):
+        publish(tmp_path, "lib", f"{number}.0", {"lib/__init__.py": "added = 1" if number == 3 else ""})
+    publish(tmp_path, "app", "1.0", {"app/__init__.py": CHECKING}, ["lib"])
+    (tmp_path / "matrices").mkdir()
+    (tmp_path / "matrices/coverage.toml").write_text(CHECKED)
+    with serve(tmp_path, dated=True) as server:
+        refresh_contracts(tmp_path / "matrices", tmp_path / "cache", f"{server.url}/simple", lambda step: None)
+    assert rows(server) == {
+        ("version", "lib>=2.0,<3.0"): "app>=1.0,<=1.0 lib<2.0|>=3.0",
+        ("import", "lib.added"): "app>=1.0,<=1.0 lib<3.0",
+    }
+    assert rows(server, "diagnosis") == {("version", "lib>=3.0"): "app>=1.0,<=1.0 lib<3.0"}

@@ -16,10 +16,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import requests
 from packaging.version import InvalidVersion, Version
 from pypi_simple import DistributionPackage, PyPISimple
-from remotezip import RemoteZip
 
 from ftenv.core.errors import FtenvError
 from ftenv.maintain.mine.cache import cached
+from ftenv.maintain.mine.remote_file import RemoteFile
 
 _LARGEST_DOWNLOAD = 16 * 2**20  # a larger wheel is mostly machine code, and is read by range requests
 _USABLE_FILE = re.compile(r"(-any|linux.*x86_64)\.whl$|\.tar\.gz$")
@@ -139,7 +139,7 @@ class Archive:
             return self._zip
         if self._is_remote:
             self._session = requests.Session()
-            archive: ZipFile = RemoteZip(self._release.url, session=self._session, timeout=_TIMEOUT)
+            archive = ZipFile(RemoteFile(self._release.url, self._release.size or 0, self._session))
         else:
             data = cached(self._cache / "archives" / self._release.filename, self._download)
             archive = ZipFile(io.BytesIO(data))

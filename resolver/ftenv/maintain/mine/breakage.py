@@ -8,6 +8,7 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from ftenv.core.versions import format_specifier
 from ftenv.database.contracts import Kind
 from ftenv.maintain.mine.conditions import ABSENT, NEVER, InstallCondition, ReleasesByPackage, both, one_of
 from ftenv.maintain.mine.reach import ReachedUse
@@ -42,6 +43,7 @@ class Providers:
     """What the covered packages offer."""
 
     releases: ReleasesByPackage
+    unread: ReleasesByPackage
     owners: Mapping[str, str]
     """The package that holds each top module."""
     gaps: Mapping[Question, Gap]
@@ -87,7 +89,7 @@ class Providers:
         releases = self.releases[provider]
         accepted = set(range(len(releases))) - refused[provider]
         if accepted:
-            wanted = " or ".join(str(specifier) for specifier in as_ranges(accepted, releases, closed=False))
+            wanted = " or ".join(format_specifier(span) for span in as_ranges(accepted, releases, closed=False))
             yield Breakage("version", f"{provider}{wanted}", provider, condition)
 
 
@@ -111,8 +113,13 @@ def find_gap(question: Question, replies: Sequence[Reply]) -> Gap | None:
     return Gap(max(missing_names, key=len), lacking)
 
 
-def as_ranges(positions: Collection[int], releases: Sequence[Version], *, closed: bool) -> tuple[SpecifierSet, ...]:
-    """Return each run of releases as a range. Unless `closed`, one that reaches an end of `releases` goes past it."""
+def as_ranges(
+    positions: Collection[int], releases: Sequence[Version], unread: Collection[Version] = (), *, closed: bool
+) -> tuple[SpecifierSet, ...]:
+    """Return each run of releases as a range. Unless `closed`, one that reaches an end of `releases` goes past it.
+
+    A range stops before the `unread` releases that follow its run, since they may be on either side of the change.
+    """
     ranges = []
     for is_chosen, group in groupby(range(len(releases)), key=lambda position: position in positions):
         if not is_chosen:
@@ -124,7 +131,8 @@ def as_ranges(positions: Collection[int], releases: Sequence[Version], *, closed
         if first > 0 or closed:
             bounds.append(f">={releases[first]}")
         if following < len(releases):
-            bounds.append(f"<{releases[following]}")
+            end = min(version for version in (releases[following], *unread) if version > releases[run[-1]])
+            bounds.append(f"<{end}")
         elif closed:
             bounds.append(f"<={releases[-1]}")
         ranges.append(SpecifierSet(",".join(bounds)))

@@ -11,9 +11,10 @@ from ftenv.maintain.mine.conditions import ABSENT, ReleasesByPackage, implies
 class ContractSet:
     """Which releases of the package `user` have which breakage."""
 
-    def __init__(self, user: str, releases: ReleasesByPackage) -> None:
+    def __init__(self, user: str, releases: ReleasesByPackage, unread: ReleasesByPackage) -> None:
         self._user = user
         self._releases = releases
+        self._unread = unread
         self._affected: dict[Breakage, set[int]] = defaultdict(set)
         self._modules: dict[Breakage, str] = {}
         self._by_subject: dict[tuple[bool, str, str], set[Breakage]] = defaultdict(set)
@@ -62,11 +63,13 @@ class ContractSet:
         return [other for other in alike if implies(breakage.condition, other.condition)]
 
     def _contract(self, breakage: Breakage, user_positions: set[int]) -> Contract:
-        when = {self._user: as_ranges(user_positions, self._releases[self._user], closed=True)}
+        when = {
+            self._user: as_ranges(user_positions, self._releases[self._user], self._unread[self._user], closed=True)
+        }
         positions = dict(breakage.condition)
         provider_last = sorted(positions, key=lambda package: (package == breakage.provider, package))
         for package in provider_last:
-            when[package] = as_ranges(positions[package], self._releases[package], closed=False)
+            when[package] = as_ranges(positions[package], self._releases[package], self._unread[package], closed=False)
         return Contract(
             kind=breakage.kind,
             name=breakage.name,

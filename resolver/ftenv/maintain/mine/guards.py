@@ -256,11 +256,21 @@ class GuardReader:
 
     def _bounds_in(self, tree: ast.AST, package: str) -> Iterator[ast.expr]:
         """Yield what the package's version is compared with, and the default of a first parameter `min_version`."""
+        only_warned_of = set(_tests_that_only_warn(tree))
         for node in ast.walk(tree):
+            if node in only_warned_of:
+                continue
             if isinstance(node, ast.Compare) and self._package_whose_version_is(node.left) == package:
                 yield node.comparators[0]
             elif isinstance(node, ast.arguments) and node.args and node.args[0].arg == "min_version":
                 yield from node.defaults[:1]
+
+
+def _tests_that_only_warn(tree: ast.AST) -> Iterator[ast.AST]:
+    """Yield the parts of each `if`'s test whose branch only makes calls, and so leaves the answer as it is."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If) and all(isinstance(inner, ast.Expr) for inner in (*node.body, *node.orelse)):
+            yield from ast.walk(node.test)
 
 
 def _parses_a_version(callee: ast.expr) -> bool:

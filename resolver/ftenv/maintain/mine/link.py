@@ -44,8 +44,8 @@ class Linker:
         self._providers = providers
         self._own_needs = own_needs
         self._import_needs = import_needs
-        self._blocking = ContractSet(user, providers.releases)
-        self._for_diagnosis = ContractSet(user, providers.releases)
+        self._blocking = ContractSet(user, providers.releases, providers.unread)
+        self._for_diagnosis = ContractSet(user, providers.releases, providers.unread)
         self._indirect_by_import: dict[ReachedUse, _Indirect] = {}
 
     def link(self) -> Linked:

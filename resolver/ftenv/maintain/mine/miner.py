@@ -14,7 +14,7 @@ from packaging.specifiers import SpecifierSet
 from pypi_simple import PyPISimple
 
 from ftenv.database.contracts import Contract, Coverage, Mined
-from ftenv.maintain.mine.archive import Published, published
+from ftenv.maintain.mine.archive import Published, published, thinned
 from ftenv.maintain.mine.breakage import Gap, Providers, find_gap
 from ftenv.maintain.mine.link import ImportNeeds, Linker, OwnNeeds
 from ftenv.maintain.mine.reach import ReachedUse
@@ -48,18 +48,22 @@ class _Miner:
         step: Callable[[str], None],
     ) -> None:
         self._coverage = coverage
-        self._files = files
+        self._files = {name: thinned(files[name], covered.lasted_days) for name, covered in coverage.packages.items()}
+        self._unread = {
+            package: tuple(file.version for file in files[package] if file not in read)
+            for package, read in self._files.items()
+        }
         self._pool = pool
         self._step = step
         self._owners = coverage.owners()
-        self._releases = {package: tuple(file.version for file in files[package]) for package in files}
+        self._releases = {package: tuple(file.version for file in read) for package, read in self._files.items()}
         self._survey = Survey(coverage, self._releases, cache)
 
     def run(self) -> dict[str, tuple[Mined, list[Contract]]]:
         own_needs = self._find_own_needs()
         import_needs = self._find_import_needs(own_needs)
         gaps = self._find_gaps(own_needs, import_needs)
-        providers = Providers(self._releases, self._owners, gaps)
+        providers = Providers(self._releases, self._unread, self._owners, gaps)
 
         results = {}
         for package, files in self._files.items():
@@ -67,6 +71,7 @@ class _Miner:
             mined = Mined(
                 read=datetime.date.today(),
                 releases={file.version: file.released for file in files},
+                unread=self._unread[package],
                 yanked=tuple(file.version for file in files if file.yanked),
                 contracts=tuple(linked.blocking),
             )

@@ -96,8 +96,10 @@ class Walk:
     def _possible_needs(self, use: Use, module: str, owner: Found | None) -> list[ReachedUse]:
         """Return what a use needs if the run ever gets there."""
         condition = self._guards.condition_of(module, use.guards)
-        if condition is None or condition == NEVER or use.kind in ("raise", "require"):
+        if condition is None or condition == NEVER or use.kind == "raise":
             return []
+        if use.kind == "require":
+            return _refusals(both(condition, self._when_unmet(use.reference)))
         target = self._target(use, owner, instance=owner)
         if not isinstance(target, Foreign):
             return []
@@ -205,18 +207,17 @@ class Walk:
         return [ReachedUse("keyword", condition, target.reference, keyword) for keyword in use.keywords]
 
     def _note_refusal(self, condition: InstallCondition | None, module: str) -> None:
-        """Note that `module` raises under `condition`, if that is about releases which are installed."""
-        if condition is None or condition in (ALWAYS, NEVER):
-            return
-        if all(positions - {ABSENT} for _, positions in condition):
-            self.needs.setdefault(ReachedUse("version", condition), module)
+        for need in _refusals(condition):
+            self.needs.setdefault(need, module)
 
     def _note_requirement(self, text: str, condition: InstallCondition, module: str) -> None:
+        self._note_refusal(both(condition, self._when_unmet(text)), module)
+
+    def _when_unmet(self, requirement: str) -> InstallCondition:
         try:
-            requirement = Requirement(text)
+            return self._guards.when_unmet(Requirement(requirement))
         except InvalidRequirement:
-            return
-        self._note_refusal(both(condition, self._guards.when_unmet(requirement)), module)
+            return NEVER
 
     def _checked_at_import(self) -> list[str]:
         """Return the requirements that transformers checks. It keeps a table of all, and a list of the keys."""
@@ -226,6 +227,15 @@ class Walk:
                 checked = re.findall(r"[\w-]+", keys)
                 return [requirement for key, requirement in ast.literal_eval(table).items() if key in checked]
         return []
+
+
+def _refusals(condition: InstallCondition | None) -> list[ReachedUse]:
+    """Return the need of code that raises under `condition`, if that is about releases which are installed."""
+    if condition is None or condition in (ALWAYS, NEVER):
+        return []
+    if all(positions - {ABSENT} for _, positions in condition):
+        return [ReachedUse("version", condition)]
+    return []
 
 
 def _is_on_self(use: Use) -> bool:

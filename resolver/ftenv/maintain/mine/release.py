@@ -37,17 +37,21 @@ class _File(NamedTuple):
     module: str
     package: str
     """What its relative imports start from."""
+    checkers: tuple[str, ...]
 
 
 class ReleaseCode:
     """The code and the declared requirements of one release."""
 
-    def __init__(self, published: Published, top_modules: tuple[str, ...], cache: Path) -> None:
+    def __init__(
+        self, published: Published, top_modules: tuple[str, ...], cache: Path, checkers: tuple[str, ...] = ()
+    ) -> None:
         self.top_modules = top_modules
         self.archive = Archive(published, cache)
         self.unreadable: set[str] = set()
         """Those of the modules outlined so far that this Python cannot parse."""
         self._cache = cache
+        self._checkers = checkers
         self._strings: dict[str, set[str]] = {}
         self._outlines: dict[str, Outline] = {}
         self._uses: dict[str, dict[str, list[Use]]] = {}
@@ -157,10 +161,10 @@ class ReleaseCode:
 
         def read_anew() -> bytes:
             package = module if "/__init__." in path else module.rpartition(".")[0]
-            file = _File(self.archive.read(path), module, package)
+            file = _File(self.archive.read(path), module, package, self._checkers)
             return msgpack.encode(reader(file))
 
-        folder = self._cache / f"parsed-{code_digest(*_READERS)}" / reader.__name__
+        folder = self._cache / f"parsed-{code_digest(*_READERS)}" / "-".join([reader.__name__, *self._checkers])
         data = cached(folder / f"{module}-{self.archive.files[path]}", read_anew)
         return msgpack.decode(data, type=schema)
 
@@ -176,7 +180,7 @@ def _uses_of(file: _File) -> dict[str, list[Use]]:
     tree = parse(file.content)
     if tree is None:
         return {}
-    return read_uses(tree, file.module, file.package)
+    return read_uses(tree, file.module, file.package, file.checkers)
 
 
 def _exports_of(file: _File) -> list[str] | None:

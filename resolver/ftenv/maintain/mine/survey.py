@@ -74,9 +74,10 @@ class Survey:
     @contextmanager
     def _open(self, published: Published) -> Iterator[Names]:
         package = published.package
-        release = ReleaseCode(published, self.coverage.modules_of(package), self.cache)
+        covered = self.coverage.packages[package]
+        release = ReleaseCode(published, self.coverage.modules_of(package), self.cache, covered.checkers)
         with closing(release.archive):
-            yield Names(release, self.coverage.packages[package].stubbed)
+            yield Names(release, covered.stubbed)
 
     def _walk_entry_points(self, package: str, names: Names) -> Walk:
         guards = GuardReader(names, self.releases, self._spellings_of_others(package))

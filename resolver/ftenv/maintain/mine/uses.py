@@ -1,7 +1,7 @@
 """What one module's code uses, and under which conditions."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -24,15 +24,18 @@ class Use(Struct, frozen=True, array_like=True):
     """Those that a call passes."""
 
 
-def read_uses(tree: ast.Module, module: str, package: str) -> dict[str, list[Use]]:
-    """Return the uses in each scope: the module's own, and that of each `function` or `Class.method`."""
+def read_uses(tree: ast.Module, module: str, package: str, checkers: Collection[str] = ()) -> dict[str, list[Use]]:
+    """Return the uses in each scope: the module's own, and that of each `function` or `Class.method`.
+
+    `checkers` are the functions that, like `require_version`, raise unless their first argument is met.
+    """
     defined = {}
     for node in ast.walk(tree):
         if isinstance(node, DefinitionNode):
             defined[node.name] = f"{module}:{node.name}"
     imports_future = any(isinstance(node, ast.ImportFrom) and node.module == "__future__" for node in tree.body)
 
-    top = _Scope(package, defined, evaluates_annotations=not imports_future)
+    top = _Scope(package, defined, checkers, evaluates_annotations=not imports_future)
     top.read_block(tree.body, ())
     uses = {MODULE_SCOPE: top.uses}
     for name, (function, guards) in top.functions.items():
@@ -43,8 +46,11 @@ def read_uses(tree: ast.Module, module: str, package: str) -> dict[str, list[Use
 class _Scope:
     """Reads the code of a module or of one function, in the order in which it runs."""
 
-    def __init__(self, package: str, references: Mapping[str, str], *, evaluates_annotations: bool) -> None:
+    def __init__(
+        self, package: str, references: Mapping[str, str], checkers: Collection[str], *, evaluates_annotations: bool
+    ) -> None:
         self._package = package
+        self._checkers = checkers
         self._references = dict(references)  # what each name refers to, at the place being read
         self._evaluates_annotations = evaluates_annotations
         self._imported: set[str] = set()
@@ -60,7 +66,7 @@ class _Scope:
 
     def uses_in(self, function: FunctionNode, guards: Guards) -> list[Use]:
         """Return the uses in a function that this scope defines, with those of the functions nested in it."""
-        scope = _Scope(self._package, self._references, evaluates_annotations=False)
+        scope = _Scope(self._package, self._references, self._checkers, evaluates_annotations=False)
         for parameter in _named_parameters(function):
             scope._references.pop(parameter.arg, None)
         scope.read_block(function.body, guards)
@@ -193,8 +199,9 @@ class _Scope:
 
     def _note_call(self, node: ast.Call, guards: Guards) -> None:
         name = dotted(node.func)
+        is_checker = "require_version" in name or name.rpartition(".")[2] in self._checkers
         match node:
-            case ast.Call(args=[ast.Constant(str(requirement)), *_]) if "require_version" in name:
+            case ast.Call(args=[ast.Constant(str(requirement)), *_]) if is_checker:
                 self._uses.append(Use("require", requirement, guards))
                 return
             case ast.Call(func=ast.Attribute(ast.Call(ast.Name("super")), method)):

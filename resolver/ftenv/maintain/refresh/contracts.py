@@ -31,6 +31,8 @@ def refresh_contracts(folder: Path, cache: Path, index_url: str | None, step: Ca
 
 def _render_mined(mined: Mined) -> str:
     lines = [_HEADER, f"read = {mined.read}"]
+    if mined.unread:
+        lines.append(f"unread = {inline(to_data(mined.unread))}")
     if mined.yanked:
         lines.append(f"yanked = {inline(to_data(mined.yanked))}")
     if mined.contracts:

@@ -97,10 +97,12 @@ class _Reader:
         )
 
     def _in_scope(self, package: str, listed: Mapping[Version, _Listed], until: datetime.date) -> list[_Listed]:
-        mined = self.database.releases(package)
+        mined = self.database.mined.get(package)
         if mined:
             # A release that has left the index since it was mined has no files.
-            return [listed.get(version) or _Listed(version, mined[version], False, ()) for version in sorted(mined)]
+            read = [listed.get(version) or _Listed(version, day, False, ()) for version, day in mined.releases.items()]
+            unread = [listed[version] for version in mined.unread if version in listed]
+            return sorted([*read, *unread], key=lambda release: release.version)
         known = [release for release in listed.values() if release.released <= until]
         oldest = self._oldest(package, known)
         return [release for release in known if release.version >= oldest]
