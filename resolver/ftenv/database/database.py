@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,13 +16,15 @@ from ftenv.core.finding import Evidence
 from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, EngineBuild, IndexBuilds, TorchBuild, TritonBuild
 from ftenv.database.checks import CHECKS_NAME, Checks, load_checks
 from ftenv.database.code import CODE_NAME, CodeFacts
+from ftenv.database.configs import CONFIGS_NAME, ConfigFormats
 from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
 from ftenv.database.declared import Declared
 from ftenv.database.folders import Folders
 from ftenv.database.hardware import Family, GpuModel, Hardware, Instance, Toolkit
+from ftenv.database.launches import LAUNCHES_FOLDER, FrameworkLaunch
 from ftenv.database.models import MODELS_NAME, ModelTable, read_models
 from ftenv.database.packages import Packages
-from ftenv.database.parsed import read_each, read_one
+from ftenv.database.parsed import FilesByName, read_each, read_one
 from ftenv.database.releases import ShippedRelease, ShippedReleases
 from ftenv.database.renames import Rename
 from ftenv.database.reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
@@ -84,7 +86,11 @@ class Database:
     @cached_property
     def contracts(self) -> tuple[Contract, ...]:
         """The contracts that ordinary training reaches."""
-        return tuple(contract for mined in self.mined.values() for contract in mined.contracts)
+        return self.contracts_of(self.mined)
+
+    def contracts_of(self, users: Collection[str]) -> tuple[Contract, ...]:
+        """Return those of `contracts` that these packages have. No other package's file is read."""
+        return tuple(contract for user in self.mined if user in users for contract in self.mined[user].contracts)
 
     @cached_property
     def other_contracts(self) -> tuple[Contract, ...]:
@@ -101,8 +107,17 @@ class Database:
         return read_one(self.folders.file_or_bundled(CODE_NAME), CodeFacts)
 
     @cached_property
+    def configs(self) -> ConfigFormats:
+        return read_one(self.folders.file_or_bundled(CONFIGS_NAME), ConfigFormats)
+
+    @cached_property
     def models(self) -> ModelTable:
         return read_models(self.folders.file_or_bundled(MODELS_NAME))
+
+    @cached_property
+    def launches(self) -> Mapping[str, FrameworkLaunch]:
+        """How the smoke train starts each framework, by its package."""
+        return _read_by_name(self.folders.files_or_bundled(LAUNCHES_FOLDER), FrameworkLaunch)
 
     @cached_property
     def stacks(self) -> tuple[Stack, ...]:
@@ -138,26 +153,16 @@ class Database:
 
     def declared(self, package: str) -> Declared | None:
         """Return what the package's releases declare. Its file is read when it is first asked for."""
-        path = self._declared_paths.get(package)
-        if path is None:
-            return None
-        if package not in self._declared:
-            self._declared[package] = read_one(path, Declared)
-        return self._declared[package]
+        return self._declared.get(package)
 
     @cached_property
     def declared_packages(self) -> frozenset[str]:
         """The packages that have a file in `declared/`."""
-        return frozenset(self._declared_paths)
+        return frozenset(self._declared)
 
     @cached_property
-    def _declared_paths(self) -> dict[str, Path]:
-        return {path.stem: path for path in self.folders.files_or_bundled("declared")}
-
-    @cached_property
-    def _declared(self) -> dict[str, Declared]:
-        """The files that have been read so far."""
-        return {}
+    def _declared(self) -> Mapping[str, Declared]:
+        return FilesByName(self.folders.files_or_bundled("declared"), Declared)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -165,14 +170,19 @@ class Database:
 
     @property
     def date(self) -> datetime.date | None:
-        """The day after which releases are not known."""
-        return min((mined.read for mined in self.mined.values()), default=None)
+        """The day after which releases are not known. A refresh mines all packages on one day."""
+        names = [name for name in self.packages.core if name in self.mined] or list(self.mined)
+        return min((self.mined[name].read for name in names), default=None)
 
     def releases(self, package: str) -> Mapping[Version, datetime.date]:
-        """Return the date of each release. A package that is not mined has none."""
+        """Return the date of each release that was read. A package that is not mined has none."""
         if package not in self.mined:
             return {}
         return self.mined[package].releases
+
+    def is_unread(self, package: str, release: Version) -> bool:
+        """Return whether the release is one of those that thinning left out."""
+        return package in self.mined and release in self.mined[package].unread
 
 
 def load_database(folder: Path | None = None) -> Database:
@@ -183,9 +193,11 @@ def load_database(folder: Path | None = None) -> Database:
     if folder is None:
         return _bundled_database()
     database = _read_database(Folders.of(folder))
+    # A mistake in the user's own files should show now, and not when one is first needed.
     if (folder / CHECKS_NAME).exists():
-        # A mistake in the user's own file should show now, and not when a check first applies.
         _ = database.checks
+    if (folder / "contracts").exists():
+        _ = database.contracts
     return database
 
 
@@ -212,7 +224,7 @@ def _read_database(folders: Folders) -> Database:
         bitsandbytes=read_table(folders.file("builds/bitsandbytes.toml"), "builds", BitsandbytesBuild),
         features=read_one(folders.file("features.toml"), Features),
         rules=_read_rules(folders, reproductions),
-        mined=_read_by_name(folders.files("contracts"), Mined),
+        mined=FilesByName(folders.files("contracts"), Mined),
         reproductions=reproductions,
         folders=folders,
     )

@@ -1,7 +1,7 @@
 """The database's TOML, kept parsed in the user's cache: parsing it takes longer than all that `doctor` does with it."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -27,6 +27,29 @@ def read_each(paths: Sequence[Path], schema: type[T]) -> list[T]:
 
 def read_one(path: Path, schema: type[T]) -> T:
     return read_each([path], schema)[0]
+
+
+class FilesByName(Mapping[str, T]):
+    """Files that are each named after a package. One is read when it is first asked for."""
+
+    def __init__(self, paths: Iterable[Path], schema: type[T]) -> None:
+        self._paths = {path.stem: path for path in paths}
+        self._schema = schema
+        self._read: dict[str, T] = {}
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._read:
+            self._read[name] = read_one(self._paths[name], self._schema)
+        return self._read[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._paths
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
 
 
 def _parse_with_cache(paths: Sequence[Path]) -> _Documents:

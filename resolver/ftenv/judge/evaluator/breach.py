@@ -73,7 +73,7 @@ def certain_breach(contracts: Sequence[Contract], subject: Subject) -> Breach:
     for name, span in match.spans.items():
         remedies += [Remedy(name, way_out) for way_out in outside(span)]
 
-    wheels = " and ".join(f"{name} {subject.releases[name]}" for name in first.when)
+    wheels = " and ".join(_wheels_read(name, subject) for name in first.when)
     evidence = (*_reproductions(contracts, database), derived(f"the wheels of {wheels}"))
     return Breach(contracts, moves, tuple(remedies), evidence)
 
@@ -94,6 +94,14 @@ def possible_breach(contracts: Sequence[Contract], database: Database) -> Breach
 def general_evidence(contract: Contract) -> Evidence:
     """Return how a contract is known, without naming the versions of any one environment."""
     return derived(f"the wheels of {' and '.join(contract.when)}")
+
+
+def _wheels_read(package: str, subject: Subject) -> str:
+    release = subject.releases[package]
+    if not subject.database.is_unread(package, release):
+        return f"{package} {release}"
+    earlier, later = subject.database.mined[package].around(release)
+    return f"{package} {earlier} and {later}"
 
 
 def _provider_first(contract: Contract) -> list[str]:
@@ -124,8 +132,8 @@ def _in_the_way(package: str, broken: Sequence[Contract], subject: Subject) -> l
     """Return the contracts between these packages that some release of `package` would break."""
     involved = {name for contract in broken for name in (contract.needs, *contract.when)}
     found = []
-    for contract in subject.database.contracts:
-        if package not in contract.when or not {contract.user, contract.needs} <= involved:
+    for contract in subject.database.contracts_of(involved):
+        if package not in contract.when or contract.needs not in involved:
             continue
         if contract.kind == "undeclared" and subject.lacks(contract.needs) is False:
             continue

@@ -26,7 +26,7 @@ def check_contracts(subject: Subject, fired: Collection[str]) -> Results:
     yield from _outside_the_database(subject)
     signatures = [signature for rule in subject.database.rules if rule.id in fired for signature in rule.signatures]
     broken = defaultdict(list)
-    for contract in subject.database.contracts:
+    for contract in subject.database.contracts_of(subject.possible_releases):
         # A partial list of pins leaves out most packages, so what is only possible is not worth reporting.
         match = match_contract(contract, subject)
         if match and match.is_certain and not _has_signature(contract, signatures):
@@ -50,12 +50,17 @@ def _outside_the_database(subject: Subject) -> Iterator[NotChecked]:
     for name, version in newer_than_known(subject.environment.packages, database).items():
         if name != "torch":
             yield NotChecked(f"{name} {version}", f"the database ends with {database.mined[name].newest}")
-    for name in database.packages.core:
+    for name in (*database.packages.core, *database.packages.frameworks):
         if name == "torch" or name not in subject.releases:
             continue
         oldest = min(database.releases(name), default=Version("0"))
         if subject.releases[name] < oldest:
             yield NotChecked(f"{name} {subject.version(name)}", f"the database starts with {oldest}")
+    for name, release in subject.releases.items():
+        if database.is_unread(name, release):
+            earlier, later = database.mined[name].around(release)
+            reason = f"the database has the code of {earlier} and {later}, and of no release between them"
+            yield NotChecked(f"{name} {subject.version(name)}", reason)
 
 
 def _has_signature(contract: Contract, signatures: Sequence[str]) -> bool:
@@ -70,6 +75,9 @@ def _finding(contracts: Sequence[Contract], subject: Subject) -> Finding:
         cause = f"{uses}. Unless another package brings {first.needs}, the import fails."
     else:
         cause = f"The two install together, but ordinary training fails: {uses}."
+    for name in first.when:
+        if subject.database.is_unread(name, subject.releases[name]):
+            cause += f" {name} {subject.releases[name]} itself was not read: this holds of the releases on both sides."
     return breach.finding(title=_title(contracts, subject), cause=cause, fix=_fix(breach, subject))
 
 

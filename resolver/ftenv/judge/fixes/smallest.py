@@ -12,6 +12,7 @@ from ftenv.judge.planner.dates import YEAR
 from ftenv.judge.planner.domain import block, positions
 from ftenv.judge.planner.index_clashes import extra_clashes
 from ftenv.judge.planner.model import Choice
+from ftenv.judge.planner.rule_clashes import unread_releases
 
 _MOVE = Reason("preference", "a fix changes as little as it can")
 
@@ -35,6 +36,7 @@ class Smallest:
             [clash for clash in limits.known(extra_clashes(installed.catalog)) if not clash.happens_in(plan)],
             # An old release seldom caps its requirements, so it would look like a way around any of them.
             self._each(lambda name: self._far(name) & self._older(name)),
+            limits.new(unread_releases(self._order, installed.catalog)),
             [move for name, move in moves.items() if name in core],
             limits.new(knowledge.risks("very-wrong", "wrong")),
             limits.new(knowledge.risks("sure-crash", "crash", "rare-crash")),

@@ -11,6 +11,7 @@ from ftenv.judge.planner.index_clashes import describe_platform, extra_clashes, 
 from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.model import Choice
 from ftenv.judge.planner.nearness import nearest_first, too_far_down
+from ftenv.judge.planner.rule_clashes import unread_releases
 from ftenv.judge.planner.stacks import stack_clashes, stacks_by_merit
 
 _SEASON = datetime.timedelta(days=90)
@@ -100,6 +101,7 @@ class _Preferences:
         # 4. No crash.
         choice.avoid(knowledge.risks("crash"))
         choice.avoid(knowledge.risks("rare-crash"))
+        choice.avoid(unread_releases(self._domains, self._catalog))
         choice.avoid(self._built_from_source(self._domains))
         if era:
             choice.avoid(era.later_releases([_SEASON, 2 * _SEASON]))
@@ -210,6 +212,7 @@ class _Preferences:
             choice.avoid(self._behind(sorted(partners), _YEARS))
             self._avoid_wrong_results([name])
             choice.avoid(clash for clash in knowledge.risks("sure-crash", "crash") if name in clash.terms)
+            choice.avoid(unread_releases([name], self._catalog))
             choice.settle(name, range(self._domains[name].absence - 1, -1, -1))
             choice.avoid(self._later_than_builder(name))
 

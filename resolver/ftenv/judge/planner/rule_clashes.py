@@ -1,6 +1,6 @@
 """Rules and contracts as clashes. The evaluator says which of them can apply; only the versions are left open."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -57,7 +57,7 @@ def rule_risks(catalog: Catalog) -> Iterator[Risk]:
 
 def contract_risks(catalog: Catalog) -> Iterator[Risk]:
     goal = catalog.goal
-    for contract in goal.database.contracts:
+    for contract in goal.database.contracts_of(catalog.domains):
         terms = _terms(contract.when, catalog)
         if terms is None or contract.id in goal.allowed:
             continue
@@ -67,6 +67,18 @@ def contract_risks(catalog: Catalog) -> Iterator[Risk]:
         elif contract.kind != "version" and contract.needs in terms:
             text += f", which {catalog.describe(contract.needs, terms[contract.needs])} lacks"
         yield Risk("error", Clash(terms, Reason("finding", text, contract.id)))
+
+
+def unread_releases(names: Iterable[str], catalog: Catalog) -> Iterator[Clash]:
+    """Yield the releases that thinning left out. Beside a broken one they only seem sound, as nothing is known."""
+    for name in sorted(names):
+        mined = catalog.goal.database.mined.get(name)
+        if mined and mined.unread:
+            unread = 0
+            for version in mined.unread:
+                unread |= catalog.domains[name].exactly(version)
+            text = f"the code of that {name} was not read for the database"
+            yield Clash({name: unread}, Reason("preference", text, f"{name}-not-read"))
 
 
 def _terms(ranges: Mapping[str, Sequence[SpecifierSet]], catalog: Catalog) -> dict[str, int] | None:
