@@ -1,5 +1,6 @@
 """The machine that a stack must run on."""
 
+import re
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -11,6 +12,12 @@ from ftenv.core.record import Record
 Arch = Literal["x86_64", "aarch64"]
 # Text, because NVIDIA's leading zeros (535.183.01) do not survive as a Version.
 Driver = Annotated[str, Meta(pattern=r"\A[0-9]{3}(\.[0-9]{1,4}){0,2}\Z")]
+_AMD_NAME = r"(?i)\b(?:instinct|radeon|mi ?[1-9]\d{1,2}[ax]?|gfx[0-9a-f]{3,4}|rx ?\d{4}(?:xtx?)?)\b|^amd(?: gpu)?$"
+
+
+def is_amd_name(name: str) -> bool:
+    """Return whether `name` is that of an AMD card, or of one of its architectures."""
+    return re.search(_AMD_NAME, name) is not None
 
 
 class Gpu(Record, frozen=True):
@@ -41,6 +48,11 @@ class Target(Record, frozen=True):
         return models
 
     @property
+    def is_amd(self) -> bool:
+        """Whether it has GPUs, and they are all AMD's."""
+        return bool(self.gpus) and all(gpu.capability is None and is_amd_name(gpu.name) for gpu in self.gpus or ())
+
+    @property
     def markers(self) -> dict[str, str]:
         """The values that a requirement's marker sees on this machine."""
         python = self.python or ""
@@ -64,7 +76,8 @@ class Target(Record, frozen=True):
         else:
             counts = Counter(gpu.name for gpu in self.gpus)
             parts = [f"{count} x {name}" for name, count in counts.items()]
-            parts.append(f"driver {self.driver or 'unknown'}")
+            if not self.is_amd:
+                parts.append(f"driver {self.driver or 'unknown'}")
         if self.arch:
             parts.append(self.arch)
         if self.glibc:

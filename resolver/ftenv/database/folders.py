@@ -15,7 +15,9 @@ _PARTS = (
     "rules",
     "stacks",
     "symptoms",
+    "silent",
     "frames",
+    "smoke",
     "features.toml",
     "packages.toml",
     "checks.toml",
@@ -24,6 +26,7 @@ _PARTS = (
     "images.toml",
     "models.toml",
     "code.toml",
+    "configs.toml",
 )
 _PARTS_OF_A_WHOLE = {"hardware", "builds", "features.toml"}
 

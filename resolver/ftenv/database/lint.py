@@ -18,7 +18,9 @@ from ftenv.database.images import read_image_knowledge
 from ftenv.database.models_lint import lint_models
 from ftenv.database.patterns import search_signature
 from ftenv.database.report_names import read_report_names
+from ftenv.database.rocm import read_rocm_wording
 from ftenv.database.rules import Bounds, Condition, Features, Rule
+from ftenv.database.silent import SILENT_READERS
 from ftenv.database.symptoms import PLACEHOLDER, Symptom
 
 
@@ -41,7 +43,7 @@ def lint_database(database: Database) -> Iterator[str]:
 
 
 def _files_read_on_demand(database: Database) -> Iterator[str]:
-    for read in (read_extensions, read_report_names, read_image_knowledge):
+    for read in (read_extensions, read_report_names, read_image_knowledge, read_rocm_wording, *SILENT_READERS):
         try:
             read(database.folders)
         except InputError as error:

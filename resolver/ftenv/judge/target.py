@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from ftenv.core.errors import InputError, suggest
-from ftenv.core.target import Gpu, Target
+from ftenv.core.target import Gpu, Target, is_amd_name
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.hardware import Hardware
 
@@ -45,6 +45,16 @@ def resolve_target(flags: TargetFlags, base: Target, hardware: Hardware) -> Targ
         python = _version_text(flags.python_version, _PYTHON, flag="--python-version", example="3.11")
         target = replace(target, python=python)
     return target
+
+
+def refuse_amd(target: Target) -> None:
+    """Raises InputError if the target has an AMD GPU, for the commands that choose builds."""
+    for gpu in target.gpus or ():
+        if gpu.capability is None and is_amd_name(gpu.name):
+            raise InputError(
+                f"{gpu.name} is an AMD GPU, and ftenv cannot choose builds for ROCm. Install a ROCm torch yourself; "
+                "`ftenv doctor` and `ftenv explain` then judge the packages' versions."
+            )
 
 
 def _version_text(value: str, pattern: str, *, flag: str, example: str) -> str:
@@ -103,6 +113,8 @@ def _parse_gpu(name: str, hardware: Hardware) -> tuple[Gpu, str | None]:
         says_more = name.isprintable() and len(name) > len(model.name)  # as NVIDIA A100-SXM4-40GB does
         shown_name = name if says_more else model.name
         return Gpu(shown_name, model.capability), model.arch
+    elif is_amd_name(name) and name.isprintable():
+        return Gpu(name), None
     hint = suggest(name, (gpu.name for gpu in hardware.gpus))
     raise InputError(f"unknown GPU {name!r}.{hint} A compute capability such as sm_90 also works, as does cpu.")
 

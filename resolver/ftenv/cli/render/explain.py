@@ -11,6 +11,7 @@ from ftenv.core.finding import Report
 from ftenv.core.finding_data import finding_data
 from ftenv.core.record import to_data
 from ftenv.judge.diagnosis.case import Case
+from ftenv.readers.logs.log import Log
 
 _MESSAGE_LINES = 6
 _MESSAGE_WIDTH = 500
@@ -66,6 +67,8 @@ def _facts(case: Case) -> dict[str, str]:
     facts["Exit"] = ", ".join(each.describe() for each in case.log.exits)
     if case.target.gpus is not None:
         facts["Target"] = case.target.describe()
+    if case.subject.is_rocm:
+        facts["Hardware"] = "not checked: ftenv has no tables for AMD GPUs or ROCm"
     stated = [name for name in case.database.packages.core if case.environment.packages.get(name)]
     facts["Packages"] = ", ".join(case.named(name) for name in stated)
     facts["Inferred"] = ", ".join(case.named(name) for name in case.inferred)
@@ -87,7 +90,15 @@ def _why_no_cause(result: ExplainResult) -> str | None:
         return "The log shows only that a process failed. Its own error is in earlier output, or in another rank's log."
     if log.root:
         return "No known cause fits this error."
+    if log.losses and not result.causes:
+        return f"No error was found in this text, and its loss lines show no known fault.{_on_zero_loss(log)}"
     return "No error was found in this text. `ftenv doctor --report` judges the versions in it."
+
+
+def _on_zero_loss(log: Log) -> str:
+    if any(line.loss == 0 and line.reward is not None for run in log.losses for line in run):
+        return " A loss of 0 is normal for GRPO, whose advantages sum to 0: watch the reward and grad_norm."
+    return ""
 
 
 def _with_confidences(result: ExplainResult) -> Report:

@@ -14,7 +14,7 @@ from ftenv.core.secrets.text import holds_secret
 from ftenv.core.target import Target
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
-from ftenv.judge.target import resolve_target
+from ftenv.judge.target import refuse_amd, resolve_target
 from ftenv.readers.config import Config
 from ftenv.system.containers.names import checked_reference, checked_tag
 
@@ -86,7 +86,7 @@ def read_matrix(path: Path, database: Database, repository: str | None, only: Se
 def _check_target(target: TargetFlags, database: Database) -> None:
     if not (target.names_a_gpu and target.python_version):
         raise InputError("a target needs gpu or instance, and python-version, to be the same on any runner")
-    resolve_target(target, Target(), database.hardware)  # which raises for an unknown GPU or instance
+    refuse_amd(resolve_target(target, Target(), database.hardware))  # which also raises for an unknown GPU or instance
 
 
 def _config(file: _MatrixFile, flavor: _Flavor, target: TargetFlags) -> Config:

@@ -47,7 +47,9 @@ def examine(
 ) -> Examination:
     """Judge an installed environment, on this machine unless `flags` name other GPUs."""
     machine = detect_machine(database.hardware)
-    local = structs.replace(machine.target, python=interpreter.python)
+    has_rocm_torch = interpreter.variants.get("torch") == "rocm"
+    uses_amd = has_rocm_torch and bool(machine.amd_gpus or not machine.target.gpus)
+    local = structs.replace(machine.amd_target if uses_amd else machine.target, python=interpreter.python)
     target = resolve_target(flags, local, database.hardware)
     is_here = _is_same_machine(flags, local, target)
 
@@ -59,6 +61,10 @@ def examine(
     # With --gpu cpu, what is wrong with this machine's GPUs does not matter.
     wants_gpus = bool(target.gpus) or not flags.names_a_gpu
     noticed = machine.findings if is_here and wants_gpus else ()
+    if is_here and wants_gpus and (uses_amd or (machine.amd_gpus and not machine.target.gpus)):
+        from ftenv.judge.evaluator.rocm import detection_on_rocm  # most machines have no AMD GPU
+
+        noticed = detection_on_rocm(environment, machine.amd_target, database)
     report = Report.of(*report.findings, *noticed, *report.not_checked)
     return Examination(environment, target, report, interpreter.executable, noticed)
 

@@ -18,7 +18,7 @@ from ftenv.core.reporter import Reporter
 from ftenv.core.target_flags import TargetFlags
 from ftenv.core.writing import write_together
 from ftenv.database.hardware import Hardware
-from ftenv.judge.target import resolve_target
+from ftenv.judge.target import refuse_amd, resolve_target
 from ftenv.readers.config import CONFIG_NAME, Config
 from ftenv.system.machine.detect import detect_machine
 
@@ -65,6 +65,7 @@ def init(request: InitRequest, reporter: Reporter) -> InitResult:
 def _with_detected_gpus(flags: TargetFlags, hardware: Hardware) -> TargetFlags:
     """A detected GPU is written down, so that the project locks alike on a machine without it."""
     target = resolve_target(flags, detect_machine(hardware).target, hardware)
+    refuse_amd(target)
     if flags.names_a_gpu or not target.gpus:
         return flags
     names = []

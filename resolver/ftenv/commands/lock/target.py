@@ -14,7 +14,7 @@ from ftenv.core.target import Target
 from ftenv.core.target_flags import NAME_A_TARGET, TargetFlags
 from ftenv.core.versions import minor
 from ftenv.database.hardware import Hardware
-from ftenv.judge.target import resolve_target
+from ftenv.judge.target import refuse_amd, resolve_target
 from ftenv.system.interpreters.find import activated_python
 from ftenv.system.interpreters.interpreter import inspect_interpreter
 from ftenv.system.machine.detect import detect_machine
@@ -36,6 +36,7 @@ def choose_target(
         base = replace(base, arch=None)
     if not flags.names_a_gpu and not base.gpus:
         if previous is None:
+            refuse_amd(machine.amd_target)
             raise InputError(
                 f"no usable GPU was found here, so there is nothing to lock for. {NAME_A_TARGET} "
                 "To train on the CPU, say --gpu cpu.",
@@ -64,6 +65,7 @@ def _local_python(*, own_python: bool) -> str:
 def target_from(flags: TargetFlags, base: Target, hardware: Hardware) -> Target:
     """Return `base` as `flags` change it, with defaults for everything that a solver needs."""
     target = resolve_target(flags, base, hardware)
+    refuse_amd(target)
     for gpu in target.gpus or ():
         if gpu.capability is None:
             raise InputError(f"the compute capability of {gpu.name} is not known; name it, as in --gpu sm_90")

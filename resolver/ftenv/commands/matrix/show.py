@@ -15,7 +15,7 @@ from ftenv.core.target_flags import NAME_A_TARGET, TargetFlags
 from ftenv.database.database import Database
 from ftenv.judge.overview.releases import Verdict, judge_pins, judge_releases
 from ftenv.judge.overview.target import BuildRange, StackVerdict, stacks_on, torch_on
-from ftenv.judge.target import resolve_target
+from ftenv.judge.target import refuse_amd, resolve_target
 from ftenv.readers.requirements.pins import parse_pin
 from ftenv.system.machine.detect import detect_machine
 
@@ -67,6 +67,7 @@ def show(request: ShowRequest, reporter: Reporter) -> ShowResult:
         return ShowResult(target, judge_pins(pins, target, features, database), database)
     if target.gpus is None:
         raise InputError(f"no usable GPU was found here. {NAME_A_TARGET} Or name a package.")
+    refuse_amd(target)
     works = WhatWorks(list(torch_on(target, database)), stacks_on(target, features, database))
     return ShowResult(target, works, database)
 

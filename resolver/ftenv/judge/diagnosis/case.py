@@ -12,10 +12,12 @@ from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
+from ftenv.core.installed_code import InstalledCode
 from ftenv.core.target import Target
 from ftenv.core.versions import release_of
 from ftenv.database.database import Database
 from ftenv.database.patterns import literals, search_signature
+from ftenv.judge.code.installed import installed_findings
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.readers.logs.lines import Line
@@ -47,6 +49,8 @@ class Case:
     inferred: Mapping[str, tuple[Version, ...]]
     """The releases that fit the frames, for the packages whose version is not stated."""
     database: Database
+    installed: tuple[InstalledCode, ...] = ()
+    """The source of the packages in the frames that the database lacks, if the environment is at hand."""
 
     @property
     def chain(self) -> tuple[Raised, ...]:
@@ -56,13 +60,15 @@ class Case:
     @cached_property
     def root_text(self) -> str:
         """The root failure as it was understood, then as it was printed."""
-        return f"{self.log.root.text}\n{self.log.root.passage}" if self.log.root else ""
+        root = self.log.root
+        return f"{root.text}\n{root.passage}\n{root.unwrapped}" if root else ""
 
     @cached_property
     def checked(self) -> dict[str, Finding]:
         """What the evaluator says of the environment, by id."""
         report = evaluate(self.environment, self.target, self.database)
-        return {finding.id: finding for finding in report.findings}
+        of_sources = [finding for code in self.installed for finding in installed_findings(code, self.environment)]
+        return {finding.id: finding for finding in (*report.findings, *of_sources)}
 
     @cached_property
     def subject(self) -> Subject:

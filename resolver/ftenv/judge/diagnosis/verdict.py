@@ -11,18 +11,26 @@ from ftenv.core.target import Target
 from ftenv.core.versions import public
 from ftenv.database.database import Database
 from ftenv.database.symptoms import Confidence
+from ftenv.judge.code.installed import is_of_installed_source
+from ftenv.judge.diagnosis.aborts import aborts
 from ftenv.judge.diagnosis.batches import batch_arithmetic
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import Basis, Cause, Hypothesis
 from ftenv.judge.diagnosis.drivers import drivers
 from ftenv.judge.diagnosis.extensions import extensions
 from ftenv.judge.diagnosis.gpus import architectures
+from ftenv.judge.diagnosis.hangs import hangs
 from ftenv.judge.diagnosis.imports import failed_imports
 from ftenv.judge.diagnosis.inference import infer_releases
-from ftenv.judge.diagnosis.names import missing_names, refused_versions
+from ftenv.judge.diagnosis.installed import installed_source
+from ftenv.judge.diagnosis.losses import losses
+from ftenv.judge.diagnosis.meeting import meetings
+from ftenv.judge.diagnosis.names import missing_names
 from ftenv.judge.diagnosis.overrides import overrides
 from ftenv.judge.diagnosis.packages import broken_packages
+from ftenv.judge.diagnosis.refusals import refused_versions
 from ftenv.judge.diagnosis.relevance import bears_on_failure
+from ftenv.judge.diagnosis.rocm import for_rocm
 from ftenv.judge.diagnosis.signals import signals
 from ftenv.judge.diagnosis.signatures import rules, symptoms
 from ftenv.judge.fixes.problems import faults, is_about_versions
@@ -30,6 +38,7 @@ from ftenv.judge.fixes.wording import with_checked_fixes
 from ftenv.readers.logs.log import Log, parse_log
 
 _REASONERS = (
+    installed_source,
     missing_names,
     overrides,
     refused_versions,
@@ -41,7 +50,11 @@ _REASONERS = (
     batch_arithmetic,
     rules,
     symptoms,
+    meetings,
     signals,
+    aborts,
+    hangs,
+    losses,
 )
 _MOST_ALTERNATIVES = 2
 _DOUBT: dict[Confidence | None, int] = {"certain": 0, "likely": 1, "possible": 2, None: 3}
@@ -126,7 +139,7 @@ def _hypotheses(case: Case) -> list[Hypothesis]:
     hypotheses: list[Hypothesis] = []
     for reasoner in _REASONERS:
         hypotheses.extend(reasoner(case))
-    return sorted(hypotheses, key=_rank)
+    return sorted(for_rocm(hypotheses, case), key=_rank)
 
 
 def _fitting(hypotheses: list[Hypothesis], case: Case) -> list[Hypothesis]:
@@ -150,7 +163,7 @@ def _causes(fitting: list[Hypothesis], case: Case) -> Iterator[Cause]:
         return
     best, *others = fitting
     may_be_survived = case.log.root is not None and case.log.root.may_be_survived
-    if may_be_survived or best.basis == Basis.CONDITIONAL_RULE:
+    if may_be_survived or best.is_conditional:
         best = replace(best, confidence="possible")
     finding = replace(best.finding, severity="warning" if best.confidence == "possible" else "error")
     if case.environment.packages:
@@ -182,6 +195,8 @@ def _is_rival(other: Hypothesis, best: Hypothesis) -> bool:
         return False
     if best.basis in (Basis.RULE, Basis.CONDITIONAL_RULE):
         return True
+    if best.basis == Basis.SYMPTOM and other.finding.effect == "wrong-result":
+        return True
     return other.basis == best.basis and other.support[0] >= best.support[0]
 
 
@@ -199,7 +214,7 @@ def _also_in_environment(case: Case) -> Iterator[Cause]:
     if not case.environment.packages:
         return
     for finding in case.checked.values():
-        if finding.severity == "error":
+        if finding.severity == "error" or is_of_installed_source(finding):
             yield _as_info(finding, "also in this environment")
 
 

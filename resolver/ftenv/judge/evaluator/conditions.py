@@ -116,7 +116,7 @@ def _facts(when: Condition, subject: Subject) -> Iterator[tuple[str, Truth]]:
     if when.cpu:
         yield "the GPU", None if target.gpus is None else not target.gpus
     if when.capability is not None:
-        yield "the GPU", _has_capability(when.capability, target)
+        yield "the GPU", False if subject.is_rocm else _has_capability(when.capability, target)
     if when.shm_below_mb is not None:
         shm_mb = host.shm_mb if host else None
         yield "the size of /dev/shm", None if shm_mb is None else shm_mb < when.shm_below_mb

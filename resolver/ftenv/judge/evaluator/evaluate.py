@@ -52,6 +52,8 @@ def evaluate(environment: Environment, target: Target, database: Database, *, ru
         results += check(subject)
     fired = {result.id for result in results if isinstance(result, Finding) and result.severity == "error"}
     results += check_contracts(subject, fired)
+    if subject.is_rocm:
+        results = _on_rocm(results, subject)
     return Report.of(*(_overridden(result, environment) for result in results))
 
 
@@ -84,6 +86,12 @@ def _check_code(subject: Subject) -> Results:
         from ftenv.judge.evaluator.code import check_code  # most calls have no code
 
         yield from check_code(subject.environment.code, subject)
+
+
+def _on_rocm(results: list[Finding | NotChecked], subject: Subject) -> list[Finding | NotChecked]:
+    from ftenv.judge.evaluator.rocm import with_rocm  # most calls are about NVIDIA's GPUs
+
+    return with_rocm(results, subject)
 
 
 def _overridden(result: Finding | NotChecked, environment: Environment) -> Finding | NotChecked:

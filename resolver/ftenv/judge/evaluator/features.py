@@ -13,7 +13,7 @@ def check_features(subject: Subject) -> Results:
     for name in sorted(environment.features - environment.revealed):
         if name in table.features:
             yield from _check_packages(name, subject)
-        if name in table.gpu:
+        if name in table.gpu and not subject.is_rocm:
             yield from check_gpu_need(name, subject)
 
 

@@ -8,6 +8,8 @@ from ftenv.judge.evaluator.subject import Results, Subject
 
 
 def check_gpus(subject: Subject) -> Results:
+    if subject.is_rocm:
+        return
     target = subject.target
     for gpu in target.gpus or ():
         if gpu.capability is None:

@@ -81,6 +81,13 @@ class Subject:
         version = self.version(package)
         return version is not None and version.local is None and self.environment.variants is None
 
+    @cached_property
+    def is_rocm(self) -> bool:
+        """Whether the GPUs are AMD's; or none is known, and torch is built for those."""
+        if self.target.gpus:
+            return self.target.is_amd
+        return self.stated_variant("torch") == "rocm"
+
     @property
     def arch(self) -> str:
         return self.target.arch or "x86_64"
@@ -94,7 +101,7 @@ class Subject:
     def torch_build(self) -> TorchBuild | None:
         """The build of the environment's torch, if the database has it."""
         version = self.version("torch")
-        if version is None:
+        if version is None or self.is_rocm:
             return None
         variant = self.stated_variant("torch")
         names_a_build = bool(variant or version.local)
@@ -113,7 +120,7 @@ class Subject:
 
     @property
     def torch_cuda(self) -> Version | None:
-        return cuda_of(self.torch_variant)
+        return None if self.is_rocm else cuda_of(self.torch_variant)
 
     def default_torch_for(self, cudas: set[Version]) -> SpecifierSet | None:
         """Return the torch releases whose default wheel is built for one of `cudas`."""

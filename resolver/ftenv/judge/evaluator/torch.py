@@ -99,6 +99,8 @@ def check_torch(subject: Subject) -> Results:
         else:
             yield _not_installed()
         return
+    if subject.is_rocm:
+        return
 
     target = subject.target
     hardware = subject.database.hardware

@@ -71,7 +71,8 @@ class Baseline:
         names = {name for name, version in self.environment.packages.items() if version is None}
         names.update(self._database.packages.compiled_on_install)
         torch = self.subject.version("torch")
-        if self.subject.torch_variant in ("rocm", "xpu") or (torch and is_vendors(torch)):
+        is_not_for_cuda = self.subject.is_rocm or self.subject.torch_variant in ("rocm", "xpu")
+        if is_not_for_cuda or (torch and is_vendors(torch)):
             names.update(["torch", *self._database.packages.companions, *self._database.packages.kept_with_torch])
         return frozenset(names)
 

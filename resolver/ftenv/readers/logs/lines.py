@@ -63,20 +63,29 @@ class Line(NamedTuple):
 
 
 def clean(text: str) -> list[Line]:
-    """Return the lines of `text` without secrets, colours, and the prefixes of launchers and loggers."""
-    raw_lines = scrub(_plain(text)).split("\n")
+    """Return the lines of a `plain` text without secrets, and without the prefixes of launchers and loggers."""
+    raw_lines = scrub(text).split("\n")
     distinct = dict.fromkeys(raw_lines)
     learned_prefix = _learn_prefixes(distinct)
     cleaned = {raw: _clean_line(raw, learned_prefix) for raw in distinct}
-    lines = []
+    lines: list[Line] = []
     for raw in raw_lines:
-        lines += cleaned[raw]
+        parts = cleaned[raw]
+        if lines and len(parts) == 1 and _announces_more(lines[-1]):
+            parts = [parts[0]._replace(is_warning=True)]
+        lines += parts
     return lines
+
+
+def _announces_more(line: Line) -> bool:
+    """Return whether it is a Python warning whose text goes on in the next line."""
+    return line.text.endswith(":") and "Warning: " in line.text
 
 
 def _clean_line(raw: str, learned_prefix: re.Pattern[str] | None) -> list[Line]:
     text, source = _without_prefixes(raw, learned_prefix)
-    if text and not _WORDS.search(text):  # carets under code, and rows of numbers
+    is_ellipsis = text.startswith(("...", ". . .")) and not text.strip(". ")
+    if text and not is_ellipsis and not _WORDS.search(text):  # carets under code, and rows of numbers
         return []
     is_warning = bool(_WARNING.search(raw, 0, 400))
     lines = []
@@ -86,7 +95,7 @@ def _clean_line(raw: str, learned_prefix: re.Pattern[str] | None) -> list[Line]:
     return lines
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Return `text` without colours, control characters, and what a web page or a log collector did to it."""
     resets = text.count("[0m") + text.count("[39m")
     resets_after_an_e = text.count("e[0m") + text.count("e[39m")

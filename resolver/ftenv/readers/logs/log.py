@@ -6,11 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ftenv.core.frame import Frame
+from ftenv.readers.logs.aborts import is_abort, with_aborts
+from ftenv.readers.logs.bare_messages import find_bare_message
 from ftenv.readers.logs.dates import last_date
+from ftenv.readers.logs.dumps import find_dumps, without_dumps
 from ftenv.readers.logs.echoes import Echo, echo_of, is_own_error
 from ftenv.readers.logs.exits import Exit, exits
 from ftenv.readers.logs.layouts import as_python_prints
-from ftenv.readers.logs.lines import Line, clean
+from ftenv.readers.logs.lines import Line, clean, plain
+from ftenv.readers.logs.losses import LossLine, read_losses
 from ftenv.readers.logs.outcome import finish_of, with_outcome
 from ftenv.readers.logs.traceback_reader import TRAINING_STEP, find_tracebacks
 from ftenv.readers.logs.tracebacks import Failure, Raised
@@ -26,6 +31,8 @@ _PASSAGE_LINES = 30
 _MOST_READINGS = 3
 # Code often catches these on purpose, and then raises the error that matters.
 _PROBES = ("KeyError", "AttributeError", "StopIteration", "_queue.Empty", "queue.Empty")
+_INTERRUPT = "KeyboardInterrupt"
+_ASKED_TO_STOP = ("SIGINT", "SIGTERM")
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,12 @@ class Log:
     """Training finished, and no process is reported to have failed after that."""
     date: datetime.date | None = None
     """The day of its last timestamp."""
+    losses: tuple[tuple[LossLine, ...], ...] = ()
+    """The loss lines of each run."""
+    dumped: tuple[tuple[Frame, ...], ...] = ()
+    """The main threads of live processes, as py-spy or faulthandler showed them."""
+    interrupted: tuple[tuple[Frame, ...], ...] = ()
+    """Where each process was when Ctrl-C reached it."""
 
     @cached_property
     def text(self) -> str:
@@ -59,6 +72,16 @@ class Log:
         if first.was_handled or (first.was_survived and has_other_end):
             return None
         return first
+
+    @property
+    def has_crashed(self) -> bool:
+        """Whether an exception, an abort or a signal ended the run, and not someone who stopped it."""
+        was_raised = self.root is not None and bool(self.root.chain[0].kind or self.root.is_abort)
+        if was_raised and not self.is_echo:
+            return True
+        if self.interrupted or self.ended_well:
+            return False
+        return was_raised or any(reported.signal not in _ASKED_TO_STOP for reported in self.exits)
 
     @property
     def other_readings(self) -> tuple["Log", ...]:
@@ -94,14 +117,22 @@ class Log:
 
 def parse_log(text: str) -> Log:
     """Return the log's lines, failures and exit codes. Any text is accepted."""
+    text = plain(text)
     lines = list(as_python_prints(clean(text)))
+    dumps = find_dumps(lines)
+    losses = read_losses(text)
     last_step = _last_training_step(lines)
     finish = finish_of(lines)
 
-    failures = find_tracebacks(lines)
+    failures = find_tracebacks(without_dumps(lines, dumps))
     failures = _mark_survived(failures, last_step)
     failures = _mark_handled(failures, lines, last_step)
+    interrupted = [raised.frames for each in failures for raised in each.chain if raised.kind == _INTERRUPT]
+    has_exception = bool(failures)
     failures += _error_lines(lines, failures, last_step)
+    failures = with_aborts(failures, lines, dumps)
+    if not has_exception and not losses:
+        failures += _bare_messages(lines, failures)
     failures = [with_outcome(failure, lines, finish) for failure in failures]
     failures = _distinct(sorted(failures, key=_rank))
 
@@ -112,7 +143,18 @@ def parse_log(text: str) -> Log:
         exits=tuple(exits(lines_by_text)),
         ended_well=finish is not None,
         date=last_date(text),
+        losses=losses,
+        dumped=() if "Fatal Python error" in text else tuple(dump.frames for dump in dumps if dump.is_main),
+        interrupted=tuple(frames for frames in interrupted if frames),
     )
+
+
+def _bare_messages(lines: Sequence[Line], failures: Sequence[Failure]) -> list[Failure]:
+    """Return a pasted message. One without a type counts only where the log reports no other error."""
+    message = find_bare_message(lines)
+    if message is None or (failures and not message.chain[0].kind):
+        return []
+    return [message]
 
 
 def _last_training_step(lines: Sequence[Line]) -> int:
@@ -179,7 +221,7 @@ def _error_lines(lines: Sequence[Line], exceptions: Sequence[Failure], last_step
     for index, line in enumerate(lines):
         if line.is_warning or not _ERROR_LINE.search(line.text):
             continue
-        if line.text in in_exceptions or _ROUTINE.search(line.text):
+        if line.text in in_exceptions or _ROUTINE.search(line.text) or is_abort(line.text):
             continue
         raised = Raised(kind="", message=line.text)
         errors.append(Failure(chain=(raised,), start=index, end=index, was_survived=index < last_step))
@@ -192,11 +234,12 @@ def _rank(failure: Failure) -> tuple[bool, Echo, bool, bool, int]:
     An exception comes before a mere line, and one with its frames before one that is only quoted.
     """
     echo = echo_of(failure)
-    is_mere_line = not failure.frames and not failure.chain[0].kind
+    is_native = failure.is_abort and not failure.chain[0].kind
+    is_mere_line = not failure.frames and not failure.chain[0].kind and not is_native
     if is_mere_line:
         echo = max(echo, Echo.PEER)
     is_cut_short = not failure.summary
-    is_only_quoted = not failure.frames
+    is_only_quoted = not failure.frames and not is_native
     return failure.was_survived, echo, is_cut_short, is_only_quoted, failure.start
 
 

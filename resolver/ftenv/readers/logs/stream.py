@@ -1,4 +1,4 @@
-"""Reading a log of any size in bounded memory: its start, its end, and the first of each kind of error between."""
+"""Reading a log of any size in bounded memory: its start, its end, and each kind of error and some losses between."""
 
 import io
 import json
@@ -34,11 +34,19 @@ _WORDS = (
     b"Signal",
     b"Segmentation",
     b"Bus error",
+    b"Fatal Python",
+    b"Assertion",
+    b"Check failed",
+    b"panicked at",
+    b"ccumulation",
 )
 _ANCHORS = (
     *(re.compile(word + rb".{0,40}") for word in _WORDS),
     re.compile(rb"Error: .{0,8}"),  # which outlasts a flood of errors that differ in a name
 )
+_LOSS_WORDS = (b"loss':", b'loss":', b"loss:", b"loss=", b"grad_norm:")
+_MOST_LOSS_LINES = 64
+_LONGEST_LOSS_LINE = 2**13
 _SAME_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 _TEXT = bytes([*b"\a\b\t\n\f\x1b", *range(32, 256)])
 _NOT_ASCII = bytes(range(128, 256))
@@ -56,6 +64,7 @@ def condense(stream: BinaryIO, name: str, progress: Callable[[int], None] = lamb
     _refuse_binary(head, name)
 
     sieve = _Sieve()
+    sample = _LossSample()
     kept = [head]
     previous = head
     tail: deque[bytes] = deque()
@@ -64,7 +73,10 @@ def condense(stream: BinaryIO, name: str, progress: Callable[[int], None] = lamb
         if len(tail) > _TAIL_CHUNKS:
             middle = tail.popleft()
             kept += sieve.excerpts(before=previous[-_BEFORE:], chunk=middle, after=tail[0][:_AFTER])
+            sample.take(middle, place=len(kept))
             previous = middle
+    for place, lines in reversed(sample.lines):
+        kept.insert(place, lines)
     kept += tail
     return b"".join(kept).decode(errors="replace")
 
@@ -122,6 +134,46 @@ class _Sieve:
             if kind not in self._seen and self._budgets[anchor] > 0:
                 self._seen.add(kind)
                 yield kind
+
+
+class _LossSample:
+    """Keeps evenly spaced loss lines from the middle of a log, however long that is."""
+
+    def __init__(self) -> None:
+        self.lines: list[tuple[int, bytes]] = []
+        """Each with its place among the other excerpts."""
+        self._stride = 1
+        self._to_skip = 0
+
+    def take(self, chunk: bytes, place: int) -> None:
+        """Keep the last loss line of `chunk` and its last eval_loss, unless it is another chunk's turn."""
+        if self._to_skip:
+            self._to_skip -= 1
+            return
+        of_training = max(_last_of_training(chunk, word) for word in _LOSS_WORDS) if b"loss" in chunk else -1
+        positions = sorted({of_training, chunk.rfind(b"eval_loss")} - {-1})
+        if not positions:
+            return
+        lines = [_loss_line(chunk, position) for position in positions]
+        self.lines.append((place, b"\n" + b"\n".join(lines) + b"\n\n"))
+        if len(self.lines) > _MOST_LOSS_LINES:
+            self.lines = self.lines[::2]
+            self._stride *= 2
+        self._to_skip = self._stride - 1
+
+
+def _last_of_training(chunk: bytes, word: bytes) -> int:
+    position = chunk.rfind(word)
+    if chunk.endswith(b"eval_", 0, position):
+        return chunk.rfind(word, 0, position)
+    return position
+
+
+def _loss_line(chunk: bytes, position: int) -> bytes:
+    """Return the line at `position`, or nothing if it is too long to keep whole."""
+    start = chunk.rfind(b"\n", 0, position) + 1
+    line = chunk[start : start + _LONGEST_LOSS_LINE + 1].partition(b"\n")[0]
+    return line if len(line) <= _LONGEST_LOSS_LINE else b""
 
 
 def _without_repeated_lines(text: bytes) -> bytes:

@@ -1,9 +1,12 @@
 """Exceptions, their frames, and the chains that they form."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 from ftenv.core.frame import Frame
+
+_WRAP = re.compile(r"(?<=,)\n|(?<![.:!?])\n(?=[a-z'\"(])")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Failure:
     """The program said that it would do without, and did."""
     may_be_survived: bool = False
     """The log goes on to the end of training, which may be buffered output from before it."""
+    is_abort: bool = False
+    """Compiled code ended the process."""
     passage: str = ""
     """Its last lines as the log has them, which keep what an odd layout hides from the chain."""
 
@@ -64,6 +69,12 @@ class Failure:
     @cached_property
     def summary(self) -> str:
         return "\n".join(raised.summary for raised in self.chain)
+
+    @cached_property
+    def unwrapped(self) -> str:
+        """Each exception whose message breaks off within a sentence, on one line."""
+        joined = [_WRAP.sub(" ", raised.summary) for raised in self.chain]
+        return "\n".join(line for text in joined for line in text.split("\n") if line not in self.summary)
 
     @property
     def frames(self) -> tuple[Frame, ...]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from ftenv.core.finding import NotChecked
-from ftenv.core.target import Gpu
+from ftenv.core.target import Gpu, is_amd_name
 from ftenv.database.hardware import Hardware, name_words
 from ftenv.readers.reports.sheet import Claim, Sheet, Trust
 
@@ -21,7 +21,7 @@ def is_gpu(name: str, hardware: Hardware) -> bool:
     """Return whether `name` reads as one GPU's name. A bare 3090 could be anything."""
     if len(name) > 60 or not name[:1].isalpha() or _PROSE.search(name):
         return False
-    return bool(_BRAND.fullmatch(name) or hardware.gpu(name))
+    return bool(_BRAND.fullmatch(name) or hardware.gpu(name) or is_amd_name(name))
 
 
 def settle_gpus(sheet: Sheet) -> tuple[_Gpus | None, bool]:
@@ -86,6 +86,8 @@ def _merge(claims: list[Claim[_Gpus]], sheet: Sheet) -> _Gpus | None:
 
 def _is_same_model(one: Gpu, other: Gpu, hardware: Hardware) -> bool:
     if one.name == other.name or _completes(one.name, other.name) or _completes(other.name, one.name):
+        return True
+    if is_amd_name(one.name) and is_amd_name(other.name):  # ROCm's tools give one card different names
         return True
     model = hardware.gpu(one.name)
     return model is not None and model == hardware.gpu(other.name)

@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from ftenv.core.errors import InputError
 from ftenv.database.database import Database
+from ftenv.readers.reports.amd import read_amd, read_unnamed_amd
 from ftenv.readers.reports.banners import read_banners
 from ftenv.readers.reports.conda import read_conda
 from ftenv.readers.reports.fields import read_fields
@@ -24,6 +25,7 @@ from ftenv.readers.requirements.pins import parse_pin, read_pins
 # The most particular first.
 _READERS = (
     read_json,
+    read_amd,
     read_smi,
     read_installers,
     read_conda,
@@ -32,6 +34,7 @@ _READERS = (
     read_lists,
     read_banners,
     read_mentions,
+    read_unnamed_amd,
 )
 MAX_REPEATS = 8
 _PLAIN_FORMATS = frozenset({"pip freeze", "pip list", TYPED})

@@ -50,7 +50,11 @@ def _settle_variants(packages: dict[str, Version | None], sheet: Sheet) -> dict[
     variants = {}
     for name, claims in sheet.variants.items():
         version = packages.get(name)
-        if version is None or variant_of(version):
+        if version is None:
+            if all(claim.value == "rocm" for claim in claims):  # which matters even at an unknown version
+                variants[name] = "rocm"
+            continue
+        if variant_of(version):
             continue
         # A build that was listed beside another version is not this one's.
         other_lines = {

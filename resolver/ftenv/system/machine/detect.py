@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ftenv.core.machine import Machine
 from ftenv.core.target import Gpu, Target
 from ftenv.database.hardware import Hardware
+from ftenv.system.machine.amd import amd_gpus
 from ftenv.system.machine.host import detect_arch, detect_glibc, detect_host
 
 
@@ -29,7 +30,7 @@ def detect_machine(hardware: Hardware) -> Machine:
         glibc=detect_glibc(),
     )
     findings = dict.fromkeys([*survey.findings, *visibility_findings])  # several GPUs may give the same one
-    return Machine(target=target, host=host, findings=tuple(findings))
+    return Machine(target=target, host=host, findings=tuple(findings), amd_gpus=amd_gpus(os.environ))
 
 
 def _with_capability(gpu: Gpu, hardware: Hardware) -> Gpu:

@@ -97,7 +97,7 @@ def _a_rule_forbids_dataparallel(subject: Subject) -> bool:
 def check_capability(scene: Scene) -> Results:
     """Check that the GPUs are new enough for bf16, tf32 and FlashAttention, where the run asks for those."""
     asked = _features_that_need_ampere(scene)
-    if not asked:
+    if not asked or scene.subject.is_rocm:
         return
     gpus = scene.gpus
     target = scene.subject.target
