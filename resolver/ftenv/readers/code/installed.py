@@ -48,6 +48,8 @@ def read_package(
 
     files = list(dict.fromkeys([*first, *entries, *_python_files(tops)]))
     bearing = [file for file in files if project.imports_a_library(file)]
+    if not bearing:
+        return PackageCode((), 0)
     for file in (*first, *entries, *bearing):
         if project.has_room:
             project.load(file)

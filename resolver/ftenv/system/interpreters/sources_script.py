@@ -3,8 +3,6 @@
 The interpreter under test runs this text, so it keeps to Python 3.8 and the standard library.
 """
 
-# ruff: noqa: E402
-
 import sys
 
 if __name__ == "__main__":
