@@ -23,7 +23,7 @@ from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.machine import problems
 from ftenv.system.machine.amd import amd_gpus
 
-NVIDIA_ADVICE = re.compile(r"nvidia-|NVIDIA driver|nvcc|cu1\d\d|torch-backend|pip install[^;]*torch==")
+NVIDIA_ADVICE = re.compile(r"nvidia-|NVIDIA driver|nvcc|cu1\d\d|torch-backend|pip install[^;]*(?:torch|vllm)==")
 
 
 def doctor(text, **flags):
@@ -80,7 +80,7 @@ def test_only_a_version_of_hip_shows_a_rocm_torch(line, variants):
 
 @pytest.mark.parametrize(("torch", "flags"), [("2.5.0+rocm6.2", {}), ("2.5.0", {"gpu": "MI300X"})])
 def test_versions_are_judged_and_the_hardware_is_not(torch, flags):
-    report = doctor(f"torch=={torch}\ntransformers==4.48.0\nbitsandbytes==0.45.0", **flags)
+    report = doctor(f"torch=={torch}\ntransformers==4.48.0\nbitsandbytes==0.45.0\nvllm==0.8.5", **flags)
     assert "transformers-grad-accum-loss-unscaled" in [each.id for each in report.errors]
     assert [each.id for each in report.findings if each.category == "hardware" or "cudnn" in each.id] == []
     assert [each.fix for each in report.findings if NVIDIA_ADVICE.search(each.fix)] == []

@@ -107,6 +107,19 @@ def test_other_output_is_no_bare_message(text):
     assert parse_log(text).root is None
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(Worker pid=5) ValueError: odd [repeated 7x across cluster] (Ray deduplicates logs by default.)",
+        "ValueError: odd\nSet the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.",
+        "(EngineCore_0 pid=5) ERROR 01-01 10:00:00 [core.py:1] ValueError: odd\n"
+        + traceback("vllm.v1.engine.exceptions.EngineDeadError: See above.", "vllm/client.py:get:raise error"),
+    ],
+)
+def test_what_a_framework_adds_is_not_the_error(text):
+    assert parse_log(text).error.summary == "ValueError: odd"
+
+
 def test_a_signature_matches_a_message_that_is_wrapped():
     text = "RuntimeError: The size of tensor a (0) must match the size of\ntensor b (512) at non-singleton dimension 1"
     assert cause(f"{text}\n\nWith zero3.").id == "zero3-weight-has-size-zero"

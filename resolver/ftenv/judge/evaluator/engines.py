@@ -15,6 +15,8 @@ from ftenv.judge.evaluator.torch import Obstacle
 
 
 def check_engines(subject: Subject) -> Results:
+    if subject.is_rocm:
+        return
     for package in subject.database.packages.engines:
         version = subject.version(package)
         if version is None:

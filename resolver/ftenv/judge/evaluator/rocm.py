@@ -42,10 +42,10 @@ def detection_on_rocm(environment: Environment, machine: Target, database: Datab
 
 def worded_for_rocm(finding: Finding, wording: RocmWording) -> Finding:
     """Return `finding` without the advice that holds only for NVIDIA's GPUs."""
-    fix = _translated(finding.fix.removeprefix(wording.keep_build).strip(), wording)
-    moves_torch = finding.category == "version" and "torch" in finding.packages
+    fix = _translated(finding.fix.removesuffix(wording.keep_build).strip(), wording)
+    moves_torch = finding.category == "version" and "torch" in finding.packages and "torch" in finding.fix
     if moves_torch or not fix:
-        fix = f"{wording.keep_build} {fix}".strip()
+        fix = f"{fix} {wording.keep_build}".strip()
     cause = _translated(finding.cause, wording) or finding.cause
     return replace(finding, title=_with_words(finding.title, wording), cause=cause, fix=fix)
 

@@ -74,6 +74,8 @@ class Baseline:
         is_not_for_cuda = self.subject.is_rocm or self.subject.torch_variant in ("rocm", "xpu")
         if is_not_for_cuda or (torch and is_vendors(torch)):
             names.update(["torch", *self._database.packages.companions, *self._database.packages.kept_with_torch])
+        if is_not_for_cuda:  # their default wheels are for CUDA, and bring its torch
+            names.update(self._database.packages.engines)
         return frozenset(names)
 
     def _as_planned(self, name: str) -> Version | None:

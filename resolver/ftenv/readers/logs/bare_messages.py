@@ -10,14 +10,14 @@ from ftenv.readers.logs.tracebacks import Failure, Raised
 _QUALIFIED = re.compile(r"(?P<kind>(?:[a-z_]\w{0,40}\.){1,8}[A-Z][a-z]\w{1,60})(?<!Warning): (?P<message>\S.*)")
 _WORDING = re.compile(
     r"\bmust (?:match|be|have)\b|\b[Ee]xpected .{1,200}\b(?:got|found)\b"
-    r"|\b(?:[Cc]annot|[Cc]an't) (?:be|\w+ (?:a|an|the) )"
+    r"|\b(?:[Cc]annot|[Cc]an't|[Cc]ould not|[Uu]nable to) \w|\bnot found\b|\bNo [\w ]{1,40} found\b"
     r"|\b(?:is|are) not (?:defined|supported|implemented|callable|subscriptable|iterable|a valid|divisible)\b"
     r"|\bnot implemented for\b|\bdoes not (?:support|match|require|exist|have)\b|\bis invalid for\b|\bmismatch\b"
     r"|\bout of (?:memory|range|bounds|resource)\b|\bmissing \d+ required\b|\btakes .{1,40} but \d+ w"
     r"|\bgot multiple values\b|\bvalues to unpack\b|\bunsupported operand\b|\b[A-Za-z]{3,8} error: \w"
 )
-# A person's own sentence, a comment, or a line of code.
-_NOT_A_MESSAGE = re.compile(r"\b(?:I|[Ww]e|[Mm]y)\b|^(?:#|raise |assert |print\()|\?$")
+# A person's own sentence, a comment, a line of code, or what a C++ library logs as it loads.
+_NOT_A_MESSAGE = re.compile(r"\b(?:I|[Ww]e|[Mm]y)\b|^(?:#|raise |assert |print\()|\.cc:\d+\]")
 _QUOTED = re.compile(r"`([^`]{20,600})`\W*$")
 _INTRODUCTION = re.compile(r"(?i)\b(?:error|exception|fails?|failed|crash\w*)\b.{0,80}:$")
 _ENVIRONMENT = re.compile(r"```|#+ |.{0,40}[Vv]ersion:|\S+==\d")
@@ -43,13 +43,19 @@ def find_bare_message(lines: Sequence[Line]) -> Failure | None:
         quoted = _QUOTED.search(line.text) if "`" in line.text else None
         if quoted and _reads_as_error(quoted[1]):
             return _failure("", quoted[1], index, lines)
-        if is_set_off and _reads_as_error(line.text):
+        if is_set_off and _reads_as_error(line.text) and _ends_soon(index, lines):
             return _failure("", line.text, index, lines)
     return None
 
 
 def _reads_as_error(text: str) -> bool:
     return _WORDING.search(text) is not None and not _NOT_A_MESSAGE.search(text)
+
+
+def _ends_soon(start: int, lines: Sequence[Line]) -> bool:
+    """Return whether the passage is a few lines long. In a longer one the program has gone on."""
+    below = lines[start + 1 : start + 1 + _MOST_LINES]
+    return len(below) < _MOST_LINES or any(not line.text or _ENVIRONMENT.match(line.text) for line in below)
 
 
 def _failure(kind: str, first_line: str, start: int, lines: Sequence[Line]) -> Failure:

@@ -18,6 +18,7 @@ _PEER = re.compile(
     r"Connection (?:reset|closed) by (?:remote )?peer|Broken pipe|BrokenPipeError|EOFError|Socket Timeout"
     r"|[Ww]atchdog caught collective|NCCL communicator was aborted|remote process exited|ncclRemoteError|failed to recv"
     r"|RendezvousConnectionError|DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly|Engine core initialization"
+    r"|EngineDeadError|WorkerProc initialization failed|WorkerCrashedError|Engine process \(pid \d+\) died"
 )
 
 

@@ -44,6 +44,7 @@ _DECORATIONS = (
     r"std(?:out|err):|ErrorMessage \"|E(?=   )|>(?!>>)|`{1,3}(?=Traceback|File |[\w.]{1,80}Error)",
 )
 _PREFIX = re.compile(rf" *(?:({'|'.join(_SOURCES)})|{'|'.join(_DECORATIONS)})")
+_RAYS_COUNT = re.compile(r"\[repeated \d+x across cluster\](?: \(Ray deduplicates.*)?")
 _OPENING = r'Traceback \(most recent call last\)|File "[^"\n]{1,400}", line \d'
 _UNKNOWN_PREFIX = re.compile(rf"^(.{{1,160}}?[]:|)>-]) +(?:{_OPENING})", re.MULTILINE)
 _BREAK = re.compile(rf"(?={_OPENING}|During handling of the above|The above exception was)")
@@ -147,7 +148,10 @@ def _without_prefixes(line: str, learned_prefix: re.Pattern[str] | None) -> tupl
         position = found.end()
         if found[1]:
             source += re.sub(_TIME, "", found[1])
-    return line[position:].strip(), source
+    text = line[position:]
+    if "[repeated " in text:
+        text = _RAYS_COUNT.sub("", text)
+    return text.strip(), source
 
 
 def _parts(line: str) -> Iterator[str]:

@@ -24,6 +24,7 @@ _OTHER_OUTPUT = re.compile(
     r"```|~~~|#+ |={5}|-{5}|\W?(?:INFO|DEBUG|ERROR)\b|\[[EWI]\d* |(?:wandb|srun|slurmstepd): "
     rf"|.{{0,80}}(?:\d%(?:\|| \d+/)|failed \(exitcode|NCCL INFO|{TRAINING_STEP.pattern})|\{{['\"]\w*loss"
     r'|"""$|\[?(?:\.\.\.|…)\]?$|\[end of output|\+-[-+]-|(?:\(\S+\) )?(?:\S+@\S+|\S*)[$#] '
+    r"|Set the environment variable HYDRA_FULL_ERROR"
     # A pasted environment.
     r"|[-*]? ?[\w` -]{1,40} version[^:]{0,20}: |[\w.-]{1,60}(?:==|  +)\d+\.\d\S*$|Package +Version|\*\*\w"
 )
