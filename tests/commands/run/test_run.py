@@ -51,8 +51,7 @@ def test_the_environment_is_made_once_and_the_output_is_the_commands_alone(run):
 
 
 def test_a_failure_is_explained_and_its_log_is_private(run):
-    # The two outputs are read apart, so lines that are written at the same moment may be logged in either order.
-    Path("train.py").write_text(f"import time; print('token: {TOKEN}'); time.sleep(0.5)\n{OLD_KEYWORD}")
+    Path("train.py").write_text(f"print('token: {TOKEN}')\n{OLD_KEYWORD}")
     assert run("run", "train.py", "--model", "a", "--model", "b", "--json") == 1
     assert run.out == f"token: {TOKEN}\n"
     assert "transformers 5.27.1 no longer has TrainingArguments(evaluation_strategy=)" in run.err

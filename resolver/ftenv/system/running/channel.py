@@ -15,12 +15,17 @@ _POLL_SECONDS = 0.1
 # A daemon that the command leaves behind may hold the channel open for ever.
 _SECONDS_AFTER_THE_END = 1
 _BYTES_AFTER_THE_END = 2**20
+_SECONDS_TO_CATCH_UP = 0.2
 
 
 class Channel:
     """A pipe; or a pseudo-terminal if the destination is a terminal, so that progress bars and colours work."""
 
-    def __init__(self, destination: int, copy: ScrubbedLines) -> None:
+    def __init__(self, destination: int, copy: ScrubbedLines, after: "Channel | None" = None) -> None:
+        """Whatever waits in the channel `after` is copied before this one's output."""
+        self._after = after
+        self._copied = threading.Condition()
+        self._is_open = True
         self._destination = destination
         self._copy = copy
         self._is_terminal = os.isatty(destination)
@@ -44,25 +49,42 @@ class Channel:
         # A pseudo-terminal ends with an error. And if the destination's reader has left, as `head` does, closing the
         # outlet tells the command so.
         with suppress(OSError):
-            while late_bytes < _BYTES_AFTER_THE_END and (data := self._read()):
+            while late_bytes < _BYTES_AFTER_THE_END and self._has_output() and (data := self._read_and_copy()):
                 if self._deadline:
                     late_bytes += len(data)
-                self._copy.feed(data)
                 self._write(data)
-        os.close(self._outlet)
+        with self._copied:
+            self._is_open = False
+            os.close(self._outlet)
+            self._copied.notify_all()
         self._copy.close()
 
-    def _read(self) -> bytes:
-        """Return the next piece of output, or nothing at its end."""
+    def catch_up(self) -> None:
+        """Wait briefly until what the command has already written here is copied."""
+        with self._copied:
+            if self._is_open and select.select([self._outlet], [], [], 0)[0]:
+                self._copied.wait(_SECONDS_TO_CATCH_UP)
+
+    def _read_and_copy(self) -> bytes:
+        with self._copied:
+            data = os.read(self._outlet, _CHUNK)
+            if self._after:
+                self._after.catch_up()
+            self._copy.feed(data)
+            self._copied.notify_all()
+        return data
+
+    def _has_output(self) -> bool:
+        """Wait for output, or for its end. Return False if it is too late for either."""
         while True:
             if self._is_terminal:
                 self._match_size()
             is_late = self._deadline is not None and time.monotonic() > self._deadline
             ready, _, _ = select.select([self._outlet], [], [], 0 if is_late else _POLL_SECONDS)
             if ready:
-                return os.read(self._outlet, _CHUNK)
+                return True
             if is_late:
-                return b""
+                return False
 
     def _write(self, data: bytes) -> None:
         while data:

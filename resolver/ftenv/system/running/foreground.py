@@ -49,10 +49,11 @@ def run_in_foreground(
             keep(text)
 
     with ExitStack() as stack:
-        errors = stack.enter_context(closing(Channel(STDERR, ScrubbedLines(keep_in_turn))))
-        output = errors  # where both go to one place, one channel keeps their order
+        output = stack.enter_context(closing(Channel(stdout, ScrubbedLines(keep_in_turn))))
+        errors = output  # where both go to one place, one channel keeps their order
         if not os.path.sameopenfile(stdout, STDERR):
-            output = stack.enter_context(closing(Channel(stdout, ScrubbedLines(keep_in_turn))))
+            # A line that was printed just before a crash must not be kept below the traceback.
+            errors = stack.enter_context(closing(Channel(STDERR, ScrubbedLines(keep_in_turn), after=output)))
         relay = stack.enter_context(SignalRelay())
         try:
             command = subprocess.Popen(
