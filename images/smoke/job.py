@@ -25,6 +25,7 @@ class Job:
         self.device = torch.device("cpu") if self.on_cpu else torch.device("cuda", self.local_rank)
         self.model = model
         self.out = out
+        self.variables = dict(os.environ)  # before any scenario, or a library that it imports, adds to them
         self.scratch = out / "scratch"  # shared by a node's ranks, and emptied before each scenario
         self.report = Report()
         self.references: dict[Any, Any] = {}

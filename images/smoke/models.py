@@ -23,7 +23,7 @@ def source(job: Job) -> str:
         return job.model
     folder = job.out / f"tiny{job.rank}"
     if not (folder / "config.json").exists():
-        _write_tiny(folder)
+        write_tiny(folder)
     return str(folder)
 
 
@@ -55,19 +55,21 @@ def logits(job: Job, model: Any) -> Any:
         return copy(model(input_ids=torch.tensor(data.rows(data.BATCH), device=job.device)).logits)
 
 
-def _write_tiny(folder: Path) -> None:
+def write_tiny(folder: Path, **settings: Any) -> None:
+    """`settings` add to the config's, or replace them."""
     # GPT-NeoX is in every transformers that ftenv covers; Llama only from 4.28.
     family = "Llama" if hasattr(transformers, "LlamaConfig") else "GPTNeoX"
-    config = getattr(transformers, f"{family}Config")(
-        vocab_size=VOCABULARY,
-        hidden_size=64,
-        intermediate_size=128,
-        num_hidden_layers=2,
-        num_attention_heads=2,
-        max_position_embeddings=2 * data.LENGTH,
-        initializer_range=0.1,
-        tie_word_embeddings=False,
-    )
+    usual = {
+        "vocab_size": VOCABULARY,
+        "hidden_size": 64,
+        "intermediate_size": 128,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "max_position_embeddings": 2 * data.LENGTH,
+        "initializer_range": 0.1,
+        "tie_word_embeddings": False,
+    }
+    config = getattr(transformers, f"{family}Config")(**{**usual, **settings})
     torch.manual_seed(0)
     # Each rank needs its own copy, and some releases would write only rank 0's.
     with mock.patch.object(torch.distributed, "get_rank", return_value=0):

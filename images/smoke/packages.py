@@ -10,10 +10,12 @@ import inspect
 import os
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .job import Job
 from .report import require
+
+if TYPE_CHECKING:
+    from .job import Job
 
 # bitsandbytes is first, because peft imports it when it is present.
 OPTIONAL = {"bitsandbytes": "bitsandbytes", "deepspeed": "deepspeed", "trl": "trl.trainer.sft_trainer"}

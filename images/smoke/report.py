@@ -17,6 +17,15 @@ class FlawError(ProofError):
     """A wrong result that only some training meets. Every rank raises it together, so the launch can go on."""
 
 
+class ChildError(Exception):
+    """A process that the rank started has failed. Its output tells why, and the rank's own traceback does not."""
+
+    def __init__(self, ending: str, error: str, output: str) -> None:
+        super().__init__(f"{ending}: {error}" if error else ending)
+        self.error = error
+        self.output = output
+
+
 @dataclass
 class Report:
     proofs: list[str] = field(default_factory=list)

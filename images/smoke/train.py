@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import watch
-from .report import CannotRunError, FlawError, Report, describe
+from .report import CannotRunError, ChildError, FlawError, Report, describe
 
 if TYPE_CHECKING:
     from .job import Job
@@ -50,6 +50,12 @@ SCENARIOS = {
 
 
 def play(job: Job, scenario: str) -> None:
+    if scenario.startswith("framework:"):
+        from . import frameworks
+
+        frameworks.play(job, scenario)
+        return
+
     from . import isolation, packages
 
     if scenario != "devices":
@@ -95,7 +101,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("out", type=Path)
-    parser.add_argument("--scenario", action="append", required=True, help="one of SCENARIOS, or model:TYPE")
+    parser.add_argument(
+        "--scenario", action="append", required=True, help="one of SCENARIOS, framework:NAME or model:TYPE"
+    )
     parser.add_argument("--model", help="a hub name or a folder, in place of the tiny random model")
     arguments = parser.parse_args()
     out, job = arguments.out.absolute(), None
@@ -114,6 +122,9 @@ def main() -> int:
             except FlawError as flaw:
                 outcome, detail = "flawed", str(flaw)
             job.barrier()
+        except ChildError as error:
+            conclude(out, scenario, report, "failed", str(error), error.output)
+            return 1
         except (Exception, SystemExit) as error:  # noqa: BLE001 - any failure is the verdict
             trace = traceback.format_exc()
             conclude(out, scenario, report, "failed", describe(error), trace)

@@ -24,7 +24,7 @@ from ftenv.database.scenarios import SCENARIOS
 
 app = new_app()
 
-_SCENARIO_HELP = f"Run only these, repeated or with commas: all, {', '.join(SCENARIOS)}, model:TYPE."
+_SCENARIO_HELP = f"Run only these, repeated or with commas: all, {', '.join(SCENARIOS)}, framework:NAME, model:TYPE."
 
 
 @app.command("smoke")

@@ -9,7 +9,7 @@ A failure to install is raised as an `FtenvError`. A failure of what is run is r
 
 import datetime
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from ftenv.core.errors import InputError
 from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
 from ftenv.core.secrets.text import scrub
+from ftenv.database.launches import FrameworkLaunch
 from ftenv.database.packages import Packages
 from ftenv.system.interpreters.find import venv_python
 from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
@@ -127,10 +128,17 @@ class Trial:
         self._interpreter = None
         run_uv(["pip", "uninstall", f"--python={self._python}", package])
 
-    def run_smoke(self, plan: SmokePlan, *, scenarios: Sequence[str] = BASIC, timeout: float = TIMEOUT) -> SmokeResult:
+    def run_smoke(
+        self,
+        plan: SmokePlan,
+        *,
+        scenarios: Sequence[str] = BASIC,
+        launches: Mapping[str, FrameworkLaunch] | None = None,
+        timeout: float = TIMEOUT,
+    ) -> SmokeResult:
         """Run the smoke train. After a failure, the result's log is kept, and outlives the trial."""
         self._tell(f"Running the scenarios {', '.join(scenarios)}")
-        return run_smoke(self.interpreter, plan, timeout, scenarios=scenarios)
+        return run_smoke(self.interpreter, plan, timeout, scenarios=scenarios, launches=launches)
 
     def run_script(self, source: str, *, ranks: int = 0, timeout: float = TIMEOUT) -> TrialOutcome:
         """Run Python code on the CPU, in an empty folder. With `ranks`, torchrun starts that many processes."""

@@ -35,8 +35,9 @@ SCENARIOS = {
     "zero2": ScenarioUses(features=("zero2",)),
     "zero3": ScenarioUses(features=("zero3",)),
 }
-"""In running order. The scenarios of models come after these."""
+"""In running order. The scenarios of frameworks, and then those of models, come after these."""
 
+_FRAMEWORK_PREFIX = "framework:"
 _MODEL_SCENARIO = re.compile(r"(?:remote-)?model:\w[\w.-]{0,63}(?:\+\w[\w.-]{0,63})?", re.ASCII)
 
 
@@ -58,8 +59,24 @@ def is_model_scenario(name: str) -> bool:
     return _MODEL_SCENARIO.fullmatch(name) is not None
 
 
+def framework_scenario(package: str) -> str:
+    return f"{_FRAMEWORK_PREFIX}{package}"
+
+
+def framework_of(name: str) -> str | None:
+    """Return the package whose own entry point the scenario runs, if it is a framework's."""
+    return name.removeprefix(_FRAMEWORK_PREFIX) if name.startswith(_FRAMEWORK_PREFIX) else None
+
+
+def is_particular(name: str) -> bool:
+    """Return whether the scenario is that of one model or one framework. No other scenario speaks for those."""
+    return is_model_scenario(name) or framework_of(name) is not None
+
+
 def scenario_uses(name: str) -> ScenarioUses:
     """A model's scenario uses nothing more than any other, and nothing is known of an unknown one."""
+    if framework := framework_of(name):
+        return ScenarioUses(packages=(framework,))
     return SCENARIOS.get(name, ScenarioUses())
 
 

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from ftenv.core.record import Record
 from ftenv.database.rules import Features
-from ftenv.database.scenarios import scenario_packages
+from ftenv.database.scenarios import is_particular, scenario_packages
 
 
 class SmokeRun(Record, frozen=True):
@@ -22,8 +22,16 @@ class SmokeRun(Record, frozen=True):
     gpu: str | None = None
     failed: tuple[str, ...] = ()
 
+    @property
+    def untrained(self) -> dict[str, str]:
+        """Why each model's or framework's scenario that was skipped was."""
+        lines = (line.partition(": ") for line in self.skipped)
+        return {name: reason for name, _, reason in lines if is_particular(name)}
+
     def __str__(self) -> str:
         text = f"{self.where}, {self.arch}, Python {self.python}, {self.date}"
+        if self.untrained:
+            text += f", without training {' or '.join(self.untrained)}"
         if self.failed:
             text += f", but failed {' and '.join(self.failed)}"
         return text

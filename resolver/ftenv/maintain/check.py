@@ -8,10 +8,16 @@ from ftenv.core.errors import InputError
 from ftenv.core.reporter import Reporter
 from ftenv.database.database import load_database
 from ftenv.database.frames.lint import lint_frames
+from ftenv.database.launches_lint import lint_launches
 from ftenv.database.lint import lint_database
 from ftenv.maintain.reproduce.rules import lint_reproductions
 
-_LINTS = {"the tables and rules": lint_database, "the frames": lint_frames, "the reproductions": lint_reproductions}
+_LINTS = {
+    "the tables and rules": lint_database,
+    "the frames": lint_frames,
+    "the frameworks' launches": lint_launches,
+    "the reproductions": lint_reproductions,
+}
 
 
 @dataclass(frozen=True)

@@ -8,26 +8,32 @@ import pytest
 
 from ftenv.commands.lock import verify
 from ftenv.core.solving import UnbuildableError
+from ftenv.system.smoke.result import Scenario, SmokeResult
+from ftenv.system.smoke.verdict import smoke_result
 from ftenv.system.solvers.uv_failures import FailedBuildError
 
 TRACEBACK = 'File "site-packages/transformers/trainer.py"\nFile "site-packages/accelerate/state.py"\n'
+IMPORT_ONLY = """
+evidence = [{ kind = "derived", source = "its wheel" }]
+why_untrained = "it cannot"
+imports = [{ modules = ["accelerate"] }]
+"""
 
 
 class TrialThatOneReleaseFails:
-    interpreter = None
+    interpreter = SimpleNamespace(python="3.11.7")
 
     def install_lock(self, lock, folder, packages, *, base):
         self.fails = any(pin.requirement == "accelerate==1.16.0" for pin in lock.packages)
 
-    def run_smoke(self, plan, *, scenarios):
+    def run_smoke(self, plan, *, scenarios, launches):
         error = "RuntimeError: planted" if self.fails else None
-        return SimpleNamespace(error=error, traceback=TRACEBACK, log="smoke.log", has_only_flaws=False)
+        return SmokeResult(plan, 1, passed=("single",), error=error, traceback=TRACEBACK, log=Path("smoke.log"))
 
 
 @pytest.fixture(autouse=True)
 def stand_in(monkeypatch, index):
     monkeypatch.setattr(verify, "Trial", lambda reporter: nullcontext(TrialThatOneReleaseFails()))
-    monkeypatch.setattr(verify, "as_run", lambda *_: "a run")
 
 
 def test_the_innermost_package_steps_back(ftenv):
@@ -37,7 +43,46 @@ def test_the_innermost_package_steps_back(ftenv):
     assert decision["package"] == "accelerate"
     assert decision["instead_of"] == "1.16.0"
     assert ran.json["verification"]["level"] == "trained"
-    assert ran.json["verification"]["trained_on"] == ["a run"]
+    (run,) = ran.json["verification"]["trained_on"]
+    assert run.startswith("cpu-gloo x2, ")
+
+
+def skip_in_trial(monkeypatch, *skipped):
+    def run_smoke(self, plan, *, scenarios, launches):
+        ended = [Scenario(name, "skipped" if name in skipped else "passed", "it cannot: here") for name in scenarios]
+        return smoke_result(ended, plan, 1, None, has_peft=False)
+
+    monkeypatch.setattr(TrialThatOneReleaseFails, "run_smoke", run_smoke)
+
+
+def test_a_lock_whose_framework_was_skipped_is_only_partly_trained(ftenv, monkeypatch):
+    Path("mine/smoke").mkdir(parents=True)
+    Path("mine/smoke/accelerate.toml").write_text(IMPORT_ONLY)
+    skip_in_trial(monkeypatch, "framework:accelerate", "sft")
+    words = ["lock", "accelerate", "--gpu", "cpu", "--matrices", "mine"]
+    ran = ftenv(*words, "--verify")
+    assert ran.status == 0, ran.err
+    assert "Partly trained" in ran.out
+    assert "framework:accelerate: it cannot: here" in ran.out
+
+    verification = ftenv(*words, "--json").json["verification"]
+    assert verification["level"] == "partly-trained"
+    assert verification["untrained"] == {"framework:accelerate": "it cannot: here"}
+    assert verification["trained_on"][0].endswith("without training framework:accelerate")
+
+
+def test_only_the_models_that_trained_count_as_trained(ftenv, monkeypatch):
+    def verification(model_type, *flags):
+        Path(model_type).mkdir(exist_ok=True)
+        Path(model_type, "config.json").write_text(f'{{"model_type": "{model_type}"}}')
+        ran = ftenv("lock", "transformers", "--gpu", "cpu", "--model", f"./{model_type}", "--json", *flags)
+        assert ran.status == 0, ran.err
+        return ran.json["verification"]
+
+    skip_in_trial(monkeypatch, "model:vit")
+    assert verification("vit", "--verify")["untrained"] == {"model:vit": "it cannot: here"}
+    assert verification("llama")["untrained"] == {"model:llama": "it was added after the lock was verified"}
+    assert verification("llama", "--verify")["level"] == "trained"
 
 
 def test_it_gives_up_when_nothing_may_move(ftenv):
@@ -51,7 +96,7 @@ def test_it_gives_up_when_nothing_may_move(ftenv):
 
 
 def test_a_lock_with_a_flaw_is_not_written(ftenv, monkeypatch):
-    def run_smoke(self, plan, *, scenarios):
+    def run_smoke(self, plan, *, scenarios, launches):
         assert "sft-eos" in scenarios
         return SimpleNamespace(error="sft-eos: planted", has_only_flaws=True)
 

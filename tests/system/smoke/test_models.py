@@ -7,7 +7,7 @@ import pytest
 
 from ftenv.core.errors import InputError
 from ftenv.core.model import ModelFacts
-from ftenv.system.smoke.scenarios import chosen_scenarios, verifying_scenarios
+from ftenv.system.smoke.scenarios import chosen_scenarios, refuse_unknown, verifying_scenarios
 
 MODELS = (
     ModelFacts("Qwen/Qwen3-8B", "qwen3"),
@@ -34,7 +34,7 @@ def test_each_architecture_is_trained_once_and_last():
 
 def test_a_type_must_be_a_plain_name():
     with pytest.raises(InputError, match="Did you mean model:TYPE"):
-        chosen_scenarios(["model"], ())
+        refuse_unknown(["model"], {})
     with pytest.raises(InputError, match="is not a model's type"):
         chosen_scenarios((), (), [ModelFacts("edited", "../x")])
 

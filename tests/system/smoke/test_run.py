@@ -17,7 +17,7 @@ from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.launch import LOG_NAME
 from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.run import REQUIRED, run_smoke
-from ftenv.system.smoke.scenarios import chosen_scenarios, promised_scenarios, verifying_scenarios
+from ftenv.system.smoke.scenarios import chosen_scenarios, promised_scenarios, refuse_unknown, verifying_scenarios
 
 PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(REQUIRED, Version("1")), {})
 
@@ -137,7 +137,7 @@ def test_features_choose_the_scenarios():
     assert chosen_scenarios(["all"], {"lora"}) == tuple(SCENARIOS)
     assert chosen_scenarios(["zero3", "ddp"], {"lora"}) == ("devices", "ddp", "zero3")
     with pytest.raises(InputError, match="zero3"):
-        chosen_scenarios(["zero-3"], ())
+        refuse_unknown(["zero-3"], {})
 
 
 def test_the_payload_knows_the_same_scenarios():

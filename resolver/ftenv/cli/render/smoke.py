@@ -14,6 +14,7 @@ from ftenv.commands.validate_image.result import Validation, validation_data
 from ftenv.core.finding import Report
 from ftenv.core.finding_data import report_data
 from ftenv.core.writing import write_together
+from ftenv.database.scenarios import is_particular
 from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.result import Scenario, SmokeResult
 from ftenv.system.smoke.run import Watcher
@@ -55,6 +56,9 @@ class SmokeOutput(Output, SmokeReporter):
         outcomes = Counter[str](scenario.outcome for scenario in training.scenarios)
         counts = [f"{outcomes[name]} {name}" for name in ("failed", "passed", "skipped") if outcomes[name]]
         summary = f"on {training.plan.describe()} in {training.seconds:.0f} s ({', '.join(counts)})"
+        skipped = [scenario.name for scenario in training.scenarios if scenario.outcome == "skipped"]
+        if untrained := [name for name in skipped if is_particular(name)]:
+            self.say(f"Not trained: {', '.join(untrained)}", "yellow")
         if training.error:
             self.say(f"FAILED {summary}: {training.error}", "bold red")
         else:

@@ -9,6 +9,7 @@ from ftenv.commands.lock.request import LockRequest
 from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
+from ftenv.database.scenarios import is_model_scenario, model_scenario
 from ftenv.judge.planner.goal import Exclusion
 
 MISSING_IN_RUN = "missing-in-run"
@@ -30,9 +31,22 @@ def with_earlier_training(lock: Lock, previous: Lock) -> Lock:
     if previous.everything != lock.everything:
         return lock
     verification = replace(lock.verification, passed=previous.verification.passed)
-    if previous.verification.level == "trained":
-        verification = verification.trained(previous.verification.trained_on)
+    if previous.verification.level in ("trained", "partly-trained"):
+        verification = verification.trained(previous.verification.trained_on, _still_untrained(lock, previous))
     return replace(lock, verification=verification)
+
+
+def _still_untrained(lock: Lock, previous: Lock) -> dict[str, str]:
+    """Return what the earlier run skipped and `lock` still has, and the architectures that are new since."""
+    skipped = previous.verification.untrained
+    untrained = {name: reason for name, reason in skipped.items() if not is_model_scenario(name)}
+    tried = {model_scenario(model) for model in previous.models}
+    for name in filter(None, map(model_scenario, lock.models)):
+        if name in skipped:
+            untrained[name] = skipped[name]
+        elif name not in tried:
+            untrained[name] = "it was added after the lock was verified"
+    return untrained
 
 
 def earlier_additions(previous: Lock) -> list[Exclusion]:

@@ -27,7 +27,7 @@ from ftenv.system.machine.detect import detect_machine
 from ftenv.system.smoke.plan import plan_for
 from ftenv.system.smoke.record import as_run
 from ftenv.system.smoke.result import SmokeResult
-from ftenv.system.smoke.scenarios import verifying_scenarios
+from ftenv.system.smoke.scenarios import framework_scenarios, verifying_scenarios
 from ftenv.system.solvers.uv_failures import FailedBuildError
 
 MAX_CANDIDATES = 3
@@ -109,10 +109,13 @@ def _try(
 def _try_to_train(lock: Lock, trial: Trial, goal: Goal, machine: Target, reporter: Reporter) -> Lock | CandidateFailure:
     plan = plan_for(machine)
     reporter.progress(f"Training on {plan.describe()}")
-    result = trial.run_smoke(plan, scenarios=verifying_scenarios(goal.features_in_use, lock.models))
+    launches = goal.database.launches
+    frameworks = framework_scenarios(launches, {pin.name for pin in lock.everything})
+    scenarios = verifying_scenarios(goal.features_in_use, lock.models, frameworks)
+    result = trial.run_smoke(plan, scenarios=scenarios, launches=launches)
     if result.error is None:
         run = as_run(result, trial.interpreter, str(lock.target.arch))
-        return replace(lock, verification=lock.verification.trained([str(run)]))
+        return replace(lock, verification=lock.verification.trained([str(run)], run.untrained))
 
     if result.has_only_flaws:
         # Older releases have these flaws too, so stepping back is not worth its installs.

@@ -7,7 +7,7 @@ from ftenv.core.environment import Environment
 from ftenv.core.finding import Finding
 from ftenv.core.target import Target
 from ftenv.database.database import Database
-from ftenv.database.scenarios import is_model_scenario, scenario_uses
+from ftenv.database.scenarios import is_particular, scenario_uses
 from ftenv.judge.diagnosis.verdict import explain_text
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.system.smoke.result import Scenario, SmokeResult
@@ -42,10 +42,10 @@ def _flaw_causes(scenario: Scenario, findings: Sequence[Finding]) -> list[Findin
 
 
 def _features(scenario: Scenario, result: SmokeResult) -> tuple[str, ...]:
-    """On several ranks, a scenario with no strategy of its own trains with DDP. A flaw or a model needs no peer."""
+    """On several ranks, a scenario with no strategy of its own trains with DDP. Some train in one process."""
     features = scenario_uses(scenario.name).features
     has_strategy = any(name.startswith(("fsdp", "zero", "dataparallel")) for name in features)
-    trains_alone = scenario.flaw or is_model_scenario(scenario.name)
+    trains_alone = scenario.flaw or is_particular(scenario.name)
     if result.plan.world > 1 and not has_strategy and not trains_alone:
         return (*features, "ddp")
     return features

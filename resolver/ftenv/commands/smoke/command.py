@@ -23,7 +23,7 @@ from ftenv.system.smoke.nodes import Nodes, nodes_from
 from ftenv.system.smoke.plan import SmokePlan, plan_for
 from ftenv.system.smoke.record import record_stack
 from ftenv.system.smoke.run import run_smoke
-from ftenv.system.smoke.scenarios import chosen_scenarios
+from ftenv.system.smoke.scenarios import chosen_scenarios, framework_scenarios, refuse_unknown
 
 
 def smoke(request: SmokeRequest, reporter: SmokeReporter) -> SmokeOutcome:
@@ -32,13 +32,13 @@ def smoke(request: SmokeRequest, reporter: SmokeReporter) -> SmokeOutcome:
     if request.cpu and request.require_gpus:
         raise InputError("--cpu and --require-gpus contradict each other")
     names = [name.strip() for value in request.scenarios for name in value.split(",")]
-    scenarios = chosen_scenarios(names, ()) if names else None
     database = open_database(request.matrices)
+    refuse_unknown(names, database.launches)
 
     if request.image is None:
         outcome = _smoke_environment(request, names, database, reporter)
     else:
-        outcome = _smoke_image(request.image, request, scenarios, database, reporter)
+        outcome = _smoke_image(request.image, request, names, database, reporter)
     reporter.ended(outcome)
     if request.record:
         _record(request.record, outcome, database)
@@ -53,10 +53,11 @@ def _smoke_environment(
     nodes = nodes_from(request.node_count, request.node_rank, request.endpoint, os.environ)
     interpreter = inspect_interpreter(request.python or _synced_python(request.folder))
     lock = _own_lock(request)
+    frameworks = framework_scenarios(database.launches, interpreter.packages, names)
     if lock is None:
-        scenarios = chosen_scenarios(names, ())
+        scenarios = chosen_scenarios(names, (), (), frameworks)
     else:
-        scenarios = chosen_scenarios(names, database.features.expand(lock.request.features), lock.models)
+        scenarios = chosen_scenarios(names, database.features.expand(lock.request.features), lock.models, frameworks)
     reporter.detail(f"Scenarios: {', '.join(scenarios)}")
 
     here = examine(interpreter, TargetFlags(gpu="cpu" if request.cpu else None), frozenset(), database)
@@ -70,7 +71,14 @@ def _smoke_environment(
 
     with reporter.training(interpreter.executable, plan, why_no_gpu) as watcher:
         result = run_smoke(
-            interpreter, plan, request.timeout, scenarios=scenarios, model=model, keep_going=True, watcher=watcher
+            interpreter,
+            plan,
+            request.timeout,
+            scenarios=scenarios,
+            model=model,
+            launches=database.launches,
+            keep_going=True,
+            watcher=watcher,
         )
     causes = failure_causes(result, here.environment, here.target, database)
     address = address_of(interpreter.executable, here.environment)
@@ -79,7 +87,7 @@ def _smoke_environment(
 
 
 def _smoke_image(
-    name: str, request: SmokeRequest, scenarios: tuple[str, ...] | None, database: Database, reporter: SmokeReporter
+    name: str, request: SmokeRequest, names: Sequence[str], database: Database, reporter: SmokeReporter
 ) -> SmokeOutcome:
     # Docker's client takes longer to import than most commands take to run.
     from ftenv.commands.validate_image.command import validate_image
@@ -100,7 +108,7 @@ def _smoke_image(
         cpu=request.cpu,
         gpus=request.require_gpus,
         timeout=request.timeout,
-        scenarios=scenarios,
+        scenarios=tuple(names) or None,
     )
     image, validation = validate_image(name, demands, database, reporter)
     return SmokeOutcome(

@@ -26,7 +26,7 @@ from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.plan import SmokePlan, plan_for
 from ftenv.system.smoke.result import SmokeResult
 from ftenv.system.smoke.run import REQUIRED, run_smoke
-from ftenv.system.smoke.scenarios import promised_scenarios
+from ftenv.system.smoke.scenarios import chosen_scenarios, framework_scenarios, promised_scenarios
 
 _DRIVER_VERSION = re.compile(r"[0-9]{3}(\.[0-9]+){0,2}")
 
@@ -48,7 +48,7 @@ class Demands:
     """Whether it must have an nvcc that works."""
     timeout: float = 600
     scenarios: tuple[str, ...] | None = None
-    """By default, those that the lock's features promise."""
+    """As `smoke --scenario` names them. By default, those of the lock's features and of the image's frameworks."""
 
 
 @dataclass(frozen=True)
@@ -133,10 +133,17 @@ class Validator:
             return obstacle, None
 
         self.reporter.progress(f"Training on {plan.describe()}")
-        scenarios = demands.scenarios or promised_scenarios(environment.features)
+        launches = self.database.launches
+        frameworks = framework_scenarios(launches, contents.interpreter.packages, demands.scenarios or ())
+        if demands.scenarios:
+            scenarios = chosen_scenarios(demands.scenarios, (), (), frameworks)
+        else:
+            scenarios = (*promised_scenarios(environment.features), *frameworks)
         self.reporter.detail(f"Running the scenarios {', '.join(scenarios)}")
         launcher = container_launcher(self.engine, self.image, contents)
-        result = run_smoke(contents.interpreter, plan, demands.timeout, launcher, scenarios=scenarios)
+        result = run_smoke(
+            contents.interpreter, plan, demands.timeout, launcher, scenarios=scenarios, launches=launches
+        )
         return training_step(result, cpu_reason), result
 
 

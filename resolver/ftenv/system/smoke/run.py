@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
 from importlib import resources
@@ -11,9 +11,11 @@ from pathlib import Path
 
 from ftenv.core.errors import FtenvError
 from ftenv.core.secrets.text import scrub
-from ftenv.database.scenarios import is_model_scenario
+from ftenv.database.launches import FrameworkLaunch
+from ftenv.database.scenarios import is_particular
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.blame import as_failure
+from ftenv.system.smoke.frameworks import write_orders
 from ftenv.system.smoke.launch import LOG_NAME, launch
 from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.rank_files import RankFiles
@@ -44,13 +46,14 @@ def run_smoke(
     *,
     scenarios: Sequence[str] = BASIC,
     model: str | None = None,
+    launches: Mapping[str, FrameworkLaunch] | None = None,
     keep_going: bool = False,
     watcher: Watcher = lambda _: None,
 ) -> SmokeResult:
     """Run the scenarios in the interpreter's environment, and return what became of them.
 
     `timeout` is for the whole run. With `keep_going`, the scenarios after a failure run in a new launch.
-    Those after a flaw always run, in the same launch.
+    Those after a flaw always run, in the same launch. `launches` must have each framework among the scenarios.
     Any thread may call this, and several may at once: each launch has a folder and a port of its own.
     """
     _refuse_incomplete(interpreter)
@@ -64,6 +67,7 @@ def run_smoke(
         with tempfile.TemporaryDirectory(prefix="ftenv-smoke-", ignore_cleanup_errors=True) as scratch:
             files = RankFiles(Path(scratch), plan)
             _copy_payload(files.folder / _PAYLOAD)
+            write_orders(files.folder, remaining, launches or {}, interpreter.packages, plan.device)
             script = _script(plan, remaining, model)
             with _watching(files, ended, remaining, watcher):
                 status = launcher(interpreter, plan, script, files.folder, deadline - time.monotonic())
@@ -159,8 +163,8 @@ def _is_hopeless(ended: Sequence[Scenario]) -> bool:
     failure = ended[-1]
     if failure.name in PRELIMINARY:
         return True
-    if is_model_scenario(failure.name):
-        return False  # one architecture says nothing of the next
+    if is_particular(failure.name):
+        return False  # one architecture or framework says nothing of the next
 
     training = [scenario for scenario in ended if scenario.name not in PRELIMINARY and not scenario.flaw]
     outcomes = [scenario.outcome for scenario in training if scenario.outcome != "skipped"]

@@ -1,11 +1,12 @@
 """Which of the payload's scenarios to run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ftenv.core.errors import InputError, suggest
 from ftenv.core.model import ModelFacts
 from ftenv.core.secrets.text import excerpt
-from ftenv.database.scenarios import SCENARIOS, is_model_scenario, model_scenario
+from ftenv.database.launches import FrameworkLaunch
+from ftenv.database.scenarios import SCENARIOS, framework_of, framework_scenario, is_model_scenario, model_scenario
 
 PRELIMINARY = ("devices", "imports")
 """These train nothing, and nothing is worth running after one of them fails."""
@@ -32,28 +33,53 @@ def promised_scenarios(features: Collection[str]) -> tuple[str, ...]:
     return _in_running_order(names)
 
 
-def verifying_scenarios(features: Collection[str], models: Sequence[ModelFacts] = ()) -> tuple[str, ...]:
-    """Return what a lock must pass to be called trained: what it promises, the searches for flaws, and its models."""
-    return (*_in_running_order({*promised_scenarios(features), *_FLAW_FINDERS}), *_model_scenarios(models))
+def verifying_scenarios(
+    features: Collection[str], models: Sequence[ModelFacts] = (), frameworks: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """Return what a lock must pass to be called trained.
+
+    That is what it promises, the searches for flaws, the scenarios in `frameworks`, and those of its models.
+    """
+    fixed = _in_running_order({*promised_scenarios(features), *_FLAW_FINDERS})
+    return (*fixed, *frameworks, *_model_scenarios(models))
+
+
+def framework_scenarios(
+    launches: Mapping[str, FrameworkLaunch], packages: Collection[str], names: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """Return the frameworks' scenarios that `names` ask for. With no names, those that `packages` get by default."""
+    scenarios = [name for name in names if framework_of(name) is not None]
+    for package, launch in launches.items():
+        is_default = not names and all(other in packages for other in launch.only_beside)
+        if package in packages and (is_default or "all" in names):
+            scenarios.append(framework_scenario(package))
+    return tuple(dict.fromkeys(scenarios))
+
+
+def refuse_unknown(names: Sequence[str], launches: Mapping[str, FrameworkLaunch]) -> None:
+    """Raise InputError for a name that is no scenario."""
+    known = [*SCENARIOS, *map(framework_scenario, launches)]
+    for name in names:
+        if name in known or name == "all" or is_model_scenario(name):
+            continue
+        if name in launches:
+            hint = f" Did you mean {framework_scenario(name)}?"
+        else:
+            hint = suggest(name, [*known, "model:TYPE"]) or f" There are: {', '.join(known)}, model:TYPE."
+        raise InputError(f"there is no scenario {excerpt(name, 80)!r}.{hint}")
 
 
 def chosen_scenarios(
-    names: Sequence[str], features: Collection[str], models: Sequence[ModelFacts] = ()
+    names: Sequence[str], features: Collection[str], models: Sequence[ModelFacts] = (), frameworks: Sequence[str] = ()
 ) -> tuple[str, ...]:
     """Return what `ftenv smoke` runs: those named; else what verifies the features and what most runs use; else all.
 
-    The lock's `models` are trained last, unless `names` leave them out.
+    The scenarios in `frameworks` follow. The lock's `models` are trained last, unless `names` leave them out.
     """
-    for name in names:
-        if name not in SCENARIOS and name != "all" and not is_model_scenario(name):
-            known = [*SCENARIOS, "model:TYPE"]
-            hint = suggest(name, known) or f" There are: {', '.join(known)}."
-            raise InputError(f"there is no scenario {excerpt(name, 80)!r}.{hint}")
-
     of_models = [name for name in names if is_model_scenario(name)]
     if not names or "all" in names:
         of_models += _model_scenarios(models)
-    return (*_fixed_scenarios(names, features), *dict.fromkeys(of_models))
+    return (*_fixed_scenarios(names, features), *frameworks, *dict.fromkeys(of_models))
 
 
 def _fixed_scenarios(names: Collection[str], features: Collection[str]) -> tuple[str, ...]:
