@@ -27,6 +27,7 @@ from ftenv.readers.run.features import code_signs
 
 MAX_MODELS_IN_CODE = 6
 _REMOTE_CODE = "remote-code"
+_DATAPARALLEL = "dataparallel"  # no framework's own command uses it
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ def read_needs(request: CodeRequest, database: Database) -> ReadCode:
         features=database.features.expand(in_use),
         hinted=frozenset(signs.keys() - in_use.keys()),
         unhinted=frozenset([_REMOTE_CODE] if brings_none else []),
+        unused=frozenset([_DATAPARALLEL] if configs.frameworks and not (code and code.training) else []),
         known_releases=contracts.known_releases(name for package in packages for name in package.only_with),
         unknown_imports=unknown_imports(uses, database),
         models=tuple(facts),

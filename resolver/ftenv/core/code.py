@@ -82,6 +82,8 @@ class CodeNeeds:
     """Features of which there is a sign."""
     unhinted: frozenset[str] = frozenset()
     """Features whose sign in the code is refuted, as that of remote code is by a model that has none."""
+    unused: frozenset[str] = frozenset()
+    """Features that the configs rule out."""
     known_releases: Mapping[str, tuple[Version, ...]] = field(default_factory=dict)
     """For each package in a misfit, the releases whose names are known, oldest first."""
     unknown_imports: tuple[tuple[str, Place], ...] = ()

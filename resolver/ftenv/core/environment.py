@@ -77,6 +77,7 @@ class Environment:
             self,
             features=self.features | code.features,
             hinted=(self.hinted | code.hinted) - code.unhinted,
+            unused=self.unused | code.unused,
             revealed=self.revealed | code.features,
             code=code,
         )

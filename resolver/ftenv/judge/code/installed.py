@@ -61,9 +61,14 @@ def misfit_finding(code: InstalledCode, broken: Broken, environment: Environment
     fix = other_fix
     remedies = []
     releases = _exact_releases(environment)
-    if fitting := _fitting(code, provider, first, releases):
+    choices = [code.needs.contracts]
+    if severity != "info":
+        choices += _most_needed(code, first)
+    if fitting := _fitting(code, provider, choices, releases):
         remedies.append(Remedy(provider, specifier_for(fitting, code.needs.known_releases[provider])))
         fix = f"use {provider} {nearest(releases[provider], fitting)}; or {other_fix}"
+    if severity == "info":
+        fix = f"if you use that part, {fix}"
     return Finding(
         id=f"{_ID_PREFIX}{code.package}-{provider}",
         severity=severity,
@@ -82,10 +87,18 @@ def is_of_installed_source(finding: Finding) -> bool:
     return finding.id.startswith(_ID_PREFIX)
 
 
-def _fitting(code: InstalledCode, provider: str, line: CodeContract, releases: Mapping[str, Version]) -> list[Version]:
-    """Return the provider's releases that fit all the package's uses; or else `line` and what its import gets to."""
-    everything = code.needs.contracts
-    for contracts in (everything, [each for each in everything if each.is_sure or each is line]):
+def _most_needed(code: InstalledCode, line: CodeContract) -> list[tuple[CodeContract, ...]]:
+    """Return what the package's import gets to, with the rest of the line's file; and with that line alone."""
+    sure = tuple(each for each in code.needs.contracts if each.is_sure)
+    beside = [each for each in code.needs.contracts if each.place and line.place and each.place.file == line.place.file]
+    return [(*sure, *beside), (*sure, line)]
+
+
+def _fitting(
+    code: InstalledCode, provider: str, choices: Sequence[Sequence[CodeContract]], releases: Mapping[str, Version]
+) -> list[Version]:
+    """Return the provider's releases that fit all of the first choice of uses that any release fits."""
+    for contracts in choices:
         misfits = [misfit for contract in contracts for misfit in contract.misfits if provider in misfit.releases]
         fitting = []
         for release in code.needs.known_releases[provider]:

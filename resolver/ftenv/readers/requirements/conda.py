@@ -37,6 +37,8 @@ class _EnvironmentFile(Struct):
 def read_conda(path: Path, *, fetch: Fetch | None = None) -> Requirements:
     """Return the file's `pip:` list, its Python, and those of its conda packages that pip also has."""
     document = parse_document(read_limited(path, MAX_KB), path)
+    if isinstance(document, dict) and "dependencies" not in document:
+        raise InputError(f"{path} has no `dependencies`, as a conda environment has; give a run's YAML with --config")
     file = validate(document, _EnvironmentFile, path)
     conda_names = load_conda_names()
 
