@@ -43,7 +43,7 @@ def test_doctor_weighs_what_an_import_would_hit(ftenv, venv):
     ran = ftenv("doctor", "--python", python, "--deep", "--json")
     assert {name: each["severity"] for name, each in about_sources(ran).items()} == {
         "installed-fork-transformers": "error",
-        "installed-inner-transformers": "warning",
+        "installed-inner-transformers": "info",
         "installed-outer-transformers": "info",
     }
     assert "the source of lost" in [each["subject"] for each in ran.json["not_checked"]]

@@ -9,6 +9,7 @@ from ftenv.core.environment import Environment
 from ftenv.core.errors import InputError
 from ftenv.core.finding import NotChecked
 from ftenv.core.frame import Frame
+from ftenv.core.installation import Installation
 from ftenv.core.installed_code import InstalledCode, file_among
 from ftenv.database.database import Database
 from ftenv.database.frames.failures import NameTables
@@ -26,16 +27,16 @@ def read_dependents(
 ) -> tuple[list[InstalledCode], list[NotChecked]]:
     """Return the code of the uncovered packages that require the stack, and a note on what was left unread.
 
-    Those that no other package requires come first, since the user is likely to have asked for them.
+    Those that the user is likely to have asked for come first.
     """
-    requirements = environment.installation.requirements if environment.installation else {}
+    installation = environment.installation or Installation()
     tabled = set(NameTables(database).packages.values())
     names = []
     for name in _uncovered(environment, database):
-        if any(requirement.name in tabled for requirement in requirements.get(name, ())):
+        if any(requirement.name in tabled for requirement in installation.requirements.get(name, ())):
             names.append(name)
-    required = {requirement.name for each in requirements.values() for requirement in each}
-    names.sort(key=lambda name: name in required)
+    brought = installation.brought
+    names.sort(key=lambda name: name in brought)
     sources = find_sources(executable, names) if names else {}
 
     codes, partly_read = _read_all({name: sources[name] for name in names if name in sources}, (), database, seconds)

@@ -51,3 +51,9 @@ class Installation:
     damaged: Mapping[str, Damage] = field(default_factory=dict)
     shadows: tuple[Shadow, ...] = ()
     origins: Mapping[str, Origin] = field(default_factory=dict)
+
+    @property
+    def brought(self) -> set[str]:
+        """The packages that one from an index requires. The user is likely to have asked for the rest."""
+        from_an_index = [each for name, each in self.requirements.items() if name not in self.origins]
+        return {requirement.name for requirements in from_an_index for requirement in requirements}

@@ -108,7 +108,7 @@ def test_an_environment_file_locks_and_names_what_it_leaves_out(lock, ftenv, enc
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name: x", "missing required field `dependencies`"),
+        ("name: x", "has no `dependencies`"),
         ("dependencies:\n  - pip:\n    - a b c", "pip entry 1"),
         ("dependencies:\n  - numpy=1|2", "is not a requirement"),
         ("dependencies:\n\t- numpy", "line 2 is not valid YAML"),

@@ -20,14 +20,12 @@ Broken = Sequence[tuple[CodeContract, Misfit]]
 def installed_findings(code: InstalledCode, environment: Environment) -> Iterator[Finding]:
     """Yield a finding for each package of the stack that lacks something which this one uses.
 
-    What its import gets to is an error; or a warning if it only came with another package, which may never import it.
+    What its import gets to is an error, unless it only came with another package, which may never import it.
     """
-    requirements = environment.installation.requirements if environment.installation else {}
-    came_with_another = any(each.name == code.package for others in requirements.values() for each in others)
+    is_chosen = environment.installation is None or code.package not in environment.installation.brought
     for broken in misfits_by_package(code, environment).values():
-        severity: Severity = "info"
-        if broken[0][0].is_sure:
-            severity = "warning" if came_with_another else "error"
+        first, _ = broken[0]
+        severity: Severity = "error" if first.is_sure and is_chosen else "info"
         yield misfit_finding(code, broken, environment, severity)
 
 
@@ -68,7 +66,7 @@ def misfit_finding(code: InstalledCode, broken: Broken, environment: Environment
         remedies.append(Remedy(provider, specifier_for(fitting, code.needs.known_releases[provider])))
         fix = f"use {provider} {nearest(releases[provider], fitting)}; or {other_fix}"
     if severity == "info":
-        fix = f"if you use that part, {fix}"
+        fix = f"if your run gets there, {fix}"
     return Finding(
         id=f"{_ID_PREFIX}{code.package}-{provider}",
         severity=severity,
