@@ -16,9 +16,13 @@ def traceback(summary, *frames):
     return "\n".join([*lines, summary, ""])
 
 
-def explained(text, target=None, **versions):
+def case_of(text, target=None, **versions):
     packages = {name.replace("_", "-"): Version(version) for name, version in versions.items()}
-    return find_causes(open_case(text, Environment(packages), from_data(target or {}, Target), load_database()))
+    return open_case(text, Environment(packages), from_data(target or {}, Target), load_database())
+
+
+def explained(text, target=None, **versions):
+    return find_causes(case_of(text, target, **versions))
 
 
 def cause(text, target=None, **versions):
