@@ -15,7 +15,7 @@ concurrency: refresh
 jobs:
   refresh:
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    timeout-minutes: 180
     env:
       BRANCH: refresh-database
     steps:
@@ -39,11 +39,16 @@ jobs:
         id: tests
         continue-on-error: true
         run: make lint test
+      - name: Train through each framework
+        id: frameworks
+        continue-on-error: true
+        run: make test-frameworks
       - name: Open a pull request
         env:
           GH_TOKEN: ${{ github.token }}
           STACK: ${{ steps.stack.outcome }}
           TESTS: ${{ steps.tests.outcome }}
+          FRAMEWORKS: ${{ steps.frameworks.outcome }}
         run: |
           git add matrices
           git diff --cached --quiet && exit 0
@@ -51,12 +56,12 @@ jobs:
           git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \
             commit --message "Refresh the database"
           git push --force origin "$BRANCH"
-          body="Smoke train of the newest stack on 2 CPU ranks: $STACK. Lint and tests: $TESTS."
+          body="Smoke train of the newest stack on 2 CPU ranks: $STACK. Lint and tests: $TESTS. Frameworks: $FRAMEWORKS."
           if [ -n "$(gh pr list --head "$BRANCH" --json number --jq '.[].number')" ]; then
             gh pr edit "$BRANCH" --body "$body"
           else
             gh pr create --head "$BRANCH" --title "Refresh the database" --body "$body"
           fi
       - name: Fail if anything did
-        if: steps.stack.outcome != 'success' || steps.tests.outcome != 'success'
+        if: steps.stack.outcome != 'success' || steps.tests.outcome != 'success' || steps.frameworks.outcome != 'success'
         run: exit 1

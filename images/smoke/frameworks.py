@@ -33,8 +33,7 @@ def play(job: Job, scenario: str) -> None:
     child = children.Launcher(job, folder, order["variables"])
     training = order["training"]
     if not training:
-        imports = _import(job, child, order)
-        raise CannotRunError(f"training was skipped: {order['why_untrained']}; {imports}")
+        raise _skip(order["why_untrained"], _import(job, child, order))
     if "caveat" in training:
         job.report.notes.append(f"{training['caveat']}; {_import(job, child, order)}")
     _train(job, child, order)
@@ -49,8 +48,7 @@ def _train(job: Job, child: children.Launcher, order: dict[str, Any]) -> None:
     except ChildError as failure:
         if not _only_lacks_gpu(job, failure, order):
             raise
-        child.forget()
-        raise CannotRunError(f"training was skipped: {name} needs a GPU ({failure.error})") from None
+        raise _skip(f"{name} needs a GPU ({failure.error})", _import(job, child, order)) from None
     job.report.proofs.append(f"{name} ran")
     workspace.prove_losses(job.report, child.folder, training["state"])
     workspace.prove_weights(job.report, child.folder, training["weights"])
@@ -76,6 +74,10 @@ def _import(job: Job, child: children.Launcher, order: dict[str, Any]) -> str:
         text = f"imported {', '.join(modules)}"
     child.forget()
     return text
+
+
+def _skip(reason: str, imports: str) -> CannotRunError:
+    return CannotRunError(f"training was skipped: {reason}; {imports}")
 
 
 def _only_lacks_gpu(job: Job, failure: ChildError, order: dict[str, Any]) -> bool:

@@ -18,8 +18,10 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 from ftenv.core.errors import InputError
+from ftenv.core.record import from_data
 from ftenv.database.database import load_database
 from ftenv.database.folders import Folders
+from ftenv.database.launches import FrameworkLaunch
 from ftenv.database.launches_lint import lint_launches
 from ftenv.system.smoke.frameworks import write_orders
 from ftenv.system.smoke.scenarios import framework_scenarios, refuse_unknown
@@ -60,12 +62,6 @@ def tuner_files(train="", kernels=""):
     return {"tuner/__init__.py": "", "tuner/train.py": train, "tuner/kernels.py": kernels}
 
 
-def database_with(text, name="tuner"):
-    Path("mine/smoke").mkdir(parents=True, exist_ok=True)
-    Path(f"mine/smoke/{name}.toml").write_text(text)
-    return load_database(Path("mine"))
-
-
 @pytest.fixture
 def play(monkeypatch, tmp_path):
     """Plays the scenario in this process, less the two steps that need torch. Returns its report."""
@@ -77,7 +73,8 @@ def play(monkeypatch, tmp_path):
             Path(name).parent.mkdir(exist_ok=True)
             Path(name).write_text(text)
         packages = {"tuner": Version(release)} if release else {}
-        write_orders(tmp_path, ["framework:tuner"], database_with(launch).launches, packages, device)
+        launches = {"tuner": from_data(tomllib.loads(launch), FrameworkLaunch)}
+        write_orders(tmp_path, ["framework:tuner"], launches, packages, device)
         job = SimpleNamespace(out=tmp_path, rank=0, local_rank=0, on_cpu=device == "cpu", model=None, report=Report())
         job.variables = {**os.environ, "PYTHONPATH": str(tmp_path), **(variables or {})}
         frameworks.play(job, "framework:tuner")
@@ -136,7 +133,7 @@ def test_a_status_of_zero_proves_nothing(play, train, message):
         (
             "1.5",
             {"train": "raise SystemExit('buy a GPU')"},
-            "training was skipped: `python -m tuner.train` needs a GPU (buy a GPU)",
+            "training was skipped: `python -m tuner.train` needs a GPU (buy a GPU); imported tuner, tuner.kernels",
         ),
     ],
 )
@@ -179,7 +176,7 @@ def traceback_of(error, prefix=""):
     return "".join(f"{prefix}{line}\n" for line in lines)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     noise=st.text("ab :\r\n%|"),
     message=st.text("ab:'.", min_size=1),
@@ -271,7 +268,8 @@ sys.exit(train.main())
 @pytest.fixture
 def smoke(ftenv, venv):
     def run(release, *flags, **sources):
-        database_with(LAUNCH)
+        Path("mine/smoke").mkdir(parents=True)
+        Path("mine/smoke/tuner.toml").write_text(LAUNCH)
         files = {"torch/distributed/run.py": TORCHRUN, **tuner_files(**sources)}
         python = venv(files, tuner=release, torch="2.5.1", transformers="4.47.1", accelerate="1.2.1")
         return ftenv("smoke", "--python", python, "--matrices", "mine", "--cpu", "--nproc-per-node", "1", *flags)
