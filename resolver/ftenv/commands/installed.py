@@ -54,7 +54,7 @@ def read_in_frames(
 ) -> list[InstalledCode]:
     """Return the code of the uncovered packages that the frames are in, the innermost first."""
     sources = find_sources(executable, _uncovered(environment, database))
-    in_frames = {}
+    in_frames: dict[str, tuple[Path, ...]] = {}
     for frame in reversed(frames):
         in_frames |= {name: tops for name, tops in sources.items() if file_among(frame.path, tops)}
     codes, _ = _read_all(in_frames, frames, database, MAX_SECONDS)

@@ -48,7 +48,7 @@ def needs(text, **request):
         (AXOLOTL + "fsdp_version: 2\nfsdp_config: {offload_params: true}", "axolotl", "fsdp fsdp2 offload"),
         (AXOLOTL + "plugins: [axolotl.integrations.liger.LigerPlugin]\nrl: dpo", "axolotl", "liger dpo"),
         (AXOLOTL + "rl: grpo\ntrl: {use_vllm: true}\nbf16: ${BF16}\nstreaming: 'False'", "axolotl", "grpo vllm"),
-        (FACTORY + "quantization_bit: 4", "llamafactory", "lora qlora grad-checkpointing"),
+        (FACTORY + "quantization_bit: 4.0", "llamafactory", "lora qlora grad-checkpointing"),
         (FACTORY + "quantization_bit: 4\nquantization_method: hqq", "llamafactory", "lora grad-checkpointing"),
         (FACTORY + "finetuning_type: full\ndisable_gradient_checkpointing: true\nfp16: true", "llamafactory", "fp16"),
         (FACTORY_V1 + "peft_config: {name: lora}", "llamafactory", "lora"),

@@ -104,5 +104,5 @@ def _fits(setting: Setting, wanted: Wanted) -> bool:
         is_set = bool(value.entries if isinstance(value, Table) else value)
         return is_set == wanted
     items = value if isinstance(value, tuple) else (value,)
-    words = [str(item).lower() for item in items if isinstance(item, str | int | float)]
+    words = [str(item).lower().removesuffix(".0") for item in items if isinstance(item, str | int | float)]
     return any(fnmatchcase(word, pattern) for word in words for pattern in wanted)
