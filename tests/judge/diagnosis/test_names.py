@@ -69,14 +69,6 @@ def test_an_unknown_name_is_put_down_to_the_older_package():
     assert cause(text, torch="2.9.0", peft="0.5.0").fix.startswith("Upgrade peft, the older")
 
 
-def test_a_trainer_that_misses_an_inherited_attribute_may_be_of_another_release():
-    error = "AttributeError: 'MyTrainer' object has no attribute 'zzz'"
-    found = cause(traceback(error, "my_trainer.py:training_step:if self.zzz:"))
-    assert found.id == "trainer-subclass-outdated"
-    assert found.severity == "warning"
-    assert found.confidence == "possible"
-
-
 @pytest.mark.parametrize(
     ("error", "name"),
     [

@@ -12,7 +12,8 @@ from support.wheels import build_wheel
 
 SCOPE = """
 [packages.lib]
-modules = ["", "api"]
+modules = ["", "api", "old"]
+redirects = ["api.MOVED"]
 callables = ["Options", "Trainer", "Trainer.*", "Moved", "Callback", "fetch", "strict", "expiring"]
 shims = ["smooth"]
 model_types = ["api.TYPES"]
@@ -27,6 +28,7 @@ API = """
         from .engine import Hint
     if is_fast_available():
         from fast import Fast
+    MOVED = {<|"lib.old": "lib.api">}
     TYPES = OrderedDict([("bert", "BertConfig")])
     TYPES.update({"<gpt|llama>": "Config"})
 
@@ -103,6 +105,8 @@ def tables(tmp_path_factory):
     root = tmp_path_factory.mktemp("extract")
     for position, version in enumerate(["1.0", "2.0"]):
         files = {"lib/__init__.py": TOP, "lib/api.py": in_release(position), f"lib/deep/v{position}.py": ""}
+        if version == "1.0":
+            files["lib/old.py"] = "kept = 1"
         build_wheel(root / "simple/lib", "lib", version, files=files)
     (root / "database/frames").mkdir(parents=True)
     (root / "database/coverage.toml").write_text('packages = { lib = { since = "1" } }')
@@ -118,7 +122,7 @@ def spelled(failures):
 
 @pytest.mark.parametrize(
     ("name", "failing"),
-    [("api.Hint", "1.0 2.0"), ("api.Fast", ""), ("deep.v1.anything", "1.0"), ("deep.anything", "")],
+    [("api.Hint", "1.0 2.0"), ("api.Fast", ""), ("deep.v1.anything", "1.0"), ("deep.anything", ""), ("old.kept", "")],
 )
 def test_names(tables, name, failing):
     assert spelled(tables.name_failures(f"lib.{name}")) == failing

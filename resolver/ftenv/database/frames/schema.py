@@ -44,6 +44,7 @@ class Indexed(Record, frozen=True):
     modules: tuple[str, ...] = ()
     callables: tuple[str, ...] = ()
     made: tuple[str, ...] = ()
+    redirects: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
     shims: tuple[str, ...] = ()

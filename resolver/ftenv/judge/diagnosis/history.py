@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from packaging.version import Version
 
 from ftenv.core.finding import Finding, derived
-from ftenv.database.frames.history import provider, releases_with, releases_without
+from ftenv.database.frames.history import exporter, provider, releases_with, releases_without
+from ftenv.judge.diagnosis.attributes import attribute_history, may_be_the_cause, outdated_subclass
+from ftenv.judge.diagnosis.callers import libraries_in
 from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import Missing
-from ftenv.judge.diagnosis.moves import advise_move, offer_ways, remedy
+from ftenv.judge.diagnosis.moves import advise_move, advise_update, offer_ways, remedy, when_changed
 from ftenv.judge.diagnosis.patchers import unpatched_name
 
-# A bare class name is looked for in these, in this order.
-_CLASS_OWNERS = ("transformers", "trl", "peft", "accelerate", "datasets", "huggingface-hub")
 _MODEL_CONSTRUCTOR = re.compile(r"(?!Peft|Lora)\w+(?:For[A-Z]\w+|Model)\.__init__")
 _FROM_PRETRAINED = "PreTrainedModel.from_pretrained"
 
@@ -30,9 +31,24 @@ class _Query(NamedTuple):
 
 def from_history(missing: Missing, case: Case) -> Hypothesis | None:
     """Return a hypothesis if the name came with a later release, went with an earlier one, or is in none."""
-    query = _query(missing, case)
-    if query is None:
+    history = attribute_history(missing, case) if missing.kind == "attribute" else None
+    if history is None:
+        query = _query(missing, case)
+        if query and (known := _from_names(query, missing, case)):
+            return known
+        if missing.kind == "keyword" and missing.owner.endswith(".__init__"):
+            history = attribute_history(missing, case)
+    if history is None:
         return None
+    if not may_be_the_cause(history, missing, case):
+        return outdated_subclass(history, missing, case)
+    hypothesis = _hypothesis(missing, history.package, history.having, history.lacking, case)
+    if hypothesis and history.resemblance.is_loose:
+        return replace(hypothesis, confidence="possible")
+    return hypothesis
+
+
+def _from_names(query: _Query, missing: Missing, case: Case) -> Hypothesis | None:
     database = case.database
     package, name, keyword = query
     if keyword:
@@ -47,26 +63,39 @@ def from_history(missing: Missing, case: Case) -> Hypothesis | None:
             return Hypothesis(_never_taken(missing, package, known_to_lack), "likely", Basis.GENERAL)
         return None
 
-    lacking = known_to_lack
-    if not lacking and missing.kind == "keyword":
+    if not known_to_lack and missing.kind == "keyword":
         # It takes **options, but the log shows that it refused this one.
-        lacking = tuple(sorted(database.releases(package).keys() - set(having)))
-    versions = set(case.versions(package))
-    surely_has_it = bool(versions) and versions <= set(having)
-    if not lacking or surely_has_it:
+        others = sorted(database.releases(package).keys() - set(having))
+        hypothesis = _hypothesis(missing, package, having, others, case)
+        return replace(hypothesis, confidence="likely") if hypothesis else None
+    return _hypothesis(missing, package, having, known_to_lack, case)
+
+
+def _hypothesis(
+    missing: Missing, package: str, having: Sequence[Version], lacking: Sequence[Version], case: Case
+) -> Hypothesis | None:
+    """Return a hypothesis unless each release that the package may be at has the name."""
+    versions = case.versions(package)
+    suspects = [version for version in versions if _may_lack(version, having, lacking)]
+    if not lacking or (versions and not suspects):
         return None
-    surely_lacks_it = bool(versions) and versions <= set(known_to_lack)
-    finding = _finding(missing, package, having, lacking, case)
+    surely_lacks_it = bool(versions) and set(versions) <= set(lacking)
+    finding = _finding(missing, package, max(suspects or lacking), having, lacking, case)
     return Hypothesis(finding, "certain" if surely_lacks_it else "likely", Basis.COMPUTED)
+
+
+def _may_lack(version: Version, having: Sequence[Version], lacking: Sequence[Version]) -> bool:
+    """A release that is not known either way is taken to have the name if those on both sides of it do."""
+    known = sorted([*having, *lacking])
+    below = max((release for release in known if release <= version), default=None)
+    above = min((release for release in known if release >= version), default=None)
+    return below not in having or above not in having
 
 
 def class_owner(missing: Missing, case: Case) -> str | None:
     """Return the package of the class or function that lacks a keyword or an attribute, going by its bare name."""
     name = unpatched_name(missing.owner, case).partition(".")[0]
-    for package in _CLASS_OWNERS:
-        if releases_with(package, name, database=case.database):
-            return package
-    return None
+    return exporter(name, libraries_in(missing.raised, case), database=case.database) if name else None
 
 
 def _query(missing: Missing, case: Case) -> _Query | None:
@@ -87,13 +116,15 @@ def _query(missing: Missing, case: Case) -> _Query | None:
 
 
 def _finding(
-    missing: Missing, package: str, having: Sequence[Version], lacking: Sequence[Version], case: Case
+    missing: Missing,
+    package: str,
+    installed: Version,
+    having: Sequence[Version],
+    lacking: Sequence[Version],
+    case: Case,
 ) -> Finding:
     """Return the finding that the installed release is too old or too new for the name."""
-    candidates = [version for version in case.versions(package) if version not in having]
-    installed = max(candidates or lacking)
-    # Within one package, the keyword is the script's: it was only passed along.
-    user = None if missing.user == package else missing.user
+    user = missing.caller(package, case)
     writer = case.named(user) if user else "the calling code"
     change_version = advise_move(package, lacking, having, case)
 
@@ -103,16 +134,25 @@ def _finding(
         title = f"{case.named(package)} does not yet have {missing.dotted}"
         added = min(later)
         verb = "arrived" if added == having[0] else "came back"
-        cause = f"It {verb} in {package} {added}, so the installed {package} is too old for {writer}."
+        last_without = max((version for version in lacking if version < added), default=installed)
+        when = when_changed(package, last_without, added, case)
+        cause = f"It {verb} {when}, so the installed {package} is too old for {writer}."
         fixes = [change_version]
         other_fixes = []
-        if user not in (None, REMOTE_CODE):
+        if having[0] < installed:  # so the code may as well be from before it went
+            fixes.append(advise_move(package, lacking, having, case, only_down=True))
+            if user:
+                other_fixes.append(advise_update(user, case))
+        elif user not in (None, REMOTE_CODE):
             other_fixes.append(f"downgrade {user}")
         fixes += other_fixes
     else:
         finding_id = f"{package}-name-removed"
         title = f"{case.named(package)} no longer has {missing.dotted}"
-        when = _when_removed(package, installed, having, lacking, case)
+        first_without = min((version for version in lacking if version > having[-1]), default=None)
+        when = f"after {package} {having[-1]}"
+        if first_without:
+            when = when_changed(package, having[-1], first_without, case)
         cause = f"It was removed {when}, and {writer} was written for an earlier release."
         other_fixes = _fixes_in_caller(missing, package, user, case)
         fixes = [*other_fixes, change_version]
@@ -132,18 +172,6 @@ def _finding(
     )
 
 
-def _when_removed(
-    package: str, installed: Version, having: Sequence[Version], lacking: Sequence[Version], case: Case
-) -> str:
-    """Return "in PACKAGE VERSION" if the release that removed the name is known, and otherwise "after ..."."""
-    last = max(version for version in having if version < installed)
-    after_last = [version for version in case.database.releases(package) if version > last]
-    following = min(after_last, default=installed)
-    if following in lacking:
-        return f"in {package} {following}"
-    return f"after {package} {last}"
-
-
 def _fixes_in_caller(missing: Missing, package: str, user: str | None, case: Case) -> list[str]:
     """Return the ways to do without a name that `package` has removed."""
     fixes = []
@@ -151,10 +179,8 @@ def _fixes_in_caller(missing: Missing, package: str, user: str | None, case: Cas
         fixes.append(f"in the calling code, {rename.instead}")
     elif not user:
         fixes.append(f"in the calling code, stop using {missing.name}")
-    if user == REMOTE_CODE:
-        fixes.append(f"update {user}")
-    elif user:
-        fixes.append(f"upgrade {user}")
+    if user:
+        fixes.append(advise_update(user, case))
     return fixes
 
 

@@ -6,7 +6,9 @@ from packaging.version import Version
 
 from ftenv.core.finding import Remedy
 from ftenv.core.versions import specifier_for
-from ftenv.judge.diagnosis.case import Case
+from ftenv.database.frames.history import skipped_releases
+from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
+from ftenv.judge.diagnosis.patchers import patcher_of
 
 
 def advise_move(
@@ -38,6 +40,23 @@ def _assumed_version(package: str, bad: Collection[Version], case: Case) -> Vers
         return max(bad)
     bad_versions = [version for version in versions if version in bad]
     return max(bad_versions or versions)
+
+
+def advise_update(writer: str, case: Case) -> str:
+    """Return the advice to bring a package's code up to date. A patcher moves together with its helpers."""
+    if writer == REMOTE_CODE:
+        return f"update {writer}"
+    if patcher := patcher_of(writer, case):
+        return f"upgrade {' and '.join([patcher, *case.database.packages.patchers[patcher].helpers])}"
+    return f"upgrade {writer}"
+
+
+def when_changed(package: str, before: Version, after: Version, case: Case) -> str:
+    """Return "in PACKAGE AFTER". If releases between the two are unknown, any of those may have made the change."""
+    others = (*case.database.releases(package), *skipped_releases(package, case.database))
+    if any(before < version < after for version in others):
+        return f"after {package} {before}, by {after}"
+    return f"in {package} {after}"
 
 
 def remedy(package: str, good: Collection[Version], case: Case) -> Iterable[Remedy]:

@@ -1,195 +1,259 @@
-"""A subclass of Trainer whose methods were written for another release."""
+"""A call that failed because a library changed a signature: the caller, or an override, is of another release."""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
 
 from packaging.version import Version
 
 from ftenv.core.finding import Finding, derived
-from ftenv.database.frames.history import releases_with, releases_without
+from ftenv.database.frames.classes import ClassName, ClassTables, Declarations
+from ftenv.database.frames.history import releases_passing
+from ftenv.judge.diagnosis.bad_calls import BadCall, Split
+from ftenv.judge.diagnosis.blame import with_requirements
+from ftenv.judge.diagnosis.callers import acting_frames, libraries_in
 from ftenv.judge.diagnosis.case import Case
-from ftenv.judge.diagnosis.cause import FROM_TRACEBACK, Basis, Hypothesis
+from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.missing import last_code
-from ftenv.judge.diagnosis.moves import advise_move, offer_ways, remedy
+from ftenv.judge.diagnosis.moves import advise_move, advise_update, offer_ways, remedy, when_changed
+from ftenv.judge.diagnosis.patchers import patcher_of, unpatched_name
 from ftenv.readers.logs.tracebacks import Raised
 
-_PACKAGE = "transformers"
-_CALLED_BY_SCRIPTS = ("train", "evaluate", "predict", "save_model", "push_to_hub")
-_BAD_CALL = re.compile(
-    r"(?<![\w.])(?:(?P<owner>\w+)\.)?(?P<method>\w+)\(\) (?:got an unexpected keyword argument '(?P<keyword>\w+)'"
-    r"|takes (?:from \d+ to )?\d+ positional arg|missing \d+ required positional arguments?: '(?P<needed>\w+)')"
-)
-_NO_ATTRIBUTE = re.compile(r"'(?P<subclass>\w+Trainer)' object has no attribute '(?P<attribute>\w+)'")
 
+@dataclass(frozen=True)
+class _Change:
+    """A library's function whose history accounts for a bad call."""
 
-class _BadCall(NamedTuple):
-    """A call whose arguments did not fit the method's signature."""
+    package: str
+    name: str
+    """As `Class.method`, or a function's."""
+    declarations: Declarations
+    split: Split
+    is_replaced: bool
+    """Whether the callee only stands in for the function. Otherwise it is the function itself."""
+    writer: str | None
+    """The package whose code does not fit, if that is known."""
 
-    owner: str | None
-    """The class, which the message leaves out before Python 3.10."""
-    method: str
-    argument: str
-    """The argument at issue. It is empty if the log does not show one."""
-    is_unexpected_keyword: bool
-    is_missing_argument: bool
+    def installed(self, case: Case) -> Version | None:
+        """Return the newest failing release that the package may be at. Return None if it is at none."""
+        versions = case.versions(self.package)
+        newest = max(self.declarations)
+        if not versions or min(versions) > newest:
+            candidates = self.split.failing & {newest} if versions else self.split.failing
+        else:
+            candidates = self.split.failing.intersection(versions)
+        return max(candidates, default=None)
 
 
 def overrides(case: Case) -> Iterator[Hypothesis]:
-    """Yield a hypothesis for each exception that shows a subclass and the installed Trainer to disagree."""
+    """Yield a hypothesis for each bad call that some releases would take, and the installed one may refuse."""
     for raised in case.chain:
-        if finding := _missing_inherited_attribute(raised, case):
-            yield Hypothesis(finding, "possible", Basis.GENERAL, support=(1,))
-        if finding := _outdated_method(raised, case):
-            yield Hypothesis(finding, "likely", Basis.COMPUTED, support=(1,))
+        call = BadCall.parse(raised.message)
+        if call is None:
+            continue
+        possible = []
+        for change in _Search(call, raised, case).changes():
+            installed = change.installed(case) if change.split.fitting else None
+            if installed:
+                possible.append((change, installed))
+        if possible:
+            # Code falls behind a library more often than it runs ahead.
+            change, installed = min(possible, key=lambda each: min(each[0].split.fitting) > each[1])
+            yield Hypothesis(_finding(call, change, installed, case), "likely", Basis.COMPUTED)
 
 
-def _missing_inherited_attribute(raised: Raised, case: Case) -> Finding | None:
-    """Return a finding if a trainer's own code wants an attribute that its base class should have set."""
-    match = _NO_ATTRIBUTE.match(raised.message)
-    if not match or not raised.frames:
+class _Search:
+    """Looks for the functions that the callee of one bad call may be, or may stand in for."""
+
+    def __init__(self, call: BadCall, raised: Raised, case: Case) -> None:
+        self._call = call
+        self._raised = raised
+        self._case = case
+        self._tables = ClassTables(case.database)
+        frame = next(acting_frames(raised), None)
+        self._caller = case.package_at(frame.path) if frame else None
+        self._is_called_by_script = frame is not None and self._caller is None
+
+    def changes(self) -> Iterator[_Change]:
+        call = self._call
+        if call.owner:
+            yield from self._of_class(call.owner, [call.function])
+            return
+        class_name = re.match(r"[A-Z][a-z0-9]+[A-Z][A-Za-z0-9]+(?=_)", call.function)
+        if class_name:  # a replacement such as LlamaAttention_fast_forward
+            yield from self._of_class(class_name[0], _endings(call.function)[1:])
+        else:
+            yield from self._of_bare_name()
+
+    def _of_class(self, owner: str, methods: list[str]) -> Iterator[_Change]:
+        name = unpatched_name(owner, self._case)
+        resemblance = self._tables.identify(name, libraries_in(self._raised, self._case))
+        if resemblance is None:
+            yield from self._of_callers_class(self._call.function)
+            return
+        known = resemblance.known
+        is_itself = resemblance.is_same and methods == [self._call.function]
+        for base in self._tables.ancestry(known):
+            for method in methods:
+                if not is_itself:
+                    yield from self._replaced(base, method, self._replacer(base.package))
+                elif base.package != known.package:
+                    yield from self._replaced(base, method, known.package if name == owner else self._replacer(""))
+                elif self._caller == base.package:  # a subclass has taken its base's name
+                    yield from self._replaced(base, method, self._replacer(base.package))
+        if is_itself:
+            yield from self._called(known, self._call.function)
+
+    def _of_callers_class(self, method: str) -> Iterator[_Change]:
+        """Look among the methods of the library that called one on `self`, whatever the subclass is named."""
+        caller = self._caller
+        if caller is None or f"self.{method}(" not in last_code(self._raised):
+            return
+        if caller in self._tables.mentioning(f"{method}("):
+            for owner in self._tables.table(caller).definers(method):
+                yield from self._replaced(ClassName(caller, owner), method, self._replacer(caller))
+
+    def _of_bare_name(self) -> Iterator[_Change]:
+        """Look for a function, or a method whose class the message leaves out."""
+        function = self._call.function
+        for name in _endings(function):
+            if not _is_telling(name):
+                yield from self._of_callers_class(name)
+                continue
+            for package in self._tables.mentioning(f"{name}("):
+                for owner in ("", *self._tables.table(package).definers(name)):
+                    known = ClassName(package, owner)
+                    if self._may_be_replaced(known):
+                        yield from self._replaced(known, name, self._replacer(package))
+                    if name == function:
+                        yield from self._called(known, name)
+
+    def _may_be_replaced(self, owner: ClassName) -> bool:
+        """Return whether it is a class that others build on, or the caller runs this package's code or a copy of it."""
+        is_patcher = patcher_of(self._caller, self._case) is not None
+        return owner in self._tables.family_bases() or self._caller == owner.package or is_patcher
+
+    def _called(self, owner: ClassName, function: str) -> Iterator[_Change]:
+        """Yield the change if the library's own function was called by other code."""
+        declarations = self._declarations(owner, function)
+        if declarations and self._caller != owner.package:
+            split = self._call.as_callee(declarations)
+            yield _Change(owner.package, _dotted(owner, function), declarations, split, False, self._caller)
+
+    def _replaced(self, owner: ClassName, function: str, writer: str | None) -> Iterator[_Change]:
+        """Yield the change if a library called something that stands in for its function."""
+        entries = self._tables.scope.packages[owner.package].entry_methods()
+        is_for_scripts = function == "__init__" or (function in entries and self._caller is None)
+        declarations = self._declarations(owner, function)
+        if declarations and not self._is_called_by_script and not is_for_scripts:
+            name = _dotted(owner, function)
+            passing = partial(releases_passing, owner.package, name, database=self._case.database)
+            split = self._call.as_original(declarations, passing)
+            yield _Change(owner.package, name, declarations, split, True, writer)
+
+    def _declarations(self, owner: ClassName, function: str) -> Declarations:
+        table = self._tables.table(owner.package)
+        return table.method(owner.name, function) if owner.name else table.function(function)
+
+    def _replacer(self, library: str) -> str | None:
+        """Return the package that the replacement is named after, or else the one that started `library`'s run."""
+        case = self._case
+        words = re.findall(r"[A-Z]?[a-z]+", f"{self._call.owner}_{self._call.function}")
+        for word in map(str.lower, words):
+            if word != library and word in self._tables.scope.packages:
+                return word
+        underneath = {*with_requirements({library}, case), *self._tables.mentioning("")}
+        for frame in acting_frames(self._raised):
+            package = case.package_at(frame.path)
+            if package not in underneath:
+                return package
         return None
-    attribute = match["attribute"]
-    frame = raised.frames[-1]
-    if f"self.{attribute}" not in frame.code or "trainer" not in frame.path.lower():
-        return None
-    package = case.package_at(frame.path)
-    if package == _PACKAGE:
-        return None
-    author = package or "the project"
-    return Finding(
-        id="trainer-subclass-outdated",
-        severity="error",
-        category="version",
-        title=f"{match['subclass']} uses {attribute}, which its base class does not have in {case.named(_PACKAGE)}",
-        cause="Trainer's attributes change between releases, and the subclass was written for another one.",
-        fix=(
-            f"Install the transformers, and the trl, that {author} requires: upgrade transformers if it is the older "
-            f"of the two, and otherwise upgrade {author} or downgrade transformers."
-        ),
-        packages=(_PACKAGE,),
-        evidence=(FROM_TRACEBACK,),
-    )
 
 
-def _outdated_method(raised: Raised, case: Case) -> Finding | None:
-    """Return a finding if a call failed because a subclass overrides a method with another release's signature."""
-    call = _parse_bad_call(raised)
-    if call is None or call.method in ("__init__", "forward"):
-        return None
-    having, lacking = _argument_history(call, case)
-    versions = set(case.versions(_PACKAGE))
-    if versions and versions <= set(lacking):
-        return None  # The installed Trainer does not pass the argument yet.
-
-    was_added = bool(having and lacking and lacking[-1] < having[0])
-    history_suffices = was_added and call.method not in _CALLED_BY_SCRIPTS
-    if not history_suffices and not _is_surely_an_override(call, raised, case):
-        return None
-    if was_added:
-        return _argument_was_added(call, having, lacking, case)
-    return _signature_differs(call, case)
+def _endings(name: str) -> list[str]:
+    """Return the name and what follows each of its underscores, with and without that one."""
+    endings = [name]
+    for underscore in re.finditer("_", name):
+        endings += [name[underscore.end() :], name[underscore.start() :]]
+    return [ending for ending in dict.fromkeys(endings) if ending.strip("_")]
 
 
-def _parse_bad_call(raised: Raised) -> _BadCall | None:
-    match = _BAD_CALL.search(raised.message)
-    if match is None:
-        return None
-    return _BadCall(
-        owner=match["owner"],
-        method=match["method"],
-        argument=match["keyword"] or match["needed"] or _last_argument(raised),
-        is_unexpected_keyword=bool(match["keyword"]),
-        is_missing_argument=bool(match["needed"]),
-    )
+def _is_telling(name: str) -> bool:
+    """Return whether the name has several words. One such as `log` or `forward` may be anybody's."""
+    return "_" in name.strip("_")
 
 
-def _last_argument(raised: Raised) -> str:
-    match = re.search(r"(\w+)\)$", last_code(raised))
-    return match[1] if match else ""
+def _dotted(owner: ClassName, function: str) -> str:
+    return f"{owner.name}.{function}".lstrip(".")
 
 
-def _argument_history(call: _BadCall, case: Case) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
-    """Return the releases in which Trainer's method takes the argument, and those in which it does not."""
-    if not call.argument:
-        return (), ()
-    method = f"Trainer.{call.method}"
-    having = releases_with(_PACKAGE, method, call.argument, database=case.database)
-    if not having:
-        return (), ()
-    return having, releases_without(_PACKAGE, method, call.argument, database=case.database)
-
-
-def _is_surely_an_override(call: _BadCall, raised: Raised, case: Case) -> bool:
-    """Return whether Trainer itself made the call, or the method is a trainer's that no script would call."""
-    if raised.frames:
-        frame = raised.frames[-1]
-        is_in_trainer = case.package_at(frame.path) == _PACKAGE and "trainer" in frame.path
-        if is_in_trainer and f"self.{call.method}(" in frame.code:
-            return True
-    is_of_trainer = "Trainer" in (call.owner or "")
-    return is_of_trainer and not call.is_unexpected_keyword and call.method not in _CALLED_BY_SCRIPTS
-
-
-def _argument_was_added(
-    call: _BadCall, having: tuple[Version, ...], lacking: tuple[Version, ...], case: Case
-) -> Finding:
-    if call.is_missing_argument:
-        edit = f"pass {call.argument} in the call"
+def _finding(call: BadCall, change: _Change, installed: Version, case: Case) -> Finding:
+    package = change.package
+    failing, fitting = change.split
+    callee = f"{call.owner}.{call.function}".lstrip(".")
+    if change.is_replaced:
+        is_of_trainer = change.name.partition(".")[0].endswith("Trainer")
+        finding_id = "trainer-subclass-outdated" if is_of_trainer else "override-outdated"
+        title = f"{callee} does not fit {change.name} of {case.named(package)}"
+        code = f"{callee} of {case.named(change.writer)}" if change.writer else callee
     else:
-        edit = f"add {call.argument}=None to its {call.method}"
-    downgrade = advise_move(_PACKAGE, bad=having, good=lacking, case=case)
+        finding_id = f"{package}-signature-changed"
+        title = f"The call does not fit {change.name} of {case.named(package)}"
+        code = case.named(change.writer) if change.writer else "the calling code"
+
+    earlier = [release for release in fitting if release < installed]
+    if earlier:
+        before = max(earlier)
+        after = min(release for release in failing if release > before)
+        other_fixes = _fixes_in_code(call, change, case)
+        fixes = [*other_fixes, advise_move(package, failing, fitting, case, only_down=True)]
+        if max(fitting) > installed:
+            fixes.append(advise_move(package, failing, fitting, case))
+    else:
+        after = min(fitting)
+        before = max(release for release in failing if release < after)
+        other_fixes = [f"downgrade {change.writer}"] if change.writer in case.database.covered else []
+        fixes = [advise_move(package, failing, fitting, case), *other_fixes]
+    difference = _difference(change.declarations, before, after)
+    when = when_changed(package, before, after, case)
+    written_for = "an earlier" if earlier else "a later"
+    cause = f"{change.name} {difference} {when}, and {code} was written for {written_for} release."
     return Finding(
-        id="trainer-subclass-outdated",
+        id=finding_id,
         severity="error",
         category="version",
-        title=_title(call, case),
-        cause=(
-            f"transformers {having[0]} added {call.argument} to Trainer.{call.method}, and the subclass predates that."
-        ),
-        fix=_fix(call, edit, downgrade, case),
-        packages=(_PACKAGE,),
-        evidence=(derived("the wheels of transformers"),),
-        remedies=tuple(remedy(_PACKAGE, lacking, case)),
-        other_fix="; or ".join(_other_ways(call, edit, case)),
+        title=title,
+        cause=cause,
+        fix=offer_ways(fixes),
+        packages=(package,),
+        evidence=(derived(f"the wheels of {package} {min(change.declarations)} to {max(change.declarations)}"),),
+        remedies=tuple(remedy(package, fitting, case)),
+        other_fix="; or ".join(other_fixes),
     )
 
 
-def _signature_differs(call: _BadCall, case: Case) -> Finding:
-    edit = f"give {call.method} the installed Trainer's signature"
-    downgrade = "downgrade transformers to the version that it requires"
-    return Finding(
-        id="trainer-subclass-outdated",
-        severity="error",
-        category="version",
-        title=_title(call, case),
-        cause=(
-            f"Trainer.{call.method} has another signature in this release than in the one that the subclass was "
-            "written for."
-        ),
-        fix=_fix(call, edit, downgrade, case),
-        packages=(_PACKAGE,),
-        evidence=(FROM_TRACEBACK,),
-    )
+def _difference(declarations: Declarations, before: Version, after: Version) -> str:
+    """Return what became of the parameters from one release to another, as the verb of a sentence."""
+    old = declarations[before][0]
+    new = declarations[after][0]
+    changes = {
+        "gained": new.names - old.names,
+        "lost": old.names - new.names,
+        "began to require": (new.required - old.required) & old.names,
+    }
+    phrases = [f"{verb} {', '.join(sorted(names))}" for verb, names in changes.items() if names]
+    return " and ".join(phrases) or "began to be called with other arguments"
 
 
-def _subclass(call: _BadCall) -> str | None:
-    """Return the name of the subclass, if the message gives it."""
-    return None if call.owner == "Trainer" else call.owner
-
-
-def _title(call: _BadCall, case: Case) -> str:
-    subclass = _subclass(call) or "A subclass of Trainer"
-    return f"{subclass} does not fit {call.method} of {case.named(_PACKAGE)}"
-
-
-def _fix(call: _BadCall, edit: str, downgrade: str | None, case: Case) -> str:
-    return offer_ways([*_other_ways(call, edit, case), downgrade])
-
-
-def _other_ways(call: _BadCall, edit: str, case: Case) -> list[str]:
-    """Return the ways out that keep transformers. Editing the subclass is not offered when it is trl's."""
-    subclass = _subclass(call)
-    if subclass and releases_with("trl", subclass, database=case.database):
-        return ["upgrade trl"]
-    return [edit, "upgrade the library that defines the subclass"]
+def _fixes_in_code(call: BadCall, change: _Change, case: Case) -> list[str]:
+    """Return the ways out that keep the library's release."""
+    if change.writer:
+        return [advise_update(change.writer, case)]
+    if not change.is_replaced:
+        return [f"give the call the arguments of the installed {change.name}", "upgrade the library that makes it"]
+    if call.unexpected:
+        edit = f"add {call.unexpected}=None to {call.function}"
+    else:
+        edit = f"give {call.function} the parameters of the installed {change.name}"
+    return [edit, "upgrade the library that defines it"]

@@ -110,6 +110,11 @@ def _add_modules(extract: Extract, definitions: Definitions, indexed: Indexed) -
     for module in _matching(modules, patterns, "."):
         extract.modules[_without_top(module)] = list_module(definitions, module, indexed)
 
+    redirected = {module for table_name in indexed.redirects for module in definitions.keys(table_name)} - set(modules)
+    extract.all_modules.update(map(_without_top, redirected))
+    for module in _matching(redirected, patterns, "."):
+        extract.modules[_without_top(module)] = Listing(is_open=True)
+
 
 def _without_top(module: str) -> str:
     return module.partition(".")[2]
