@@ -25,7 +25,7 @@ class LossLimits(Record, frozen=True):
     least_factor_without_count: _Positive
     largest_vocabulary: _Count
     usual_loss_per_miss: _Positive
-    usual_loss: _Positive
+    above_blind_guess: _Positive
     high_loss: _Positive
 
 

@@ -80,7 +80,7 @@ def test_a_rule_whose_versions_fit_is_the_cause():
     found = cause(INFLATED, transformers="4.48.0")
     assert found.id == "transformers-grad-accum-loss-unscaled"
     assert found.confidence == "likely"
-    assert "4.1 times eval_loss" in found.cause or "4 times eval_loss" in found.cause
+    assert "about 4 times eval_loss" in found.cause
     assert "pip install" in found.fix
     assert cause(DIVERGED, A100, torch="2.5.0").id == "torch-cudnn-attention-default"
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -25,7 +26,11 @@ STEP = "{'loss': 1.2, 'grad_norm': 0.8, 'epoch': 0.1}\n"
 
 def py_spy(*frames):
     lines = ["Process 7: python train.py", 'Thread 7 (idle): "MainThread"', *(f"    {frame}" for frame in frames)]
-    lines += ['Thread 8 (idle): "Thread-1"', "    acquire (filelock/_api.py:3)", "    _bootstrap (threading.py:995)"]
+    lines += [
+        'Thread 8 (idle): "Thread-1"',
+        "    acquire (filelock/_api.py:3)",
+        "    Thread._bootstrap (threading.py:995)",
+    ]
     return "\n".join(lines)
 
 
@@ -56,6 +61,12 @@ def test_what_follows_an_exception_or_a_timeout_is_not_the_root():
     assert cause(WATCHDOG + "Fatal Python error: Aborted\n").id == "nccl-collective-timeout"
     on_the_gpu = "Indexing.cu:1308: f: block: [4,0,0], thread: [0,0,0] Assertion `srcIndex < size` failed."
     assert parse_log(on_the_gpu).root is None
+
+
+def test_a_line_that_nearly_is_an_assertion_is_read_quickly():
+    started = time.process_time()
+    assert parse_log("a:1: Assertion " * 260).root is None
+    assert time.process_time() - started < 0.5
 
 
 def test_a_real_crash_has_the_frames_of_the_thread_that_died():
@@ -128,7 +139,7 @@ def test_a_signature_matches_a_message_that_is_wrapped():
 @pytest.mark.parametrize(
     ("text", "answer"),
     [
-        (py_spy("wait (torch/utils/file_baton.py:42)", "main (train.py:3)"), "hang-on-extension-lock"),
+        (py_spy("FileBaton.wait (torch/utils/file_baton.py:42)", "main (train.py:3)"), "hang-on-extension-lock"),
         (py_spy("poll (libc.so.6)", "barrier (torch/distributed/distributed_c10d.py:9)"), "hang-in-collective"),
         (py_spy("forward (model.py:9)", "training_step (transformers/trainer.py:0)"), "hang-in-training"),
         ('Timeout (0:05:00)!\nThread 0x7f (most recent call first):\n  File "a.py", line 2 in main', "hang"),

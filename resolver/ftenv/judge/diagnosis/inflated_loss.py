@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from statistics import median
 from typing import NamedTuple
 
+from ftenv.database.silent import LossLimits
 from ftenv.judge.diagnosis.loss_signs import Curve, Sighting
 
 _UNTRAINED_PREFERENCE_LOSS = math.log(2)
@@ -34,16 +35,20 @@ def inflated_loss(curve: Curve, counts: Collection[int], vocabulary: int | None)
     if comparisons:
         return _judged(comparisons[0], counts, curve)
 
-    count = max(counts, default=1)
-    loss = median(losses[-curve.limits.lasting_lines :])
     has_other_measure = any(line.accuracy or line.margin for line in curve.lines)
-    if count == 1 or has_other_measure:
+    if has_other_measure or list(counts) == [1]:
         return None
-    if loss / count < blind_guess < loss / (1 + curve.limits.tolerance):
-        seen = f"it is {loss:.3g} with {count} steps, and a blind guess at each token would lose {blind_guess:.3g}"
-        return Sighting("inflated-loss", seen, is_clear=len(losses) >= curve.limits.lasting_lines)
-    if loss >= curve.limits.high_loss and loss / count <= curve.limits.usual_loss:
-        return Sighting("inflated-loss", f"it is {loss:.3g} with {count} steps", is_clear=False)
+    return _by_size_alone(losses[-curve.limits.lasting_lines :], max(counts, default=None), blind_guess, curve.limits)
+
+
+def _by_size_alone(last: list[float], count: int | None, blind_guess: float, limits: LossLimits) -> Sighting | None:
+    """A loss that is merely high is no clear sign. It only speaks for a rule whose versions are there."""
+    loss = min(last)
+    if count and loss / count < blind_guess < loss / (1 + limits.above_blind_guess):
+        seen = f"the loss is {loss:.3g} with {count} steps, and a blind guess would lose {blind_guess:.3g}"
+        return Sighting("inflated-loss", seen, is_clear=len(last) >= limits.lasting_lines)
+    if loss >= (limits.high_loss if count else blind_guess):
+        return Sighting("inflated-loss", f"the loss stays above {loss:.3g}", is_clear=False)
     return None
 
 
@@ -52,7 +57,7 @@ def _judged(comparison: _Comparison, counts: Collection[int], curve: Curve) -> S
     factor = comparison.factor
     if factor < limits.least_factor:
         return None
-    seen = f"it is {comparison.loss:.3g}, about {factor:.2g} times {comparison.source}"
+    seen = f"the loss is {comparison.loss:.3g}, about {factor:.2g} times {comparison.source}"
     tolerance = limits.tolerance if comparison.is_exact else 2 * limits.tolerance
     for count in counts:
         if count > 1 and abs(factor / count - 1) <= tolerance:

@@ -13,7 +13,7 @@ _MESSAGES = {
     "LLVM ERROR": r"LLVM ERROR: \S",
     "UNREACHABLE": r"UNREACHABLE executed",
     "terminate called": r"terminate called (?:after throwing|without an active|recursively)",
-    "Assertion": r"^(?!.{0,600}block: ?\[\d).{0,900}:\d+: .{0,2000}Assertion .{1,900} failed",  # not a GPU thread's
+    "Assertion": r"^(?!.*block: ?\[\d)(?>.*?:\d+: )(?>.*?Assertion ).* failed",  # not a GPU thread's
     "Check failed": r"Check failed: \S",
     "panicked at": r"thread .{1,80} panicked at",
     "(): ": r"^(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): [a-z]",
@@ -54,7 +54,7 @@ def with_aborts(failures: Sequence[Failure], lines: Sequence[Line], dumps: Seque
 
 
 def is_abort(text: str) -> bool:
-    return any(re.search(_MESSAGES[words], text) for words in _ANY_WORDS.findall(text))
+    return any(re.search(_MESSAGES[words], text) for words in set(_ANY_WORDS.findall(text)))
 
 
 def _just_before(index: int, failure: Failure) -> bool:

@@ -73,7 +73,8 @@ def _frame(text: str) -> Frame | None:
     found = _FAULTHANDLER_FRAME.match(text) or _PY_SPY_FRAME.match(text)
     if found is None:
         return None
-    return Frame(path=found["path"], line=int(found["line"]), function=found["function"])
+    function = found["function"].rpartition(".")[2]  # py-spy may put the class before it
+    return Frame(path=found["path"], line=int(found["line"]), function=function)
 
 
 def without_dumps(lines: Sequence[Line], dumps: Sequence[ThreadDump]) -> list[Line]:
