@@ -3,6 +3,7 @@
 The frames are calls in the compiled code of released wheels, so they owe nothing to the way the index is made.
 Each traceback is also put to an index that lacks its release's whole minor series, as a newer release or a
 development build would be; an answer is then wrong unless it borders on the missing series.
+Tracebacks from releases that thinning has left out of the index are counted apart.
 """
 
 import dis
@@ -20,7 +21,7 @@ from typing import NamedTuple
 from ftenv.core.folders import cache_folder
 from ftenv.core.frame import Frame
 from ftenv.database.database import load_database
-from ftenv.database.frames.schema import Lines, paths, read
+from ftenv.database.frames.schema import Lines, paths, read, top_module
 from ftenv.judge.diagnosis.inference import infer_releases
 from ftenv.maintain.mine.archive import Archive, published
 from ftenv.maintain.refresh.index import open_index
@@ -52,8 +53,8 @@ def calls(code: CodeType, lines: list[str]):
 def sampled(package, files, index, cache, database, chance):
     """Yield some of the package's releases, each with the frames of some of its files."""
     releases = published(index, package, database.coverage.packages[package].since)
-    indexed = [f"{package}/{file}" for file in files]
-    for release in chance.sample(releases, RELEASES):
+    indexed = [f"{top_module(package, database)}/{file}" for file in files]
+    for release in chance.sample(releases, min(RELEASES, len(releases))):
         archive = Archive(release, cache)
         present = [path for path in indexed if path in archive.files]
         frames = []
@@ -80,11 +81,11 @@ def judge(found, version, releases) -> Result:
 def time_first_read(package, database) -> None:
     file = "trainer.py" if package == "transformers" else "__init__.py"
     started = time.process_time()
-    infer_releases([Frame(f"site-packages/{package}/{file}", 1, "<module>")], database)
+    infer_releases([Frame(f"site-packages/{top_module(package, database)}/{file}", 1, "<module>")], database)
     print(f"{package}: read in {(time.process_time() - started) * 1000:.0f} ms")
 
 
-def print_row(has_code: bool, size: int, results: list[Result]) -> None:
+def print_row(is_skipped: bool, has_code: bool, size: int, results: list[Result]) -> None:
     total = len(results)
     right = sum(result.is_right for result in results)
     counts = [result.releases for result in results if result.releases]
@@ -93,7 +94,7 @@ def print_row(has_code: bool, size: int, results: list[Result]) -> None:
     shares = " | ".join(f"{part / total:.1%}" for part in (right, unknown, wrong))
     median = statistics.median(counts or [0])
     astray = statistics.mean(result.is_wrong_if_not_indexed for result in results)
-    print(f"| {has_code} | {size} | {total} | {shares} | {median:g} | {astray:.1%} |")
+    print(f"| {is_skipped} | {has_code} | {size} | {total} | {shares} | {median:g} | {astray:.1%} |")
 
 
 def main() -> None:
@@ -105,7 +106,10 @@ def main() -> None:
         for package, path in paths(Lines, database).items():
             time_first_read(package, database)
             known = read(path, Lines)
+            releases = sorted([*known.releases, *known.skipped])
             for version, frames in sampled(package, known.files, index, cache, database, chance):
+                if version not in releases:  # it came out after the index was made
+                    continue
                 for size in SIZES * TRACEBACKS:
                     if size > len(frames):
                         continue
@@ -113,13 +117,11 @@ def main() -> None:
                     without_code = [replace(frame, code="") for frame in with_code]
                     for has_code, shown in ((True, with_code), (False, without_code)):
                         found = set(infer_releases(shown, database).get(package, ()))
-                        results[has_code, size].append(judge(found, version, known.releases))
+                        results[version in known.skipped, has_code, size].append(judge(found, version, releases))
 
-    print("| code shown | frames | tracebacks | right | unknown | wrong | median releases | wrong if not indexed |")
-    for has_code in (True, False):
-        for size in SIZES:
-            if results[has_code, size]:
-                print_row(has_code, size, results[has_code, size])
+    print("| skipped | code | frames | tracebacks | right | unknown | wrong | median releases | wrong if not indexed |")
+    for key in sorted(results):
+        print_row(*key, results[key])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Tables of classes that are mined from tiny releases, one of which thinning leaves out."""
 
+from dataclasses import replace
 from textwrap import dedent
 
 import pytest
@@ -10,6 +11,7 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.frame import Frame
 from ftenv.database.database import load_database
+from ftenv.database.folders import Folders
 from ftenv.database.frames.calls import Declaration
 from ftenv.database.frames.classes import ClassTables
 from ftenv.database.frames.history import skipped_releases
@@ -139,12 +141,11 @@ def test_frames_leave_the_version_open_across_a_gap(database):
     assert spelled(skipped_releases("my-lib", database)) == "1.1"
 
 
-def test_lint_names_a_damaged_signature(database):
-    path = database.folders.file("frames/classes/app.toml")
-    original = path.read_text()
-    path.write_text(f"{original}methods.'1.0' = 'log(self'\n")
-    problems = [problem for problem in lint_frames(database) if str(path) in problem]
-    path.write_text(original)
+def test_lint_names_a_damaged_signature(database, tmp_path):
+    path = tmp_path / "frames/classes/app.toml"
+    path.parent.mkdir(parents=True)
+    path.write_text(database.folders.file("frames/classes/app.toml").read_text() + "methods.'1.0' = 'log(self'\n")
+    problems = list(lint_frames(replace(database, folders=Folders((tmp_path,)))))
     assert problems == [f"{path}: 'log(self' is not a function with its parameters"]
 
 

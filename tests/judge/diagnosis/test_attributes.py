@@ -32,6 +32,17 @@ def test_the_package_that_wanted_it_is_named():
     assert "upgrade some-tool" in found.fix.lower()
 
 
+def test_an_exported_class_without_a_table_of_its_own_is_of_its_family():
+    text = traceback("AttributeError: RobertaTokenizer has no attribute encode_plus", "train.py:main:run()")
+    assert cause(text).id == "transformers-name-removed"
+
+
+def test_an_attribute_that_arrived_long_before_the_log_is_not_put_down_to_an_unknown_version():
+    error = LACKS.format("AcceleratorState", "parallelism_config")
+    assert cause(error, trl="0.23.0").id == "accelerate-name-too-new"
+    assert cause(error, trl="1.20.0") is None
+
+
 def test_a_release_that_has_the_attribute_is_not_blamed():
     assert cause(LACKS.format("GRPOTrainer", ACCUMULATION), transformers="4.57.1") is None
 

@@ -45,7 +45,16 @@ def test_a_replacement_is_put_down_to_the_package_in_its_name():
 def test_an_override_is_put_down_to_the_package_that_started_the_run():
     frames = ["some_tool/run.py:main:trainer.train()", "transformers/trainer.py:_maybe_log:self.log(logs, start_time)"]
     found = answer(traceback(TOO_MANY.format("CustomTrainer.log", 2, 3), *frames))
-    assert found.fix.startswith("Upgrade some-tool; or downgrade")
+    assert found.fix.startswith("Upgrade some-tool, if that code is part of it; or give log the parameters")
+
+
+def test_a_frameworks_mixin_is_taken_for_an_override():
+    found = answer(TOO_MANY.format("SwiftMixin._maybe_log_save_evaluate", 7, 8))
+    assert found.fix.startswith("Upgrade ms-swift; or downgrade transformers")
+
+
+def test_a_librarys_name_in_a_subclass_does_not_make_it_the_owner():
+    assert "peft" not in answer(TOO_MANY.format("MyPeftTrainer.log", 2, 3)).fix
 
 
 def test_an_override_in_a_covered_package_is_that_packages():

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -113,6 +113,10 @@ class ClassTables:
 
     def table(self, package: str) -> ClassTable:
         return _open(self._paths[package], self._contents[package])
+
+    @property
+    def packages(self) -> Collection[str]:
+        return self._contents.keys()
 
     def mentioning(self, text: str) -> list[str]:
         """Return the packages whose files have the text, in the order of the scope."""

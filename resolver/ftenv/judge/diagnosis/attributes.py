@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from ftenv.core.finding import Finding, derived
 from ftenv.database.frames.classes import ClassTables, Resemblance
+from ftenv.database.frames.history import releases_with
 from ftenv.judge.diagnosis.callers import libraries_in
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
@@ -14,7 +15,8 @@ from ftenv.judge.diagnosis.missing import Missing
 from ftenv.judge.diagnosis.moves import advise_move, offer_ways, remedy, when_changed
 from ftenv.judge.diagnosis.patchers import unpatched_name
 
-# An attribute that arrived longer before the log is more likely unset than unknown to the installed release.
+# An attribute that arrived longer ago than these is more likely just unset than unknown to the code that lacks it.
+_LONG_BEFORE_A_LOG = datetime.timedelta(days=365)
 _LONG_AGO = datetime.timedelta(days=900)
 
 
@@ -39,16 +41,16 @@ def attribute_history(missing: Missing, case: Case) -> AttributeHistory | None:
     tables = ClassTables(case.database)
     name = unpatched_name(missing.owner.removesuffix(".__init__"), case)
     resemblance = tables.identify(name, libraries_in(missing.raised, case))
-    if resemblance is None:
+    if resemblance is None or (missing.kind == "keyword" and not resemblance.is_same):
         return None
     for base in tables.ancestry(resemblance.known):
         table = tables.table(base.package)
-        if missing.kind == "keyword" and (table.method(base.name, "__init__") or not resemblance.is_same):
-            return None
         if resemblance.is_same and missing.name in tables.scope.packages[base.package].stubs:
             return None
         verdicts = table.attribute(base.name, missing.name)
         if verdicts.having:
+            if missing.kind == "keyword" and verdicts.having <= table.method(base.name, "__init__").keys():
+                return None
             having = tuple(sorted(verdicts.having))
             return AttributeHistory(base.package, having, tuple(sorted(verdicts.lacking)), resemblance)
     return None
@@ -56,15 +58,22 @@ def attribute_history(missing: Missing, case: Case) -> AttributeHistory | None:
 
 def may_be_the_cause(history: AttributeHistory, missing: Missing, case: Case) -> bool:
     """Return whether it is credible that the installed release lacks the attribute."""
-    if history.resemblance.is_loose:
-        # Where the log does not show who wanted it, only a long name is unlikely to be an unrelated class's.
-        is_telling = not missing.is_user_shown and missing.name.strip("_").count("_") >= 2
-        if history.is_in_newest or not (missing.user or is_telling):
-            return False
+    if history.resemblance.is_loose and (history.is_in_newest or not _is_of_the_family(history, missing, case)):
+        return False
     if missing.kind == "attribute" and missing.user == history.package:
         return False  # a release has what its own code uses
-    is_version_known = bool(case.versions(history.package))
-    return is_version_known or not history.is_in_newest or not _arrived_long_ago(history, case)
+    if case.versions(history.package) or not history.is_in_newest:
+        return True
+    is_log_dated = case.date != case.database.date
+    return _age(history, case) <= (_LONG_BEFORE_A_LOG if is_log_dated else _LONG_AGO)
+
+
+def _is_of_the_family(history: AttributeHistory, missing: Missing, case: Case) -> bool:
+    """Return whether more than the end of its name says that the class is of the library's kind."""
+    if missing.user or releases_with(history.package, missing.owner, database=case.database):
+        return True
+    is_long_name = missing.name.strip("_").count("_") >= 2
+    return is_long_name and not missing.is_user_shown
 
 
 def outdated_subclass(history: AttributeHistory, missing: Missing, case: Case) -> Hypothesis | None:
@@ -74,7 +83,7 @@ def outdated_subclass(history: AttributeHistory, missing: Missing, case: Case) -
         return None
     installed = max(set(case.versions(package)).intersection(having), default=having[-1])
     earlier = [release for release in lacking if release < installed]
-    if not earlier or _arrived_long_ago(history, case):
+    if not earlier or _age(history, case) > _LONG_AGO:
         return None
     arrived = min(release for release in having if release > earlier[-1])
     other_fix = f"update the code that defines {missing.owner}, such as the model's remote code or a framework"
@@ -96,6 +105,6 @@ def outdated_subclass(history: AttributeHistory, missing: Missing, case: Case) -
     return Hypothesis(finding, "possible", Basis.COMPUTED)
 
 
-def _arrived_long_ago(history: AttributeHistory, case: Case) -> bool:
-    arrived = case.database.releases(history.package).get(history.having[0])
-    return arrived is not None and case.date - arrived > _LONG_AGO
+def _age(history: AttributeHistory, case: Case) -> datetime.timedelta:
+    """Return how long before the log the attribute arrived."""
+    return case.date - case.database.releases(history.package).get(history.having[0], case.date)

@@ -107,12 +107,15 @@ class BadCall:
 
 
 def _split(declarations: Declarations, fails: _Test, fits: _Test) -> Split:
+    """Leave out a release whose declarations of that name disagree, since it is not known which one was called."""
     failing = set()
     fitting = set()
     for release, group in declarations.items():
-        if any(fails(release, each) for each in group):
+        some_fail = any(fails(release, each) for each in group)
+        some_fit = any(fits(release, each) and not fails(release, each) for each in group)
+        if some_fail and not some_fit:
             failing.add(release)
-        elif any(fits(release, each) for each in group):
+        elif some_fit and not some_fail:
             fitting.add(release)
     return Split(frozenset(failing), frozenset(fitting))
 

@@ -34,6 +34,8 @@ class _Change:
     """Whether the callee only stands in for the function. Otherwise it is the function itself."""
     writer: str | None
     """The package whose code does not fit, if that is known."""
+    suspect: str | None
+    """The nearest other package in the traceback, whose code it may be."""
 
     def installed(self, case: Case) -> Version | None:
         """Return the newest failing release that the package may be at. Return None if it is at none."""
@@ -91,17 +93,18 @@ class _Search:
         resemblance = self._tables.identify(name, libraries_in(self._raised, self._case))
         if resemblance is None:
             yield from self._of_callers_class(self._call.function)
+            if self._namesake() and _is_telling(self._call.function):  # such as a framework's mixin
+                for base in self._tables.family_bases():
+                    yield from self._replaced(base, self._call.function)
             return
         known = resemblance.known
         is_itself = resemblance.is_same and methods == [self._call.function]
         for base in self._tables.ancestry(known):
-            for method in methods:
-                if not is_itself:
-                    yield from self._replaced(base, method, self._replacer(base.package))
-                elif base.package != known.package:
-                    yield from self._replaced(base, method, known.package if name == owner else self._replacer(""))
-                elif self._caller == base.package:  # a subclass has taken its base's name
-                    yield from self._replaced(base, method, self._replacer(base.package))
+            is_overridden_by_known = is_itself and base.package != known.package
+            # Where a library calls its own class amiss, a subclass has taken that class's name.
+            if is_overridden_by_known or not is_itself or self._caller == base.package:
+                for method in methods:
+                    yield from self._replaced(base, method, known.package if is_overridden_by_known else None)
         if is_itself:
             yield from self._called(known, self._call.function)
 
@@ -112,7 +115,7 @@ class _Search:
             return
         if caller in self._tables.mentioning(f"{method}("):
             for owner in self._tables.table(caller).definers(method):
-                yield from self._replaced(ClassName(caller, owner), method, self._replacer(caller))
+                yield from self._replaced(ClassName(caller, owner), method)
 
     def _of_bare_name(self) -> Iterator[_Change]:
         """Look for a function, or a method whose class the message leaves out."""
@@ -124,24 +127,28 @@ class _Search:
             for package in self._tables.mentioning(f"{name}("):
                 for owner in ("", *self._tables.table(package).definers(name)):
                     known = ClassName(package, owner)
-                    if self._may_be_replaced(known):
-                        yield from self._replaced(known, name, self._replacer(package))
+                    if self._may_be_replaced(known, name):
+                        yield from self._replaced(known, name)
                     if name == function:
                         yield from self._called(known, name)
 
-    def _may_be_replaced(self, owner: ClassName) -> bool:
-        """Return whether it is a class that others build on, or the caller runs this package's code or a copy of it."""
-        is_patcher = patcher_of(self._caller, self._case) is not None
-        return owner in self._tables.family_bases() or self._caller == owner.package or is_patcher
+    def _may_be_replaced(self, owner: ClassName, function: str) -> bool:
+        """Return whether others build on the class, or the call comes from its package's code or a copy of that."""
+        if owner in self._tables.family_bases():
+            return True
+        if self._caller is None:
+            return function.startswith("_")
+        return self._caller == owner.package or patcher_of(self._caller, self._case) is not None
 
     def _called(self, owner: ClassName, function: str) -> Iterator[_Change]:
         """Yield the change if the library's own function was called by other code."""
         declarations = self._declarations(owner, function)
         if declarations and self._caller != owner.package:
             split = self._call.as_callee(declarations)
-            yield _Change(owner.package, _dotted(owner, function), declarations, split, False, self._caller)
+            suspect = None if self._is_called_by_script else self._suspect(owner.package)
+            yield _Change(owner.package, _dotted(owner, function), declarations, split, False, self._caller, suspect)
 
-    def _replaced(self, owner: ClassName, function: str, writer: str | None) -> Iterator[_Change]:
+    def _replaced(self, owner: ClassName, function: str, definer: str | None = None) -> Iterator[_Change]:
         """Yield the change if a library called something that stands in for its function."""
         entries = self._tables.scope.packages[owner.package].entry_methods()
         is_for_scripts = function == "__init__" or (function in entries and self._caller is None)
@@ -150,25 +157,29 @@ class _Search:
             name = _dotted(owner, function)
             passing = partial(releases_passing, owner.package, name, database=self._case.database)
             split = self._call.as_original(declarations, passing)
-            yield _Change(owner.package, name, declarations, split, True, writer)
+            writer = self._namesake() or definer
+            yield _Change(owner.package, name, declarations, split, True, writer, self._suspect(owner.package))
 
     def _declarations(self, owner: ClassName, function: str) -> Declarations:
         table = self._tables.table(owner.package)
         return table.method(owner.name, function) if owner.name else table.function(function)
 
-    def _replacer(self, library: str) -> str | None:
-        """Return the package that the replacement is named after, or else the one that started `library`'s run."""
-        case = self._case
-        words = re.findall(r"[A-Z]?[a-z]+", f"{self._call.owner}_{self._call.function}")
-        for word in map(str.lower, words):
-            if word != library and word in self._tables.scope.packages:
-                return word
-        underneath = {*with_requirements({library}, case), *self._tables.mentioning("")}
-        for frame in acting_frames(self._raised):
-            package = case.package_at(frame.path)
-            if package not in underneath:
+    def _namesake(self) -> str | None:
+        """Return the framework that the callee is named after. A word such as `peft` may be in anybody's names."""
+        for word in re.findall(r"[A-Z]?[a-z]+", f"{self._call.owner}_{self._call.function}"):
+            package = self._case.known_package(word.lower())
+            if package in self._tables.scope.packages and package not in self._foundations():
                 return package
         return None
+
+    def _suspect(self, library: str) -> str | None:
+        """Return the innermost package of the traceback that `library` does not itself rest on."""
+        innocent = {*with_requirements({library}, self._case), *self._foundations()}
+        return next((each for each in libraries_in(self._raised, self._case) if each not in innocent), None)
+
+    def _foundations(self) -> set[str]:
+        """Return the packages whose own classes are known, with those that they require."""
+        return with_requirements(set(self._tables.packages), self._case)
 
 
 def _endings(name: str) -> list[str]:
@@ -251,9 +262,11 @@ def _fixes_in_code(call: BadCall, change: _Change, case: Case) -> list[str]:
     if change.writer:
         return [advise_update(change.writer, case)]
     if not change.is_replaced:
-        return [f"give the call the arguments of the installed {change.name}", "upgrade the library that makes it"]
-    if call.unexpected:
+        edit = f"give the call the arguments of the installed {change.name}"
+    elif call.unexpected:
         edit = f"add {call.unexpected}=None to {call.function}"
     else:
         edit = f"give {call.function} the parameters of the installed {change.name}"
-    return [edit, "upgrade the library that defines it"]
+    if change.suspect:
+        return [f"{advise_update(change.suspect, case)}, if that code is part of it", edit]
+    return [edit, "upgrade the library that this code is part of"]
