@@ -21,7 +21,8 @@ def read(files, seconds=60):
     [
         ({"__init__.py": "from .a import x", "a.py": "import plugin.b", "b.py": USE}, ["SURE"]),
         ({"a.py": USE}, ["MAYBE"]),
-        ({"__init__.py": f"def f():\n    {USE}\nREGISTRY = [f]"}, ["MAYBE"]),
+        ({"__init__.py": f"def f():\n    {USE}\nREGISTRY = [f]"}, []),
+        ({"__init__.py": "import transformers\ndef f(): transformers.AdamW\nALL = [f]"}, ["SURE", "MAYBE"]),
         ({"__init__.py": "if TYPE_CHECKING:\n    from .a import x", "a.py": USE}, ["MAYBE"]),
         ({"__init__.py": GUARD.format(USE)}, []),
         ({"__init__.py": "if version < (5,):\n    from .a import x", "a.py": "from . import b", "b.py": USE}, []),
@@ -41,6 +42,13 @@ def test_the_packages_beside_it_are_not_its_own():
         {"plugin/__init__.py": f"import other\n{USE}", "transformers/__init__.py": "", "other.py": "import trl"}
     )
     assert [(use.word, use.place.brief) for use in code.uses] == [("transformers.AdamW", "plugin/__init__.py:2")]
+
+
+def test_an_import_in_a_function_counts_for_a_traceback():
+    write({"plugin/__init__.py": f"def f():\n    {USE}"})
+    top = Path("plugin").absolute()
+    code = read_package([top], load_database(), deadline=time.monotonic() + 60, first=[top / "__init__.py"])
+    assert [use.odds.name for use in code.uses] == ["MAYBE"]
 
 
 def test_what_is_not_read_is_counted():

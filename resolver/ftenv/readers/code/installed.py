@@ -34,8 +34,10 @@ class PackageCode:
 def read_package(
     tops: Sequence[Path], database: Database, *, deadline: float, first: Sequence[Path] = ()
 ) -> PackageCode:
-    """Return what the package with these top modules uses. The files in `first` are read before the others.
+    """Return what the package with these top modules uses.
 
+    `first` are its files in a traceback, which are read before the others. Without any, an import inside a function
+    does not count: it is mostly there for releases that may be absent, and the guard is then at the caller.
     Reading stops after MAX_KB, or at the `deadline` of time.monotonic.
     """
     tops = [top for top in tops if top.stem not in _NOT_FOR_IMPORT]
@@ -67,7 +69,10 @@ def read_package(
     supplied = _supplied_names(project)
     uses = []
     for scope in project.scopes:
-        uses += [use for use in finder.of_scope(scope) if _is_of(use, libraries) and not _is_among(use, supplied)]
+        for use in finder.of_scope(scope):
+            is_put_off = use.kind == "import" and scope.parent is not None and not first
+            if _is_of(use, libraries) and not _is_among(use, supplied) and not is_put_off:
+                uses.append(use)
     return PackageCode(surest_uses(uses), files_left=len(set(bearing) - project.modules.keys()))
 
 
