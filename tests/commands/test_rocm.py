@@ -23,6 +23,8 @@ from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.machine import problems
 from ftenv.system.machine.amd import amd_gpus
 
+pytestmark = pytest.mark.lengthy
+
 NVIDIA_ADVICE = re.compile(r"nvidia-|NVIDIA driver|nvcc|cu1\d\d|torch-backend|pip install[^;]*(?:torch|vllm)==")
 
 

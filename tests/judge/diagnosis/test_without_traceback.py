@@ -9,6 +9,8 @@ import pytest
 from ftenv.readers.logs.log import parse_log
 from support.explain import cause, explained, traceback
 
+pytestmark = pytest.mark.lengthy
+
 FATAL = """\
 Fatal Python error: Segmentation fault
 
