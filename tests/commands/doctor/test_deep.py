@@ -60,3 +60,13 @@ def test_what_needs_a_gpu_is_not_blamed_without_one(imported):
     report = imported(deepspeed="raise RuntimeError('0 active drivers ([]). There should only be one.')")
     assert report.findings == ()
     assert report.not_checked[0].reason == "it needs a GPU"
+
+
+def test_an_entry_point_of_other_releases_is_passed_over_and_a_broken_one_is_not(imported):
+    Path("verl/trainer").mkdir(parents=True)
+    Path("verl/__init__.py").touch()
+    assert imported(verl="") == Report()
+
+    Path("verl/trainer/main_ppo.py").write_text("import absent_dependency")
+    (error,) = imported(verl="").errors
+    assert error.title.startswith("importing verl fails")

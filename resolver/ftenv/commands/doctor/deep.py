@@ -21,7 +21,7 @@ from ftenv.database.database import Database
 from ftenv.judge.code.installed import installed_findings
 from ftenv.judge.diagnosis.verdict import explain_text
 
-_NO_GPU = re.compile(r"0 active drivers|no NVIDIA driver|libcuda\.so")
+_NO_GPU = re.compile(r"0 active drivers|no NVIDIA driver|libcuda\.so|You need a GPU|only works on NVIDIA")
 _KEPT_BYTES = 2**18
 _SHOWN_LINES = 6
 _SCRIPT = """
@@ -34,7 +34,12 @@ for entry in sys.argv[1:]:
     with open(step, "w") as file:
         file.write(package)
     sys.stdout.truncate(0)
-    getattr(importlib.import_module(module), name, None)
+    try:
+        getattr(importlib.import_module(module), name, None)
+    except ModuleNotFoundError as error:
+        # An entry point may be that of other releases.
+        if "." not in (error.name or "") or not f"{module}.".startswith(f"{error.name}."):
+            raise
 os.remove(step)
 os._exit(0)
 """

@@ -109,10 +109,12 @@ class _Reasons:
 
         given = set()
         for other, label in labels.items():
-            if direct := self._direct_cause(name, other, others[0] if others else other):
-                causes = [direct]
-            else:
-                causes = self._chain_of_causes(name, other) if is_watched else []
+            direct = self._direct_cause(name, other, others[0] if others else other)
+            causes = [direct] if direct else []
+            # That a framework needs another torch leaves open why that torch was not taken.
+            needs_other_torch = direct and direct.subject == f"requirement-{name}-torch"
+            if is_watched and (not direct or (needs_other_torch and name in goal.database.packages.frameworks)):
+                causes = self._chain_of_causes(name, other) or causes
             if not causes or not (is_watched or _is_ftenvs_doing(causes[0])):
                 continue
             topic = causes[0].subject or causes[0].text
@@ -137,6 +139,7 @@ class _Reasons:
         if name == "torch":  # what is built for one torch follows it
             firm.difference_update(packages.companions, packages.kept_with_torch)
         firm |= {each for each in self._goal.limited if pinned_version(self._goal.specifier(each))}
+        firm |= {each for each in self._goal.named if name in self._goal.extras_of(each)}
 
         moved = {**self._solution.plan, name: position}
         about = self._clashes_about.get(name, [])
@@ -158,7 +161,9 @@ class _Reasons:
         own = model.causes_about(name)
         told = [cause for cause in core if cause.kind != "request"]
         told.sort(key=lambda cause: (cause not in own, cause.kind == "requirement"))
-        return told[:_MOST_CAUSES]
+        # Requirements only lead from one package to the next, so the cause that they end at must not be cut.
+        rest = sorted(told[1:], key=lambda cause: cause.kind == "requirement")
+        return [*told[:1], *rest][:_MOST_CAUSES]
 
     @cached_property
     def _further_causes(self) -> tuple[list[Reason], dict[str, Reason]]:

@@ -74,8 +74,17 @@ class Goal:
 
     @cached_property
     def named(self) -> frozenset[str]:
-        """The packages that the user asked for by name."""
-        return frozenset(name for name, _ in self._requirements)
+        """The packages that the user asked for by name. An extra names a framework too, as trl[vllm] does."""
+        names = frozenset(name for name, _ in self._requirements)
+        return names.union(*map(self._frameworks_under_extras, names))
+
+    def _frameworks_under_extras(self, package: str) -> set[str]:
+        """Return the frameworks that some release of the package requires under an extra that is asked for."""
+        extras = self.extras_of(package)
+        listing = self.database.declared(package) if extras else None
+        needs = listing.requires if listing else ()
+        named_by_extra = {need.name for need in needs if need.under in extras and need.under == need.name}
+        return named_by_extra.intersection(self.database.packages.frameworks)
 
     @cached_property
     def roots(self) -> frozenset[str]:

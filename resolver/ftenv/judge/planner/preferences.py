@@ -67,6 +67,8 @@ class _Preferences:
         self._catalog = knowledge.catalog
         self._domains = knowledge.catalog.domains
         self._core = self._goal.database.packages.core
+        self._frameworks = self._catalog.roots.intersection(self._goal.database.packages.frameworks)
+        self._extras = list(extra_clashes(self._catalog))
 
     def apply(self) -> None:
         choice = self._choice
@@ -79,11 +81,12 @@ class _Preferences:
             choice.avoid(era.later_majors())
         choice.avoid(outsiders_replaced(self._catalog))
         choice.avoid(below_the_floors(self._catalog))
-        choice.avoid(extra_clashes(self._catalog))
+        choice.avoid(clash for clash in self._extras if not self._gives_way_to_frameworks(clash))
 
         # 1. The existing pins. What builds on the stack and is new to it comes first, since the rest can follow it.
         kept = {pin.name for pin in self._goal.kept}
         self._settle_builders(leaving=kept)
+        choice.avoid(clash for clash in self._extras if self._gives_way_to_frameworks(clash))
         self._keep_the_pins()
         self._settle_builders(leaving=set())
         if era:
@@ -118,6 +121,12 @@ class _Preferences:
         choice.avoid(knowledge.risks("minor"))
         self._take_a_stack()
         settle_the_rest(choice, self._in_order(self._domains))
+
+    def _gives_way_to_frameworks(self, extra: Clash) -> bool:
+        """A framework may pin two packages outside the range that one declares for the other under an extra."""
+        names = extra.terms.keys()
+        is_asked_for = names <= self._catalog.roots and not names.isdisjoint(self._frameworks)
+        return bool(self._frameworks) and not is_asked_for
 
     def _in_order(self, names: Iterable[str]) -> list[str]:
         """Return what the user named and the core packages, then torch, and then the others."""
@@ -199,7 +208,8 @@ class _Preferences:
             position = choice.newest(name)
             if position is None or not self._core_needs(name, position):
                 continue
-            choice.avoid(self._built_from_source([name]))
+            if name not in self._frameworks:  # their sdists are plain Python, or are ruled out
+                choice.avoid(self._built_from_source([name]))
             # A package that pins torch is compiled for the default wheel's CUDA.
             pins_torch = self._catalog.needs(name, position).get("torch", "").startswith("==")
             if pins_torch or self._is_recent_without_the_index(name):
@@ -207,14 +217,21 @@ class _Preferences:
             choice.avoid(later_than_the_stack(name, self._core_needs(name, position), choice, self._catalog))
             choice.avoid(self._behind([name], _YEARS))
             # An old release of a package that works with it may only seem to take its newest.
-            pairs = (tuple(clash.terms) for clash in extra_clashes(self._catalog))
-            partners = {user for user, used in pairs if used == name}
-            choice.avoid(self._behind(sorted(partners), _YEARS))
+            margins = (_SEASON, *_YEARS) if name in self._frameworks else _YEARS
+            choice.avoid(self._behind(self._partners(name), margins))
+            choice.avoid(clash for clash in self._extras if name in clash.terms)
             self._avoid_wrong_results([name])
             choice.avoid(clash for clash in knowledge.risks("sure-crash", "crash") if name in clash.terms)
             choice.avoid(unread_releases([name], self._catalog))
             choice.settle(name, range(self._domains[name].absence - 1, -1, -1))
             choice.avoid(self._later_than_builder(name))
+
+    def _partners(self, name: str) -> list[str]:
+        """Return the packages that have an extra for this one, as trl has for vllm, whether or not it is asked for."""
+        pairs = (tuple(clash.terms) for clash in self._extras)
+        partners = {user for user, used in pairs if used == name}
+        partners.update(user for user in self._goal.named if name in self._goal.extras_of(user))
+        return sorted(partners & self._domains.keys())
 
     def _is_recent_without_the_index(self, name: str) -> bool:
         """Return whether the package can be under a year behind with a torch from the user's own index."""
