@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .job import Job
 
 _IMPORTED = "ftenv has imported a module"
+# torch says these where it is a CPU build, and where the GPUs are hidden from it.
+_TORCH_HAS_NO_GPU = "Torch not compiled with CUDA|No CUDA GPUs are available"
 
 
 def play(job: Job, scenario: str) -> None:
@@ -81,5 +83,5 @@ def _skip(reason: str, imports: str) -> CannotRunError:
 
 
 def _only_lacks_gpu(job: Job, failure: ChildError, order: dict[str, Any]) -> bool:
-    patterns = [NEEDS_A_GPU.pattern, *order["no_gpu"]]
+    patterns = [NEEDS_A_GPU.pattern, _TORCH_HAS_NO_GPU, *order["no_gpu"]]
     return job.on_cpu and any(re.search(pattern, failure.error) for pattern in patterns)

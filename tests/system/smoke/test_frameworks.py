@@ -132,8 +132,9 @@ def test_a_status_of_zero_proves_nothing(play, train, message):
         ),
         (
             "1.5",
-            {"train": "raise SystemExit('buy a GPU')"},
-            "training was skipped: `python -m tuner.train` needs a GPU (buy a GPU); imported tuner, tuner.kernels",
+            {"train": "raise SystemExit('No CUDA GPUs are available')"},
+            "training was skipped: `python -m tuner.train` needs a GPU (No CUDA GPUs are available); "
+            "imported tuner, tuner.kernels",
         ),
     ],
 )
