@@ -50,3 +50,10 @@ def test_a_refusal_is_quoted_only_from_a_frameworks_check_of_its_arguments():
 )
 def test_an_everyday_error_in_a_script_is_not_put_down_to_a_framework(error):
     assert cause(traceback(error, "train.py:main:run()")) is None
+
+
+def test_a_fault_of_one_model_is_blamed_only_at_the_releases_that_have_it():
+    frames = ("transformers/models/qwen3_5/modeling_qwen3_5.py:forward:attend()", "flash_attn/ops.py:forward:run()")
+    text = traceback("RuntimeError: CUDA error: an illegal memory access was encountered", *frames)
+    assert cause(text, transformers="5.3.0").id == "transformers-qwen35-flash-position-ids"
+    assert cause(text, transformers="5.4.0").id == "gpu-kernel-fault"
