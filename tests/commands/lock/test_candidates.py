@@ -55,6 +55,7 @@ def skip_in_trial(monkeypatch, *skipped):
     monkeypatch.setattr(TrialThatOneReleaseFails, "run_smoke", run_smoke)
 
 
+@pytest.mark.lengthy
 def test_a_lock_whose_framework_was_skipped_is_only_partly_trained(ftenv, monkeypatch):
     Path("mine/smoke").mkdir(parents=True)
     Path("mine/smoke/accelerate.toml").write_text(IMPORT_ONLY)
@@ -71,6 +72,7 @@ def test_a_lock_whose_framework_was_skipped_is_only_partly_trained(ftenv, monkey
     assert verification["trained_on"][0].endswith("without training framework:accelerate")
 
 
+@pytest.mark.lengthy
 def test_only_the_models_that_trained_count_as_trained(ftenv, monkeypatch):
     def verification(model_type, *flags):
         Path(model_type).mkdir(exist_ok=True)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ftenv.database.database import load_database
+from ftenv.database.scenarios import SCENARIOS
 from support.nvml import A100
 
 pytestmark = pytest.mark.slow
@@ -18,7 +19,8 @@ def outcomes(ran):
 
 
 def test_all_that_a_cpu_can_run_passes_on_two_ranks(ftenv, project):
-    ran = ftenv("smoke", project, "--scenario", "all", "--json", "--record", "mine.toml", "--junit", "junit.xml")
+    names = ",".join(SCENARIOS)  # `all` would add trl's own command, which test_real_frameworks.py runs
+    ran = ftenv("smoke", project, "--scenario", names, "--json", "--record", "mine.toml", "--junit", "junit.xml")
     assert ran.status == 0, ran.err
     assert ran.json["where"] == "cpu-gloo x2", ran.err
     others = {name: outcome for name, outcome in outcomes(ran).items() if outcome != "passed"}
