@@ -112,3 +112,14 @@ def test_the_caller_is_the_first_frame_of_another_package():
 def test_where_the_caller_is_not_shown_its_known_users_are_named():
     found = cause("ImportError: cannot import name 'HybridCache' from 'transformers'")
     assert "If you have peft 0.17.1 or older" in found.fix
+
+
+def test_a_framework_that_the_log_names_may_be_the_hidden_caller():
+    error = "AttributeError: module 'transformers.models' has no attribute 'widget'"
+    assert "upgrade unsloth" in cause(f"Unsloth: Will patch your computer\n{error}").fix
+    assert "unsloth" not in cause(f"Unsloth: Will patch\n{traceback(error, 'train.py:f:models.widget')}").fix
+
+
+def test_a_version_may_be_typed_with_an_extra(ftenv):
+    ran = ftenv("explain", "-", "--json", stdin=f"{ODD}\n\ntrl[vllm]=0.19.0\n".encode())
+    assert ran.json["environment"]["packages"] == {"trl": "0.19.0"}

@@ -66,7 +66,7 @@ def test_the_calling_line_names_the_class_for_an_old_python():
 def test_an_unknown_name_is_put_down_to_the_older_package():
     text = traceback("AttributeError: module 'torch' has no attribute 'zzz'", "peft/a.py:f:torch.zzz")
     assert cause(text, torch="2.1.0", peft="0.17.0").fix.startswith("Upgrade torch;")
-    assert cause(text, torch="2.9.0", peft="0.5.0").fix.startswith("Upgrade peft, the older")
+    assert cause(text, torch="2.9.0", peft="0.5.0").fix.startswith("Upgrade peft;")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """A missing name that the mined contracts know: who needs it, which releases lack it, and which side to move."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from packaging.version import Version
 
@@ -16,19 +15,19 @@ from ftenv.judge.diagnosis.moves import advise_move, offer_ways
 from ftenv.judge.evaluator.breach import Breach, possible_breach
 from ftenv.judge.evaluator.conditions import match_contract, matching_span
 
-_MOST_USERS = 3
-
 
 def from_contracts(missing: Missing, case: Case, *, guess: bool) -> Hypothesis | None:
     """Return the contract that accounts for the missing name, if there is one.
 
-    With `guess`, a contract that ordinary training reaches is taken even if nothing points to its user.
+    With `guess`, a contract that ordinary training reaches is taken even if nothing points to its user. A
+    framework's is not, as most environments have none.
     """
     ordinary = _possible(case.database.contracts, missing, case)
     others = _possible(case.database.other_contracts, missing, case)
     fitting = [contract for contract in ordinary + others if _is_pointed_to(contract, missing, case)]
     if guess and not fitting:
-        fitting = [contract for contract in ordinary if contract.kind != "undeclared"]
+        common = [contract for contract in ordinary if contract.user in case.database.foundations]
+        fitting = [contract for contract in common if contract.kind != "undeclared"]
     if not fitting:
         return None
 
@@ -41,10 +40,8 @@ def from_contracts(missing: Missing, case: Case, *, guess: bool) -> Hypothesis |
     return Hypothesis(finding, "certain" if knows_all_versions else "likely", Basis.COMPUTED)
 
 
-def with_known_users(hypothesis: Hypothesis | None, missing: Missing, case: Case) -> Hypothesis | None:
-    """Return `hypothesis` with the libraries that may have wanted the name, where the log does not show who did."""
-    if hypothesis is None or missing.is_user_shown:
-        return hypothesis
+def last_users(missing: Missing, case: Case) -> dict[str, Version]:
+    """Return each library that once wanted the name and no longer does, with its last release that did."""
     contracts = _possible((*case.database.contracts, *case.database.other_contracts), missing, case)
     last_releases: dict[str, Version] = {}
     for contract in contracts:
@@ -52,13 +49,7 @@ def with_known_users(hypothesis: Hypothesis | None, missing: Missing, case: Case
         using = [release for release in releases if matching_span(contract.when[contract.user], [release])]
         if using:
             last_releases[contract.user] = max(*using, last_releases.get(contract.user, using[0]))
-
-    ways = []
-    for user, last in last_releases.items():
-        if last < max(case.database.releases(user)):
-            ways.append(f"If you have {user} {last} or older, that may be the caller: upgrade {user}.")
-    fix = " ".join([hypothesis.finding.fix, *ways[:_MOST_USERS]])
-    return replace(hypothesis, finding=replace(hypothesis.finding, fix=fix))
+    return {user: last for user, last in last_releases.items() if last < max(case.database.releases(user))}
 
 
 def _possible(contracts: Iterable[Contract], missing: Missing, case: Case) -> list[Contract]:

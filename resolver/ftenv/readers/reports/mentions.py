@@ -12,7 +12,7 @@ TYPED = "typed versions"
 
 # A name and a version.
 _PAIR = re.compile(
-    r"(?<![\w./-])(?P<name>[A-Za-z][\w-]{1,40})(?:\.__version__| [Vv]ersion)?"
+    r"(?<![\w./-])(?P<name>[A-Za-z][\w-]{1,40})(?:\[[\w,-]{1,60}\]|\.__version__| [Vv]ersion)?"
     rf"(?: ?(?P<pinned>==) ?| ?[:=] ?| is | \| | )(?P<version>{VERSION})(?![\w.]*[*x]\b|\.\*)"
 )
 _VENDOR = re.compile(r"(?i)\b(?:nvidia|cuda)\b")
