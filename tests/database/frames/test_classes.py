@@ -12,7 +12,7 @@ from ftenv.core.errors import InputError
 from ftenv.core.frame import Frame
 from ftenv.database.database import load_database
 from ftenv.database.folders import Folders
-from ftenv.database.frames.calls import Declaration
+from ftenv.database.frames.calls import FunctionDeclaration
 from ftenv.database.frames.classes import ClassTables
 from ftenv.database.frames.history import skipped_releases
 from ftenv.database.frames.lint import lint_frames
@@ -158,7 +158,7 @@ def test_refreshing_a_package_out_of_scope_is_refused(database, tmp_path):
 @given(st.lists(st.from_regex("[a-z]{1,4}", fullmatch=True), unique=True), st.integers(0, 4))
 def test_a_declaration_is_read_back(names, required):
     words = [*names[:required], *(f"{name}=" for name in names[required:])]
-    declaration = Declaration.parse(f"f({','.join([*words, '*', 'KEY=', '**kwargs'])})")
+    declaration = FunctionDeclaration.parse(f"f({','.join([*words, '*', 'KEY=', '**kwargs'])})")
     assert declaration.positional == tuple(names)
     assert declaration.required == set(names[:required])
     assert declaration.names == {*names, "KEY"}

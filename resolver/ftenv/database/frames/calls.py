@@ -7,7 +7,7 @@ _CALL = re.compile(r"(?P<path>\w+(?:>\w+)*)\((?P<positional>\d+)(?P<keywords>(?:
 _DECLARATION = re.compile(r"\w+\((?P<parameters>[\w=*,]*)\)")
 
 
-class Declaration(NamedTuple):
+class FunctionDeclaration(NamedTuple):
     """The parameters of a library's function, with `self`. It is spelt `log(self,logs,start_time=,*,key=,**kwargs)`."""
 
     names: frozenset[str]
@@ -17,7 +17,7 @@ class Declaration(NamedTuple):
     takes_any_keyword: bool
 
     @classmethod
-    def parse(cls, text: str) -> "Declaration | None":
+    def parse(cls, text: str) -> "FunctionDeclaration | None":
         match = _DECLARATION.fullmatch(text)
         if match is None:
             return None

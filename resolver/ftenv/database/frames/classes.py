@@ -11,12 +11,12 @@ from packaging.version import Version
 
 from ftenv.core.files import read_bytes
 from ftenv.database.database import Database
-from ftenv.database.frames.calls import Declaration
+from ftenv.database.frames.calls import FunctionDeclaration
 from ftenv.database.frames.names import Verdicts
 from ftenv.database.frames.rows import ReleaseSet, RowReader
 from ftenv.database.frames.schema import ClassHistory, Interfaces, Words, paths, read, read_scope
 
-Declarations = dict[Version, list[Declaration]]
+Declarations = dict[Version, list[FunctionDeclaration]]
 """How each release declares a function. There are several where several modules use one name."""
 _WORD_START = re.compile(r"(?=[A-Z][a-z]|(?<![A-Z])[A-Z])")
 
@@ -80,7 +80,7 @@ class ClassTable(RowReader):
     def _declared(self, function: str, rows: Words) -> Declarations:
         declared = defaultdict(list)
         for text, releases in self._starting(f"{function}(", rows):
-            if declaration := Declaration.parse(text):
+            if declaration := FunctionDeclaration.parse(text):
                 for release in releases:
                     declared[release].append(declaration)
         return dict(declared)

@@ -9,7 +9,7 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.files import read_toml, validate
 from ftenv.database.database import Database
-from ftenv.database.frames.calls import CallShape, Declaration
+from ftenv.database.frames.calls import CallShape, FunctionDeclaration
 from ftenv.database.frames.names import NameTable
 from ftenv.database.frames.schema import History, Interfaces, Lines, Scope, parse_spans, paths, read, tables
 
@@ -91,7 +91,7 @@ def _interface_problems(path: Path, database: Database) -> Iterator[str]:
     for spans in sorted(all_spans):
         parse_spans(spans, interfaces.releases, path)
     for text in sorted(set(" ".join(declared).split())):
-        if Declaration.parse(text) is None:
+        if FunctionDeclaration.parse(text) is None:
             yield f"{text!r} is not a function with its parameters"
 
 

@@ -69,7 +69,7 @@ class Indexed(Record, frozen=True):
         return {method for groups in self.entries.values() for group in groups for method in group}
 
 
-class Family(Record, frozen=True):
+class ClassFamily(Record, frozen=True):
     """The classes that are taken to be subclasses of one base, going by their names."""
 
     names: str
@@ -84,7 +84,7 @@ class Scope(Record, frozen=True):
     """The file `frames/scope.toml`."""
 
     packages: dict[str, Indexed]
-    families: tuple[Family, ...] = ()
+    families: tuple[ClassFamily, ...] = ()
     common_names: tuple[str, ...] = ()
 
     def likeliest(self, name: str, definers: Iterable[str], nearby: Collection[str]) -> list[str]:
@@ -175,7 +175,7 @@ class ClassHistory(Record, frozen=True):
     attributes: Words = {}  # noqa: RUF012
     """Without its methods."""
     methods: Words = {}  # noqa: RUF012
-    """Each with its parameters, as `Declaration` spells it."""
+    """Each with its parameters, as `FunctionDeclaration` spells it."""
 
 
 class Interfaces(Record, frozen=True):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from ftenv.database.frames.calls import Declaration
+from ftenv.database.frames.calls import FunctionDeclaration
 from ftenv.database.frames.classes import Declarations
 
 _BAD_CALL = re.compile(
@@ -17,7 +17,7 @@ _BAD_CALL = re.compile(
     r"|missing \d+ required (?:positional|keyword-only) arguments?: (?P<missing>.+)"
     r"|takes (?:from \d+ to )?(?P<takes>\d{1,3}) positional arguments? but (?P<given>\d{1,3})\b)"
 )
-_Test = Callable[[Version, Declaration], bool]
+_Test = Callable[[Version, FunctionDeclaration], bool]
 
 
 class Split(NamedTuple):
@@ -99,7 +99,7 @@ class BadCall:
             )
         passed = {name: passing(name) for name in self.missing or [self.unexpected]}
 
-        def gives(release: Version, declaration: Declaration) -> bool:
+        def gives(release: Version, declaration: FunctionDeclaration) -> bool:
             return all(name in declaration.names or release in passed[name] for name in passed)
 
         giving, others = _split(declarations, fails=gives, fits=lambda *_: True)
