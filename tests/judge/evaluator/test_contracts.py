@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.target import Target
+from ftenv.database import parsed
 from ftenv.database.database import load_database
 from ftenv.database.folders import bundled_folder
 from ftenv.judge.evaluator.evaluate import evaluate
@@ -83,3 +84,35 @@ def test_doctor_says_when_its_data_is_old(ftenv, days, old):
     assert ran.status == 0
     assert ran.json["database"]["old"] == old
     assert (f"{days} days old" in ran.err) == old
+
+
+def test_a_frameworks_own_version_check_blocks_where_it_declares_less():
+    errors = without_rules("llamafactory==0.9.2 transformers==4.47.1")
+    assert [error.title for error in errors] == ["llamafactory 0.9.2 refuses transformers 4.47.1"]
+
+
+def test_an_unread_release_between_two_broken_ones_is_broken_and_says_how_that_is_known():
+    (error,) = without_rules("unsloth==2025.7.5 transformers==5.0.0")
+    assert "unsloth 2025.7.5 itself was not read" in error.cause
+    assert "unsloth 2025.7.3 and 2025.7.8" in error.evidence[-1].source
+
+
+def test_an_unread_release_after_the_last_broken_one_is_only_not_checked():
+    assert without_rules("unsloth==2025.8.10 transformers==5.0.0")
+    assert not without_rules("unsloth==2025.9.7 transformers==5.0.0")
+    assert not without_rules("unsloth==2025.9.1 transformers==5.0.0")
+    reasons = {each.subject: each.reason for each in judge("unsloth==2025.9.1").not_checked}
+    assert "2025.8.10 and 2025.9.7" in reasons["unsloth 2025.9.1"]
+
+
+def test_a_plain_stack_reads_no_frameworks_file(ftenv, tmp_path, monkeypatch):
+    read = []
+    read_bytes = parsed.read_bytes
+    monkeypatch.setattr(parsed, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    (tmp_path / "own/rules").mkdir(parents=True)  # a folder of one's own is loaded anew
+    pins = b"torch==2.5.1\ntransformers==4.45.0\naccelerate==0.25.0"
+    ran = ftenv("doctor", "--report", "-", "--json", "--matrices", tmp_path / "own", stdin=pins)
+    assert ran.status == 1
+    names = {path.stem for path in read if path.parent.name in ("contracts", "diagnosis", "declared")}
+    assert "transformers" in names
+    assert names.isdisjoint(load_database().packages.frameworks)

@@ -64,3 +64,8 @@ def test_a_stack_is_the_reason_where_nothing_else_is():
     solution = solution_for(*STACK, database=database)
     assert solution.versions["peft"] == before
     assert reasons_for("peft", solution) == [f"the stack {newest.id} was seen to train (say --latest to pass over it)"]
+
+
+def test_a_release_that_was_read_is_preferred_and_an_unread_one_can_still_be_pinned():
+    assert solution_for("unsloth<=2025.11.1").versions["unsloth"] == Version("2025.10.1")
+    assert solution_for("unsloth==2025.11.1").versions["unsloth"] == Version("2025.11.1")

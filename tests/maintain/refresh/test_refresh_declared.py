@@ -36,17 +36,19 @@ def publish(simple, build, name, version, day, *args, **kwargs):
 
 def test_the_files_are_what_the_index_declares(ftenv, simple):
     extras = ['peft<1; extra == "lora"', 'left; extra == "lora"', 'trl; extra == "dev"', 'torch; extra == "cu121-a"']
-    publish(simple, build_wheel, "vllm", "0.1", "2022-01-01")
-    publish(simple, build_sdist, "vllm", "0.2", "2022-06-01", files={"vllm.egg-info/requires.txt": REQUIRES_TXT})
-    publish(simple, build_wheel, "vllm", "0.3rc1", "2023-01-01")
-    publish(simple, build_wheel, "vllm", "0.3", "2023-02-02", ["torch>=2", "xformers==1", *extras], tag=X86)
-    publish(simple, build_wheel, "vllm", "0.3", "2023-02-01", ["torch>=2", *extras], tag=ARM)
-    publish(simple, build_sdist, "vllm", "0.3.post1", "2023-03-01", ["torch>=2"])
-    publish(simple, build_wheel, "vllm", "0.4", load_database().date + datetime.timedelta(days=1))
+    publish(simple, build_wheel, "diffusers", "0.1", "2022-01-01")
+    egg_info = {"diffusers.egg-info/requires.txt": REQUIRES_TXT}
+    publish(simple, build_sdist, "diffusers", "0.2", "2022-06-01", files=egg_info)
+    publish(simple, build_wheel, "diffusers", "0.3rc1", "2023-01-01")
+    publish(simple, build_wheel, "diffusers", "0.3", "2023-02-02", ["torch>=2", "xformers==1", *extras], tag=X86)
+    publish(simple, build_wheel, "diffusers", "0.3", "2023-02-01", ["torch>=2", *extras], tag=ARM)
+    publish(simple, build_sdist, "diffusers", "0.3.post1", "2023-03-01", ["torch>=2"])
+    publish(simple, build_wheel, "diffusers", "0.4", load_database().date + datetime.timedelta(days=1))
     publish(simple, build_sdist, "flash-attn", "2.0", "2023-01-01")
     publish(simple, build_wheel, "protobuf", "3.18.0", "2021-01-01")
     publish(simple, build_wheel, "protobuf", "3.19.0", "2021-10-01")
     publish(simple, build_wheel, "protobuf", "3.20.0", "2022-04-01")
+    publish(simple, build_wheel, "unsloth", "2024.9.post1", "2024-09-22")  # its code was not read
     publish(simple, build_wheel, "trl", "0.1.0", "2022-05-01", ["left"])
     publish(simple, build_wheel, "trl", "0.9.6", "2024-07-08", ["tyro"])
     publish(simple, build_wheel, "pandas", "2.0", "2023-01-01", ["numpy"], tag="cp311-cp311-linux_x86_64")
@@ -55,11 +57,11 @@ def test_the_files_are_what_the_index_declares(ftenv, simple):
 
     assert ftenv("matrix", "refresh", "declared").status == 0
     database = load_database(Path("matrices"))
-    vllm = database.declared("vllm")
-    days = {version: str(day) for version, day in vllm.releases.items()}
+    diffusers = database.declared("diffusers")
+    days = {version: str(day) for version, day in diffusers.releases.items()}
     assert days == {"0.2": "2022-06-01", "0.3": "2023-02-01", "0.3.post1": "2023-03-01"}
-    assert vllm.files == (Files("0.2 0.3.post1", sdist=True), Files("0.3", wheels="aarch64/2.28:3.8+ x86_64/2.5:3.8+"))
-    assert vllm.requires == (
+    assert diffusers.files == (Files("0.2 0.3.post1", sdist=True), Files("0.3", wheels="aarch64/2.28:3.8+ x86_64/2.5:3.8+"))
+    assert diffusers.requires == (
         Need("tomli", "0.2", marker="python_version < '3.11'"),
         Need("torch", "0.2..0.3.post1", ">=2"),
         Need("xformers", "0.3", "==1", marker="platform_machine == 'x86_64'"),
@@ -71,6 +73,7 @@ def test_the_files_are_what_the_index_declares(ftenv, simple):
     assert database.declared("pandas").requires == rebuilt
     assert list(database.declared("protobuf").releases) == ["3.19.0", "3.20.0"]
     assert database.declared("trl").requires == (Need("tyro", "0.9.6"),)
+    assert list(database.declared("unsloth").releases)[:3] == ["2024.8", "2024.9", "2024.9.post1"]
     assert len(database.declared("trl").releases) == len(database.releases("trl"))
 
     simple.requests.clear()

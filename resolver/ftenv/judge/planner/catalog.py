@@ -134,12 +134,10 @@ class Catalog:
 
     @cached_property
     def _undeclared_needs(self) -> list[tuple[Iterable[str], str]]:
-        """Each package whose absence is a fault, after the packages beside which it is."""
-        database = self.goal.database
+        """Each package whose absence is a fault by a rule or for the code, after the packages beside which it is."""
         needs: list[tuple[Iterable[str], str]] = []
-        for rule in database.rules:
+        for rule in self.goal.database.rules:
             needs += [(rule.when.packages, name) for name in rule.when.missing]
-        needs += [(contract.when, contract.needs) for contract in database.contracts if contract.kind == "undeclared"]
         for package in self.goal.code.packages if self.goal.code else ():
             if package.only_with:
                 needs.append((package.only_with, package.names[0]))
@@ -161,7 +159,9 @@ class Catalog:
         return found
 
     def _undeclared(self) -> list[str]:
-        return [name for beside, name in self._undeclared_needs if all(each in self.domains for each in beside)]
+        contracts = self.goal.database.contracts_of(self.domains)
+        needs = [(contract.when, contract.needs) for contract in contracts if contract.kind == "undeclared"]
+        return [name for beside, name in (*self._undeclared_needs, *needs) if self.domains.keys() >= set(beside)]
 
     def _reach(self, names: Iterable[str]) -> None:
         pending = list(names)

@@ -67,7 +67,7 @@ class Providers:
 
         # Every lock has torch.
         is_installed = provider in declared or provider in (user, "torch")
-        if need.kind == "import" and not is_installed and _allows_absence(need.condition, provider):
+        if need.kind == "import" and not is_installed and allows_absence(need.condition, provider):
             on_others = frozenset((package, positions) for package, positions in need.condition if package != provider)
             yield Breakage("undeclared", top_module, provider, on_others)
 
@@ -93,7 +93,7 @@ class Providers:
             yield Breakage("version", f"{provider}{wanted}", provider, condition)
 
 
-def _allows_absence(condition: InstallCondition, package: str) -> bool:
+def allows_absence(condition: InstallCondition, package: str) -> bool:
     positions = dict(condition).get(package)
     return positions is None or ABSENT in positions
 

@@ -262,6 +262,10 @@ class GuardReader:
                 continue
             if isinstance(node, ast.Compare) and self._package_whose_version_is(node.left) == package:
                 yield node.comparators[0]
+            elif isinstance(node, ast.Call) and dotted(node.func) == "compare_versions":
+                match node.args:
+                    case [installed, ast.Constant(">="), bound] if self._package_whose_version_is(installed) == package:
+                        yield bound
             elif isinstance(node, ast.arguments) and node.args and node.args[0].arg == "min_version":
                 yield from node.defaults[:1]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ftenv.database.contracts import Contract
-from ftenv.maintain.mine.breakage import Breakage, Providers
+from ftenv.maintain.mine.breakage import Breakage, Providers, allows_absence
 from ftenv.maintain.mine.conditions import one_of
 from ftenv.maintain.mine.contract_set import ContractSet
 from ftenv.maintain.mine.reach import Needs, ReachedUse
@@ -84,7 +84,10 @@ class Linker:
 
         for (middle, inner), occurrence in merged.items():
             breakage = inner.only_when(one_of(middle, occurrence.positions))
-            if breakage.kind == "undeclared" and breakage.provider in release.declared:
+            is_there = breakage.provider in release.declared or not allows_absence(
+                breakage.condition, breakage.provider
+            )
+            if breakage.kind == "undeclared" and is_there:
                 continue
             if self._providers.can_resolve(breakage, release.declared):
                 self._blocking.add(position, breakage, occurrence.module)

@@ -18,7 +18,7 @@ from pypi_simple import DistributionPackage, PyPISimple
 from ftenv.core.errors import FtenvError
 from ftenv.core.record import to_data
 from ftenv.core.target import Arch
-from ftenv.database.contracts import Coverage
+from ftenv.database.contracts import Coverage, DeclaredScope
 from ftenv.database.database import Database, load_database
 from ftenv.database.declared import Declared, Files, Need, format_runs, format_wheels, parse_wheels
 from ftenv.database.folders import is_database
@@ -60,12 +60,11 @@ class _Read:
 def refresh_declared(folder: Path, cache: Path, index_url: str | None, step: Callable[[str], None]) -> list[Path]:
     """Read the packages that the database in `folder` covers, or the bundled one. Return the files written."""
     database = load_database(folder if is_database(folder) else None)
-    coverage = read_settings(folder, "coverage.toml", Coverage)
-    covered = database.covered | coverage.packages.keys()
+    scope = read_settings(folder, "coverage.toml", Coverage).declared
     files = {}
     with open_index(index_url, "the covered packages") as index:
-        reader = _Reader(index, cache, database, coverage, covered)
-        for package in sorted(covered):
+        reader = _Reader(index, cache, database, scope)
+        for package in sorted(database.covered):
             step(package)
             declared = reader.read_package(package)
             if declared.releases:
@@ -79,8 +78,7 @@ class _Reader:
     index: PyPISimple
     cache: Path
     database: Database
-    coverage: Coverage
-    covered: frozenset[str]
+    scope: DeclaredScope
 
     def read_package(self, package: str) -> Declared:
         until = self.database.date or datetime.date.today()
@@ -104,15 +102,9 @@ class _Reader:
             unread = [listed[version] for version in mined.unread if version in listed]
             return sorted([*read, *unread], key=lambda release: release.version)
         known = [release for release in listed.values() if release.released <= until]
-        oldest = self._oldest(package, known)
+        earlier = [each.version for each in known if each.released <= self.scope.since and not each.yanked]
+        oldest = self.scope.oldest.get(package) or max(earlier, default=Version("0"))
         return [release for release in known if release.version >= oldest]
-
-    def _oldest(self, package: str, known: Iterable[_Listed]) -> Version:
-        if package in self.coverage.packages:
-            return self.coverage.packages[package].since
-        scope = self.coverage.declared
-        earlier = [each.version for each in known if each.released <= scope.since and not each.yanked]
-        return scope.oldest.get(package) or max(earlier, default=Version("0"))
 
     def _read_release(self, package: str, release: _Listed) -> _Read:
         python = ""
@@ -145,10 +137,9 @@ class _Reader:
     def _is_kept(self, package: str, need: Need) -> bool:
         if not need.under:
             return True
-        if need.name not in self.covered:
+        if need.name not in self.database.covered:
             return False
-        scope = self.coverage.declared
-        patterns = (*scope.skipped_extras, *scope.skipped_extras_of.get(package, ()))
+        patterns = (*self.scope.skipped_extras, *self.scope.skipped_extras_of.get(package, ()))
         return not any(fnmatchcase(need.under, pattern) for pattern in patterns)
 
 
