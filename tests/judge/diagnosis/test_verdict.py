@@ -15,6 +15,8 @@ AT_4_46 = (
 OLD_DRIVER = "a.py:1: UserWarning: The NVIDIA driver on your system is too old (found version 11040).\n"
 UNRELATED = traceback("ZeroDivisionError: division by zero", "train.py:main:1 / 0")
 KILLED = "ERROR:torch.distributed.elastic:failed (exitcode: -9) local_rank: 0\n"
+# For their examples, the history of the method also gives the release that changed it.
+KNOWN_FROM_HISTORY = ("model-code-older-than-transformers", "remote-tokenizer-lacks-padding-side")
 
 
 def ids(text, **versions):
@@ -101,9 +103,11 @@ def test_explain_text_gives_only_causes():
     assert findings(OLD_DRIVER + UNRELATED) == []
 
 
+@pytest.mark.lengthy
 def test_symptoms_are_the_answers_to_their_own_examples():
-    for symptom in load_database().symptoms[::5]:
-        assert ids(symptom.examples[0])[:1] == [symptom.id]
+    for symptom in load_database().symptoms:
+        expected = "override-outdated" if symptom.id in KNOWN_FROM_HISTORY else symptom.id
+        assert ids(symptom.examples[0])[:1] == [expected]
 
 
 @pytest.mark.parametrize(

@@ -43,9 +43,11 @@ def from_history(missing: Missing, case: Case) -> Hypothesis | None:
     if not may_be_the_cause(history, missing, case):
         return outdated_subclass(history, missing, case)
     hypothesis = _hypothesis(missing, history.package, history.having, history.lacking, case)
-    if hypothesis and history.resemblance.is_loose:
-        return replace(hypothesis, confidence="possible")
-    return hypothesis
+    if hypothesis is None or history.resemblance.is_same:
+        return hypothesis
+    # The class is only taken for the library's, so a symptom that knows this very error says more.
+    confidence = "possible" if history.resemblance.is_loose else hypothesis.confidence
+    return replace(hypothesis, confidence=confidence, basis=Basis.GENERAL, support=(2,))
 
 
 def _from_names(query: _Query, missing: Missing, case: Case) -> Hypothesis | None:
