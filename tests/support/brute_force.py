@@ -165,7 +165,7 @@ class Order:
         self._prefer_common_drivers()
 
         self._hold_to_the_year_after_the_builder()
-        self._stay_recent("a season behind", [*watched, "torch"], [SEASON])
+        self._stay_recent("a season behind", [*watched, "torch"], [SEASON], spared=watched)
         self._avoid("wrong")
         self._avoid("minor")
         self._take_a_stack()
@@ -232,17 +232,20 @@ class Order:
 
         self._fewest(step, built)
 
-    def _last_behind(self, name, days):
+    def _last_behind(self, name, days, spares_one=False):
         """Return the highest version that is more than `days` older than the newest possible one."""
         newest = self._newest(name)
         if newest is None:
             return _ABSENT
         limit = self._day(name, newest) - datetime.timedelta(days)
-        old = [each for each in self._world.values(name) if each < newest and self._day(name, each) < limit]
+        earlier = sorted(each for each in self._world.values(name) if each < newest)
+        if spares_one:
+            earlier = earlier[:-1]
+        old = [each for each in earlier if self._day(name, each) < limit]
         return max(old, default=_ABSENT)
 
-    def _stay_recent(self, step, names, margins):
-        marks = [(name, self._last_behind(name, days)) for name in names for days in margins]
+    def _stay_recent(self, step, names, margins, spared=()):
+        marks = [(name, self._last_behind(name, days, name in spared)) for name in names for days in margins]
         self._fewest(step, lambda each: sum(name in each and each[name] <= mark for name, mark in marks))
 
     def _prefer_the_default_index(self):

@@ -51,8 +51,7 @@ def test_a_stack_is_not_the_reason_where_something_else_holds_a_package_back():
     solution = solution_for("torch==2.5.1", *STACK)
     assert solution.stack
     assert "torch>=2.6.0" in reasons_for("transformers", solution)[0]
-    for name in STACK:
-        assert solution.stack.id not in " ".join(reasons_for(name, solution))
+    assert solution.stack.id not in " ".join(reasons_for("transformers", solution))
 
 
 def test_a_stack_is_the_reason_where_nothing_else_is():

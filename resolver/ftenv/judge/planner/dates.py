@@ -20,8 +20,11 @@ def promises_compatibility(version: Version) -> bool:
     return 0 < version.major < CALENDAR
 
 
-def behind(name: str, margins: Iterable[datetime.timedelta], choice: Choice) -> Iterator[Clash]:
-    """Yield, for each margin, the releases that are older by more than that than the newest that is still possible."""
+def behind(name: str, margins: Iterable[datetime.timedelta], choice: Choice, spared: int = 0) -> Iterator[Clash]:
+    """Yield, for each margin, the releases that are older by more than that than the newest that is still possible.
+
+    So many `spared` releases just before the newest are not behind, however old they are.
+    """
     domain = choice.model.domains[name]
     newest = choice.newest(name)
     day = None if newest is None else domain.date(newest)
@@ -29,7 +32,7 @@ def behind(name: str, margins: Iterable[datetime.timedelta], choice: Choice) -> 
         return
     for margin in margins:
         # A late patch of an old series is as far behind as the release that ended that series.
-        old = domain.dated((day - margin).__gt__) & block(0, newest)
+        old = domain.dated((day - margin).__gt__) & block(0, max(newest - spared, 0))
         cause = Reason("preference", f"{name} would fall more than {margin.days} days behind")
         yield Clash({name: block(0, old.bit_length())}, cause)
 

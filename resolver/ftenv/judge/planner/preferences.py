@@ -116,7 +116,8 @@ class _Preferences:
         # 6. What can be seen to train; of the last season, with the fewest risks; a stack that trained; the newest.
         choice.avoid(knowledge.risks("cpu-crash"))
         choice.avoid(self._later_than_old_packages())
-        choice.avoid(self._behind([*self._watched, "torch"], [_SEASON]))
+        # One new release after a long pause must not make every stack that trained too old.
+        choice.avoid([*self._behind(self._watched, [_SEASON], spared=1), *self._behind(["torch"], [_SEASON])])
         choice.avoid(knowledge.risks("wrong"))
         choice.avoid(knowledge.risks("minor"))
         self._take_a_stack()
@@ -271,8 +272,8 @@ class _Preferences:
             text = f"that {name} has no wheel for {describe_platform(self._goal.target)}"
             yield Clash({name: source_builds(name, self._catalog)}, Reason("preference", text, "needless-source-build"))
 
-    def _behind(self, names: Iterable[str], margins: Iterable[datetime.timedelta]) -> list[Clash]:
-        return [clash for name in names for clash in behind(name, margins, self._choice)]
+    def _behind(self, names: Iterable[str], margins: Iterable[datetime.timedelta], spared: int = 0) -> list[Clash]:
+        return [clash for name in names for clash in behind(name, margins, self._choice, spared)]
 
     def _take_a_stack(self) -> None:
         if self._goal.latest:
