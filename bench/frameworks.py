@@ -31,7 +31,7 @@ FRAMEWORKS = {
     "unsloth": Framework("unsloth", "unsloth"),
     "axolotl": Framework("axolotl", "axolotl.cli.train"),
     "llamafactory": Framework("llamafactory", "llamafactory.train.tuner"),
-    "ms-swift": Framework("ms-swift", "swift.cli.sft"),
+    "ms-swift": Framework("ms-swift", "swift.pipelines.train.sft"),
     "verl": Framework("verl[vllm]", "verl.trainer.main_ppo"),
     "trl": Framework("trl[vllm]", "trl.trainer.grpo_trainer"),
 }

@@ -28,6 +28,7 @@ def lint_database(database: Database) -> Iterator[str]:
     """Yield a line for each mistake."""
     yield from _hardware(database.hardware)
     yield from _torch_builds(database)
+    yield from _engine_builds(database)
     yield from _features(database.features)
     yield from _rules(database)
     for symptom in database.symptoms:
@@ -107,6 +108,15 @@ def _torch_builds(database: Database) -> Iterator[str]:
     for build in database.torch:
         if build.cuda and not (build.sm and database.hardware.toolkit(build.cuda)):
             yield f"torch {build.version} lacks GPU architectures, or a driver floor for CUDA {build.cuda}"
+
+
+def _engine_builds(database: Database) -> Iterator[str]:
+    for package in database.packages.engines:
+        builds = database.engine_builds(package)
+        if not builds:
+            yield f"{package} has no table of builds; run `ftenv matrix refresh {package}`"
+        for name in _repeated(f"{version} for {build.arch}" for build in builds for version in build.versions):
+            yield f"{package} {name} is listed twice"
 
 
 def _features(table: Features) -> Iterator[str]:

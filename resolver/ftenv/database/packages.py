@@ -33,6 +33,8 @@ class Engine(Record, frozen=True):
     """The oldest release to read."""
     libraries: str
     """A regular expression for the files of a wheel that hold the kernels which every run needs."""
+    per_arch: bool = False
+    """Whether the aarch64 wheels are read too."""
 
 
 class Patcher(Record, frozen=True):

@@ -150,9 +150,10 @@ class Builds:
         if not releases:
             return
         who = self._catalog.describe(name, releases)
-        for obstacle in machine_obstacles(name, build, goal.target, goal.database.hardware, goal.features_in_use):
+        in_use = goal.features_in_use | goal.named
+        for obstacle in machine_obstacles(name, build, goal.target, goal.database.hardware, in_use):
             cause = Reason("finding", f"{who} {obstacle.reason}", obstacle.id)
-            yield Risk("error" if obstacle.severity == "error" else "sure-crash", Clash({name: releases}, cause))
+            yield Risk("error" if obstacle.severity == "error" else "crash", Clash({name: releases}, cause))
 
         torches: defaultdict[tuple[str, str], int] = defaultdict(int)
         for position, torch in self._builds.items():

@@ -11,6 +11,7 @@ from ftenv.core.versions import pinned_version, public
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.domain import positions
+from ftenv.judge.planner.learning import MISFIT
 from ftenv.judge.planner.request_clashes import allowed_by_the_user
 from ftenv.judge.planner.solution import Solution
 
@@ -156,14 +157,26 @@ class _Reasons:
         model = self._model
         wishes, earlier = self._further_causes
         suspects = [*(earlier[other] for other in reversed(self._settled_before(name))), *wishes, *model.facts]
-        core = model.smallest_core(suspects, model.limits.values(), {name: 1 << position}) or []
+        groups = [suspects]
+        most = _MOST_CAUSES
+        if name in self._goal.database.packages.frameworks:
+            # It pins so much that many causes would do. Those that hold whatever else was chosen are the true ones.
+            lasting = [cause for cause in model.facts if cause.subject != MISFIT]
+            engines = self._goal.database.packages.engines.keys() & self._catalog.domains.keys()
+            about_engines = {cause for engine in engines for cause in model.causes_about(engine)}
+            lasting.sort(key=lambda cause: (cause in about_engines, cause.kind != "requirement"))
+            off_the_index = self._solution.knowledge.builds.off_the_users_index().cause
+            groups = [lasting, [*(cause for cause in wishes if cause == off_the_index), *lasting], suspects]
+            most += 1
+        cores = (model.smallest_core(group, model.limits.values(), {name: 1 << position}) for group in groups)
+        core = next(filter(None, cores), [])
 
         own = model.causes_about(name)
         told = [cause for cause in core if cause.kind != "request"]
         told.sort(key=lambda cause: (cause not in own, cause.kind == "requirement"))
         # Requirements only lead from one package to the next, so the cause that they end at must not be cut.
         rest = sorted(told[1:], key=lambda cause: cause.kind == "requirement")
-        return [*told[:1], *rest][:_MOST_CAUSES]
+        return [*told[:1], *rest][:most]
 
     @cached_property
     def _further_causes(self) -> tuple[list[Reason], dict[str, Reason]]:

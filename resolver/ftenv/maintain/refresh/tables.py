@@ -60,7 +60,7 @@ def _tables(folder: Path) -> dict[str, _Table]:
     tables = dict(_TABLES)
     for name, engine in packages.engines.items():
         read = partial(readers.engine, engine.libraries)
-        tables[name] = _Table(str(engine.since), read, f"METADATA and {engine.libraries}", per_arch=True)
+        tables[name] = _Table(str(engine.since), read, f"METADATA and {engine.libraries}", engine.per_arch)
     return tables
 
 
