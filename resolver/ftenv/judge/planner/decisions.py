@@ -156,17 +156,14 @@ class _Reasons:
         """Return the most telling of the fewest causes that together keep the package from that release."""
         model = self._model
         wishes, earlier = self._further_causes
-        suspects = [*(earlier[other] for other in reversed(self._settled_before(name))), *wishes, *model.facts]
-        groups = [suspects]
+        settled = [earlier[other] for other in reversed(self._settled_before(name))]
+        groups = [[*settled, *wishes, *model.facts]]
         most = _MOST_CAUSES
         if name in self._goal.database.packages.frameworks:
-            # It pins so much that many causes would do. Those that hold whatever else was chosen are the true ones.
-            lasting = [cause for cause in model.facts if cause.subject != MISFIT]
-            engines = self._goal.database.packages.engines.keys() & self._catalog.domains.keys()
-            about_engines = {cause for engine in engines for cause in model.causes_about(engine)}
-            lasting.sort(key=lambda cause: (cause in about_engines, cause.kind != "requirement"))
+            # It pins so much that many causes would do. What must hold comes before what is merely preferred.
+            musts = [*self._lasting_facts, *settled]
             off_the_index = self._solution.knowledge.builds.off_the_users_index().cause
-            groups = [lasting, [*(cause for cause in wishes if cause == off_the_index), *lasting], suspects]
+            groups = [musts, [cause for cause in wishes if cause == off_the_index] + musts, *groups]
             most += 1
         cores = (model.smallest_core(group, model.limits.values(), {name: 1 << position}) for group in groups)
         core = next(filter(None, cores), [])
@@ -177,6 +174,14 @@ class _Reasons:
         # Requirements only lead from one package to the next, so the cause that they end at must not be cut.
         rest = sorted(told[1:], key=lambda cause: cause.kind == "requirement")
         return [*told[:1], *rest][:most]
+
+    @cached_property
+    def _lasting_facts(self) -> list[Reason]:
+        """The facts that hold for any plan, the most telling last: those about an engine, and no mere requirement."""
+        model = self._model
+        about_engines = {cause for name in self._goal.database.packages.engines for cause in model.causes_about(name)}
+        facts = [cause for cause in model.facts if cause.subject != MISFIT]
+        return sorted(facts, key=lambda cause: (cause in about_engines, cause.kind != "requirement"))
 
     @cached_property
     def _further_causes(self) -> tuple[list[Reason], dict[str, Reason]]:
