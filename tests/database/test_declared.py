@@ -112,7 +112,7 @@ def test_the_bundled_files_have_every_mined_release():
     assert database.declared_packages >= {*database.mined, *database.packages.companions, "vllm", "flash-attn"}
     for package in database.mined:
         releases = sorted([*database.releases(package), *database.mined[package].unread])
-        assert list(map(Version, database.declared(package).releases)) == releases
+        assert list(map(Version, database.declared(package).releases))[-len(releases) :] == releases
 
 
 def test_a_file_is_read_only_when_it_is_asked_for():

@@ -116,3 +116,11 @@ def test_a_plain_stack_reads_no_frameworks_file(ftenv, tmp_path, monkeypatch):
     names = {path.stem for path in read if path.parent.name in ("contracts", "diagnosis", "declared")}
     assert "transformers" in names
     assert names.isdisjoint(load_database().packages.frameworks)
+
+
+def test_a_fix_takes_neither_an_unread_framework_nor_an_older_one(ftenv):
+    ran = ftenv("doctor", "--report", "-", "--json", stdin=b"unsloth==2025.7.5\ntransformers==5.0.0")
+    (fix,) = [each["fix"] for each in ran.json["findings"] if each["id"] == "contract-unsloth-transformers"]
+    chosen = Version(fix.rpartition("unsloth==")[2])
+    assert chosen > Version("2025.7.5")
+    assert chosen in load_database().releases("unsloth")

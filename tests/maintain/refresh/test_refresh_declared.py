@@ -60,7 +60,10 @@ def test_the_files_are_what_the_index_declares(ftenv, simple):
     diffusers = database.declared("diffusers")
     days = {version: str(day) for version, day in diffusers.releases.items()}
     assert days == {"0.2": "2022-06-01", "0.3": "2023-02-01", "0.3.post1": "2023-03-01"}
-    assert diffusers.files == (Files("0.2 0.3.post1", sdist=True), Files("0.3", wheels="aarch64/2.28:3.8+ x86_64/2.5:3.8+"))
+    assert diffusers.files == (
+        Files("0.2 0.3.post1", sdist=True),
+        Files("0.3", wheels="aarch64/2.28:3.8+ x86_64/2.5:3.8+"),
+    )
     assert diffusers.requires == (
         Need("tomli", "0.2", marker="python_version < '3.11'"),
         Need("torch", "0.2..0.3.post1", ">=2"),

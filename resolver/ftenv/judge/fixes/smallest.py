@@ -12,7 +12,7 @@ from ftenv.judge.planner.dates import YEAR
 from ftenv.judge.planner.domain import block, positions
 from ftenv.judge.planner.index_clashes import extra_clashes
 from ftenv.judge.planner.model import Choice
-from ftenv.judge.planner.rule_clashes import unread_releases
+from ftenv.judge.planner.rule_clashes import unread
 
 _MOVE = Reason("preference", "a fix changes as little as it can")
 
@@ -25,6 +25,7 @@ class Smallest:
         self._order = knowledge.goal.by_importance(installed.domains)
 
         core = knowledge.goal.database.packages.core
+        frameworks = knowledge.goal.database.packages.frameworks
         moves = {name: Clash({name: self._others(name)}, _MOVE) for name in self._order}
         new_drivers = [clash.terms["torch"] & self._others("torch") for clash in knowledge.builds.beyond_most_drivers()]
         self._steps = [
@@ -36,7 +37,9 @@ class Smallest:
             [clash for clash in limits.known(extra_clashes(installed.catalog)) if not clash.happens_in(plan)],
             # An old release seldom caps its requirements, so it would look like a way around any of them.
             self._each(lambda name: self._far(name) & self._older(name)),
-            limits.new(unread_releases(self._order, installed.catalog)),
+            # Contracts catch only some of what breaks an old framework on a new stack.
+            self._each(lambda name: self._older(name) if name in frameworks else 0),
+            self._each(lambda name: unread(name, installed.catalog) & self._others(name)),
             [move for name, move in moves.items() if name in core],
             limits.new(knowledge.risks("very-wrong", "wrong")),
             limits.new(knowledge.risks("sure-crash", "crash", "rare-crash")),

@@ -69,16 +69,19 @@ def contract_risks(catalog: Catalog) -> Iterator[Risk]:
         yield Risk("error", Clash(terms, Reason("finding", text, contract.id)))
 
 
+def unread(name: str, catalog: Catalog) -> int:
+    """Return the releases that thinning left out. Beside a broken one they only seem sound, as nothing is known."""
+    mined = catalog.goal.database.mined.get(name)
+    mask = 0
+    for version in mined.unread if mined else ():
+        mask |= catalog.domains[name].exactly(version)
+    return mask
+
+
 def unread_releases(names: Iterable[str], catalog: Catalog) -> Iterator[Clash]:
-    """Yield the releases that thinning left out. Beside a broken one they only seem sound, as nothing is known."""
     for name in sorted(names):
-        mined = catalog.goal.database.mined.get(name)
-        if mined and mined.unread:
-            unread = 0
-            for version in mined.unread:
-                unread |= catalog.domains[name].exactly(version)
-            text = f"the code of that {name} was not read for the database"
-            yield Clash({name: unread}, Reason("preference", text, f"{name}-not-read"))
+        if mask := unread(name, catalog):
+            yield Clash({name: mask}, Reason("preference", f"the code of that {name} was not read for the database"))
 
 
 def _terms(ranges: Mapping[str, Sequence[SpecifierSet]], catalog: Catalog) -> dict[str, int] | None:

@@ -100,7 +100,9 @@ class _Reader:
             # A release that has left the index since it was mined has no files.
             read = [listed.get(version) or _Listed(version, day, False, ()) for version, day in mined.releases.items()]
             unread = [listed[version] for version in mined.unread if version in listed]
-            return sorted([*read, *unread], key=lambda release: release.version)
+            first = min(mined.releases)
+            older = [each for each in listed.values() if self.scope.oldest.get(package, first) <= each.version < first]
+            return sorted([*older, *read, *unread], key=lambda release: release.version)
         known = [release for release in listed.values() if release.released <= until]
         earlier = [each.version for each in known if each.released <= self.scope.since and not each.yanked]
         oldest = self.scope.oldest.get(package) or max(earlier, default=Version("0"))
