@@ -41,10 +41,6 @@ def run(command: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
-def last_line(done: subprocess.CompletedProcess[str]) -> str:
-    return done.stderr.strip().rpartition("\n")[2]
-
-
 def lock(name: str, gpu: str, flags: list[str], folder: Path) -> bool:
     """Lock the framework afresh, print its row and why nothing newer was taken, and return whether it locked."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -75,7 +71,7 @@ def install_and_try(name: str, folder: Path) -> None:
     for claim, command in steps.items():
         done = run(command, folder)
         if done.returncode:
-            print(f"{folder.name}: FAILS, not {claim}: {last_line(done)}", flush=True)
+            print(f"{folder.name}: FAILS, not {claim}:\n{done.stderr[-2000:]}{done.stdout[-2000:]}", flush=True)
             return
         print(f"{folder.name}: {claim}", flush=True)
 

@@ -131,7 +131,7 @@ def _entry_points(package: str, database: Database) -> Sequence[str]:
     """Return the modules and names that training imports from `package`; else its one obvious module."""
     covered = database.coverage.packages.get(package)
     if covered and covered.imports:
-        return covered.imports
+        return [entry for entry in covered.imports if "._" not in entry]  # a package loads its private modules itself
     return [package.replace("-", "_")]
 
 

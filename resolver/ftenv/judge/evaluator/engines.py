@@ -98,7 +98,10 @@ def _other_cuda(package: str, own: Version, torchs: Version, evidence: tuple[Evi
     return Obstacle(
         id=f"{package}-cuda-mismatch",
         reason=f"was built for CUDA {own.major}, and torch for CUDA {torchs.major}",
-        cause=f"Its library needs libcudart.so.{own.major}, which this torch does not bring.",
+        cause=(
+            f"Its library needs libcudart.so.{own.major}, which this torch does not bring. "
+            "A version without a tag such as +cu129 is taken to be the default wheel."
+        ),
         evidence=evidence,
         otherwise=f"use a torch for CUDA {own.major}",
         category="version",
