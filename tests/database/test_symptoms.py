@@ -2,7 +2,7 @@ import pytest
 
 from ftenv.database.database import load_database
 from ftenv.database.lint import lint_database
-from ftenv.database.patterns import literals, search_signature
+from ftenv.database.patterns import literals
 from support.explain import traceback
 
 SYMPTOM = r"""
