@@ -56,7 +56,8 @@ def test_a_replacement_with_a_longer_name_is_not_blamed_on_trl():
         (f"{ODD} in peft", "error"),
         (ODD, "warning"),
         (traceback(ODD, "train.py:f:g()"), "warning"),
-        (traceback(ODD, "datasets/a.py:f:g()"), "info"),
+        (traceback(ODD, "datasets/a.py:f:g()"), "warning"),  # the frames above it may be peft's
+        (traceback(ODD, "train.py:<module>:f()", "datasets/a.py:f:g()"), "info"),
     ],
 )
 def test_a_rule_blames_only_a_package_that_is_implicated(explain_with, log, severity):
@@ -123,3 +124,9 @@ def test_a_framework_that_the_log_names_may_be_the_hidden_caller():
 def test_a_version_may_be_typed_with_an_extra(ftenv):
     ran = ftenv("explain", "-", "--json", stdin=f"{ODD}\n\ntrl[vllm]=0.19.0\n".encode())
     assert ran.json["environment"]["packages"] == {"trl": "0.19.0"}
+
+
+def test_a_missing_module_is_not_answered_from_the_names_in_it():
+    error = "ModuleNotFoundError: No module named 'vllm.v1.engine.utils'"
+    found = cause(traceback(error, "verl/a.py:<module>:from vllm.v1.engine.utils import CoreEngineProcManager"))
+    assert found.fix.startswith("Upgrade vllm to 0.9.2")

@@ -23,6 +23,12 @@ def is_passing(frame: Frame) -> bool:
     return frame.function in _PASSING_FUNCTIONS or _PASSING_FILES.search(path) is not None
 
 
+def is_whole(raised: Raised) -> bool:
+    """Return whether the log has every frame, from the program's start."""
+    starts = bool(raised.frames) and raised.frames[0].function in ("<module>", "_run_module_as_main")
+    return starts and not any(frame.is_before_gap for frame in raised.frames)
+
+
 def acting_frames(raised: Raised) -> Iterator[Frame]:
     """Yield the frames that wanted something themselves, innermost first.
 

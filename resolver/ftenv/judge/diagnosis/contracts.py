@@ -55,6 +55,9 @@ def last_users(missing: Missing, case: Case) -> dict[str, Version]:
 def _possible(contracts: Iterable[Contract], missing: Missing, case: Case) -> list[Contract]:
     """Return the contracts about the missing name that the evaluator does not rule out."""
     about = [contract for contract in contracts if _is_about(contract, missing)]
+    if missing.kind == "module":
+        # A release may have the module, and lack only a name in it. So a contract about the module itself says more.
+        about = [contract for contract in about if contract.name == missing.dotted] or about
     return [contract for contract in about if match_contract(contract, case.subject)]
 
 
@@ -69,7 +72,7 @@ def _is_about(contract: Contract, missing: Missing) -> bool:
     if is_package_absent != (contract.kind == "undeclared"):
         return False
     is_inside = missing.kind == "module" and contract.name.startswith(f"{missing.dotted}.")
-    return contract.name == missing.dotted or is_inside
+    return contract.name == missing.dotted or (is_inside and contract.kind != "keyword")
 
 
 def _is_pointed_to(contract: Contract, missing: Missing, case: Case) -> bool:

@@ -9,7 +9,7 @@ from ftenv.database.patterns import search_signature
 from ftenv.database.rules import Rule
 from ftenv.database.symptoms import PLACEHOLDER, Confidence, Symptom
 from ftenv.judge.diagnosis.blame import involved_packages, with_requirements
-from ftenv.judge.diagnosis.callers import libraries_in
+from ftenv.judge.diagnosis.callers import is_whole, libraries_in
 from ftenv.judge.diagnosis.case import Case, Hit
 from ftenv.judge.diagnosis.cause import Basis, Hypothesis
 from ftenv.judge.diagnosis.times import days_from_log
@@ -85,7 +85,7 @@ def _as_far_as_implicated(hypothesis: Hypothesis, match: ConditionMatch, case: C
     if is_implicated:
         return hypothesis
 
-    failed_in_a_library = any(libraries_in(raised, case) for raised in case.chain)
+    failed_in_a_library = any(is_whole(raised) and libraries_in(raised, case) for raised in case.chain)
     if failed_in_a_library and involved.isdisjoint(hypothesis.finding.packages):
         return replace(hypothesis, confidence=None)
     basis = Basis.RULE if match.spans else Basis.CONDITIONAL_RULE
