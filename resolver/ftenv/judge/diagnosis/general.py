@@ -11,6 +11,7 @@ from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Hypothesis, from_traceback
 from ftenv.judge.diagnosis.history import class_owner
 from ftenv.judge.diagnosis.missing import BUILT_IN_TYPES, Missing, last_code
+from ftenv.judge.diagnosis.own_mistakes import may_be_the_users
 from ftenv.judge.diagnosis.patchers import out_of_step, patcher_of
 
 _UNKNOWN_USER = "the code that uses it"
@@ -46,7 +47,7 @@ def without_data(missing: Missing, case: Case) -> Hypothesis | None:
     """Return the best guess at why the name is missing, or None if it looks like the script's own mistake."""
     if missing.kind == "module" and not missing.owner:
         return _absent_module(missing, case)
-    if missing.owner in BUILT_IN_TYPES:
+    if missing.owner in BUILT_IN_TYPES or (missing.user and may_be_the_users(missing.raised)):
         return None
     if patcher := patcher_of(missing.user, case):
         return out_of_step(patcher, f"it needs {missing.dotted}", case)

@@ -10,6 +10,7 @@ from ftenv.judge.diagnosis.callers import acting_frames, is_passing, libraries_i
 from ftenv.judge.diagnosis.case import Case
 from ftenv.judge.diagnosis.cause import Hypothesis, from_traceback
 from ftenv.judge.diagnosis.missing import BUILT_IN_TYPES, find_missing, last_code
+from ftenv.judge.diagnosis.own_mistakes import may_be_the_users
 from ftenv.readers.logs.tracebacks import Raised
 
 _BAD_RESULT = re.compile(r"(?:too many|not enough) values to unpack")
@@ -20,7 +21,7 @@ _UNPACKS_A_CALL = re.compile(r", *\w+\)? = [\w.]+(?<!split)(?<!size)(?<!zip)\(")
 def meetings(case: Case) -> Iterator[Hypothesis]:
     """Yield the possibility that two libraries in the frames were made for different releases of one another."""
     raised = case.log.error
-    if raised is None or not _fails_in_a_library(raised, case):
+    if raised is None or may_be_the_users(raised) or not _fails_in_a_library(raised, case):
         return
     sign = _sign_of_a_changed_interface(raised, case)
     libraries = [name for name in libraries_in(raised, case) if name not in case.database.packages.launchers]
@@ -61,13 +62,10 @@ def _sign_of_a_changed_interface(raised: Raised, case: Case) -> str | None:
 
 
 def _is_spelt_out(call: BadCall, raised: Raised) -> bool:
-    """Return whether a library's code names what it calls or passes.
-
-    Otherwise the function may be the user's own, such as a reward, or the keyword a setting or a column.
-    """
+    """Return whether a library's code names what it passes. Otherwise that may be a setting or a column."""
     code = last_code(raised)
     if call.unexpected:
         return f"{call.unexpected}=" in code or code.endswith("(")
     if call.function in ("__init__", "forward"):
         return bool(code) and "*" not in code
-    return any(f"{call.function}(" in frame.code for frame in raised.frames)
+    return True

@@ -8,6 +8,7 @@ from ftenv.judge.diagnosis.callers import acting_frames
 from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Hypothesis, from_traceback
 from ftenv.judge.diagnosis.missing import last_code
+from ftenv.judge.diagnosis.own_mistakes import may_be_the_users
 from ftenv.judge.diagnosis.patchers import out_of_step, patcher_of
 from ftenv.readers.logs.tracebacks import Raised
 
@@ -38,7 +39,9 @@ def _is_a_slip_in_the_code(raised: Raised) -> bool:
     """Return whether the code tripped over what it did not expect, and did not refuse something on purpose."""
     if raised.kind in _BROKEN_SOURCE:
         return True
-    return raised.kind in ("AttributeError", "TypeError") and not last_code(raised).startswith("raise ")
+    if raised.kind not in ("AttributeError", "TypeError") or may_be_the_users(raised):
+        return False
+    return not last_code(raised).startswith("raise ")
 
 
 def _other_python(raised: Raised, package: str, case: Case) -> Hypothesis | None:
