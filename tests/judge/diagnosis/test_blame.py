@@ -130,3 +130,21 @@ def test_a_missing_module_is_not_answered_from_the_names_in_it():
     error = "ModuleNotFoundError: No module named 'vllm.v1.engine.utils'"
     found = cause(traceback(error, "verl/a.py:<module>:from vllm.v1.engine.utils import CoreEngineProcManager"))
     assert found.fix.startswith("Upgrade vllm to 0.9.2")
+
+
+def test_a_running_framework_is_not_taken_for_one_that_fails_to_import():
+    versions = {"llamafactory": "0.9.2", "transformers": "4.46.1"}
+    assert cause(traceback(ODD, "llamafactory/__init__.py:<module>:check_all()"), **versions)
+    assert cause(traceback(ODD, "llamafactory/launcher.py:<module>:launch()", "trl/a.py:f:g()"), **versions) is None
+
+
+def test_an_upgrade_that_the_runs_python_cannot_take_says_so():
+    error = "ImportError: cannot import name 'GRPOTrainer' from 'trl'"
+    assert "needs a newer Python (>=3.9)" in cause(error, {"python": "3.8.10"}).fix
+    assert "Python" not in cause(error, {"python": "3.11.7"}).fix
+
+
+def test_whatever_fails_while_a_patcher_rewrites_source_is_the_patchers():
+    error = "IndexError: list index out of range"
+    assert cause(traceback(error, "unsloth/a.py:patch_trainer:last = lines[-2]")).id == "unsloth-out-of-step"
+    assert cause(traceback(error, "unsloth/a.py:first_turn:last = turns[-2]")) is None

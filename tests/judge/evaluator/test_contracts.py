@@ -124,3 +124,8 @@ def test_a_fix_takes_neither_an_unread_framework_nor_an_older_one(ftenv):
     chosen = Version(fix.rpartition("unsloth==")[2])
     assert chosen > Version("2025.7.5")
     assert chosen in load_database().releases("unsloth")
+
+
+def test_a_frameworks_development_build_breaks_only_what_both_its_neighbours_do():
+    assert without_rules("llamafactory==0.9.2 transformers==4.46.1")
+    assert not without_rules("llamafactory==0.9.2.dev0 transformers==4.46.1")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
-from ftenv.database.frames.history import releases_with
+from ftenv.database.frames.history import exporter, releases_with
 from ftenv.judge.diagnosis.behind import Pair, which_is_behind
 from ftenv.judge.diagnosis.case import REMOTE_CODE, Case
 from ftenv.judge.diagnosis.cause import Hypothesis, from_traceback
@@ -107,6 +107,8 @@ def _mismatch(missing: Missing, package: str, case: Case) -> Hypothesis:
     """Return the hypothesis for a name that `package` lacks, when it is not known which releases would fit."""
     if missing.user == package:
         return _files_mixed(missing, package, case)
+    if missing.kind == "name" and not missing.user and (home := _true_home(missing, package, case)):
+        return _wrong_package(missing, package, home)
     if missing.kind == "name" and _should_have(package, missing.dotted, case):
         return _damaged(missing, package, case)
 
@@ -126,6 +128,24 @@ def _mismatch(missing: Missing, package: str, case: Case) -> Hypothesis:
         fix=fix,
         packages=(user, package) if user else (package,),
         confidence="likely" if user or missing.is_hidden else "possible",
+    )
+
+
+def _true_home(missing: Missing, package: str, case: Case) -> str | None:
+    """Return the other package that has the name, if no release of `package` has had it."""
+    if releases_with(package, missing.dotted, database=case.database) != ():
+        return None
+    home = exporter(missing.name, (), database=case.database)
+    return home if home != package else None
+
+
+def _wrong_package(missing: Missing, package: str, home: str) -> Hypothesis:
+    return from_traceback(
+        finding_id="name-of-other-package",
+        title=f"{missing.name} belongs to {home}, not to {package}",
+        cause=f"No release of {package} in the database has {missing.dotted}.",
+        fix=f"Import it from {home.replace('-', '_')}.",
+        category="code",
     )
 
 

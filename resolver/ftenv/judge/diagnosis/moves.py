@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ftenv.core.finding import Remedy
@@ -23,14 +24,26 @@ def advise_move(
     newer = [version for version in good if version > installed]
     if newer and not only_down:
         nearest = min(newer)
-        if all(version < nearest for version in bad):
-            return f"upgrade {package} to {nearest} or later"
-        return f"upgrade {package} to {nearest}"
+        or_later = " or later" if all(version < nearest for version in bad) else ""
+        return f"upgrade {package} to {nearest}{or_later}{_python_needed(package, nearest, case)}"
 
     older = [version for version in good if version < installed]
     if older:
         return f"downgrade {package} to {max(older)}"
     return None
+
+
+def _python_needed(package: str, release: Version, case: Case) -> str:
+    """Return the end of a sentence if the run's Python cannot install the release, so that pip took an older one."""
+    python = case.target.python
+    declared = case.database.declared(package) if python else None
+    if python is None or declared is None or str(release) not in declared.releases:
+        return ""
+    for files in declared.files:
+        is_its_row = declared.positions(files.releases) & declared.positions(str(release))
+        if is_its_row and python not in SpecifierSet(files.python):
+            return f", which needs a newer Python ({files.python})"
+    return ""
 
 
 def _assumed_version(package: str, bad: Collection[Version], case: Case) -> Version:

@@ -15,7 +15,6 @@ from ftenv.readers.logs.tracebacks import Raised
 _BROKEN_SOURCE = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError")
 _NEWER_SYNTAX = re.compile(r"for \|: '(?:type|\w*Alias|\w+Meta)' and|'(?:type|ABCMeta)' object is not subscriptable")
 _LACKING_MODULE = re.compile(r"(?:cannot import name '\w+' from|^module|No module named) '(?P<module>\w+)'")
-_UNDEFINED_NAME = re.compile(r"name '(?P<name>\w+)' is not defined")
 
 
 def broken_packages(case: Case) -> Iterator[Hypothesis]:
@@ -31,17 +30,17 @@ def broken_packages(case: Case) -> Iterator[Hypothesis]:
             yield out_of_step(patcher, first_line[:100], case)
         elif hypothesis := _other_python(raised, package, case):
             yield hypothesis
-        elif undefined := _UNDEFINED_NAME.match(raised.message):
-            yield _undefined_name(undefined["name"], package, case)
 
 
 def _is_a_slip_in_the_code(raised: Raised) -> bool:
     """Return whether the code tripped over what it did not expect, and did not refuse something on purpose."""
     if raised.kind in _BROKEN_SOURCE:
         return True
-    if raised.kind not in ("AttributeError", "TypeError") or may_be_the_users(raised):
+    if last_code(raised).startswith("raise "):
         return False
-    return not last_code(raised).startswith("raise ")
+    if raised.frames[-1].function.lstrip("_").startswith("patch"):
+        return True  # it works on source code there, and on nothing of the user's
+    return raised.kind in ("AttributeError", "TypeError") and not may_be_the_users(raised)
 
 
 def _other_python(raised: Raised, package: str, case: Case) -> Hypothesis | None:
@@ -62,18 +61,4 @@ def _other_python(raised: Raised, package: str, case: Case) -> Hypothesis | None
         cause=cause,
         fix=fix,
         packages=(package,),
-    )
-
-
-def _undefined_name(name: str, package: str, case: Case) -> Hypothesis:
-    return from_traceback(
-        finding_id="package-name-undefined",
-        title=f"{case.named(package)} uses {name} without having imported it",
-        cause=(
-            f"Either this release of {package} has a bug, or it skipped the import because an optional package, "
-            "such as torch, accelerate or bitsandbytes, is missing or too old for it."
-        ),
-        fix=f"Upgrade {package}, install or upgrade the package that provides {name}, and restart a notebook.",
-        packages=(package,),
-        confidence="possible",
     )

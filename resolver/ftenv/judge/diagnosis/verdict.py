@@ -33,6 +33,7 @@ from ftenv.judge.diagnosis.relevance import bears_on_failure
 from ftenv.judge.diagnosis.rocm import for_rocm
 from ftenv.judge.diagnosis.signals import signals
 from ftenv.judge.diagnosis.signatures import rules, symptoms
+from ftenv.judge.diagnosis.undefined import undefined_names
 from ftenv.judge.fixes.problems import faults, is_about_versions
 from ftenv.judge.fixes.wording import with_checked_fixes
 from ftenv.readers.logs.log import Log, parse_log
@@ -43,6 +44,7 @@ _REASONERS = (
     overrides,
     refused_versions,
     broken_packages,
+    undefined_names,
     failed_imports,
     extensions,
     architectures,

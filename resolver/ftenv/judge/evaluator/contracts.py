@@ -11,7 +11,7 @@ from ftenv.database.contracts import Contract
 from ftenv.database.database import Database
 from ftenv.database.patterns import search_signature
 from ftenv.judge.evaluator.breach import Breach, certain_breach
-from ftenv.judge.evaluator.conditions import match_contract
+from ftenv.judge.evaluator.conditions import match_contract, matching_span
 from ftenv.judge.evaluator.subject import Results, Subject
 
 _MOST_USES_SHOWN = 4
@@ -29,7 +29,9 @@ def check_contracts(subject: Subject, fired: Collection[str]) -> Results:
     for contract in subject.database.contracts_of(subject.possible_releases):
         # A partial list of pins leaves out most packages, so what is only possible is not worth reporting.
         match = match_contract(contract, subject)
-        if match and match.is_certain and not _has_signature(contract, signatures):
+        if not match or not match.is_certain or _has_signature(contract, signatures):
+            continue
+        if not _may_differ_from_its_release(contract, subject):
             broken[contract.id].append(contract)
     for contracts in broken.values():
         yield _finding(contracts, subject)
@@ -61,6 +63,19 @@ def _outside_the_database(subject: Subject) -> Iterator[NotChecked]:
             earlier, later = database.mined[name].around(release)
             reason = f"the database has the code of {earlier} and {later}, and of no release between them"
             yield NotChecked(f"{name} {subject.version(name)}", reason)
+
+
+def _may_differ_from_its_release(contract: Contract, subject: Subject) -> bool:
+    """Return whether the user is a framework's development build, of whose two neighbours only one has the contract.
+
+    Frameworks are often run from a checkout, which keeps one number for months.
+    """
+    version = subject.version(contract.user)
+    if version is None or not version.is_prerelease or contract.user not in subject.database.packages.frameworks:
+        return False
+    earlier = [release for release in subject.database.releases(contract.user) if release < version]
+    neighbours = (max(earlier, default=release_of(version)), release_of(version))
+    return not all(matching_span(contract.when[contract.user], [release]) for release in neighbours)
 
 
 def _has_signature(contract: Contract, signatures: Sequence[str]) -> bool:
