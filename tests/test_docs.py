@@ -81,7 +81,8 @@ def test_the_example_ftenv_toml_locks(lock):
 
 
 def test_the_example_rule_fits_the_schema():
-    assert from_data(tomllib.loads(example("database.md")), Rule).when.features == ("ddp",)
+    rule = next(block for block in blocks("database.md", "toml") if block.startswith("id = "))
+    assert from_data(tomllib.loads(rule), Rule).when.features == ("ddp",)
 
 
 def test_the_example_matrix_lists(ftenv):
