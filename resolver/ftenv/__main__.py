@@ -13,7 +13,9 @@ def run() -> int:
     gc.set_threshold(100_000, 100)  # most objects live to the end, so frequent collections only cost time
     from ftenv.cli.app import main
 
-    return main()
+    status = main()
+    gc.freeze()  # or Python searches them all for cycles as it exits
+    return status
 
 
 def _forget_current_folder() -> None:

@@ -16,6 +16,8 @@ from ftenv.database.database import load_database
 from ftenv.readers.logs.stream import condense
 from support.secrets import IN_LOGS, IN_URLS, secrets
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 WHEEL = "left/left-1.0-py3-none-any.whl"
 EVERYWHERE = IN_URLS | IN_LOGS

@@ -25,6 +25,7 @@ def folder_with(text, tmp_path):
     return tmp_path
 
 
+@pytest.mark.lengthy
 def test_a_team_adds_a_symptom_of_its_own(ftenv, tmp_path):
     words = ("explain", "-", "--json", "--matrices", folder_with(SYMPTOM, tmp_path))
     log = traceback("QuotaError: no quota left for speech").encode()
@@ -32,6 +33,7 @@ def test_a_team_adds_a_symptom_of_its_own(ftenv, tmp_path):
     assert ftenv(*words, stdin=log + b"retrying").ids == []
 
 
+@pytest.mark.lengthy
 def test_lint_finds_what_the_schema_cannot(tmp_path):
     text = SYMPTOM.replace("{team}", "{group}").replace("no quota left for vision", "retrying")
     problems = lint_database(load_database(folder_with(text, tmp_path)))

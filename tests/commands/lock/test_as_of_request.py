@@ -15,6 +15,8 @@ from ftenv.readers.lockfile import read_lock
 from support.servers import serve
 from support.wheels import build_wheel, uploaded
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 TODAY = datetime.date.today()
 YESTERDAY = TODAY - datetime.timedelta(days=1)

@@ -3,6 +3,8 @@ import pytest
 from ftenv.database.patterns import search_signature
 from support.explain import cause, explained, traceback
 
+pytestmark = pytest.mark.lengthy
+
 RULE = """
 id = "{id}"
 severity = "error"
@@ -147,4 +149,15 @@ def test_an_upgrade_that_the_runs_python_cannot_take_says_so():
 def test_whatever_fails_while_a_patcher_rewrites_source_is_the_patchers():
     error = "IndexError: list index out of range"
     assert cause(traceback(error, "unsloth/a.py:patch_trainer:last = lines[-2]")).id == "unsloth-out-of-step"
+    assert cause(traceback("KeyError: 'loss'", "unsloth/a.py:<module>:f = PATCHES['loss']")).id == "unsloth-out-of-step"
     assert cause(traceback(error, "unsloth/a.py:first_turn:last = turns[-2]")) is None
+
+
+def test_a_library_was_not_written_for_a_release_that_came_long_after_it():
+    log = traceback("ImportError: cannot import name 'Qwen3Config' from 'transformers'", "trl/a.py:<module>:import x")
+    assert cause(log, trl="0.17.0").id == "transformers-name-too-new"
+    assert cause(log, trl="0.8.6").id != "transformers-name-too-new"
+
+
+def test_a_module_that_every_release_has_is_no_matter_of_versions():
+    assert cause("ModuleNotFoundError: No module named 'transformers.trainer'").id == "package-damaged"

@@ -78,6 +78,7 @@ def test_only_both_sides_earn_the_label(ftenv, private, bad, good, outcome, seen
         assert (rule.evidence[0].kind == "reproduced") == (outcome == "held")
 
 
+@pytest.mark.lengthy
 def test_the_label_cannot_be_typed_in(ftenv, private):
     ran = ftenv("matrix", "check", private("2.0", "3.0", RULE.replace("derived", "reproduced")), "--json")
     assert ran.json["problems"] == ["rule tool-divides-by-zero: only `ftenv matrix verify` earns the label reproduced"]

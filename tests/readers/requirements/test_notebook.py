@@ -177,6 +177,7 @@ def test_an_option_of_one_install_does_not_take_the_index_from_the_others():
     assert notes(both) == ["nb.ipynb: --pre is not followed, since only some of the installs have it"]
 
 
+@pytest.mark.lengthy
 def test_a_notebook_is_locked_and_goes_stale(ftenv, lock):
     write_notebook("!pip install -q left transformers==4.45.2", "!pip install -U transformers==4.49.0 {extra}")
     pins = lock("-r", "nb.ipynb", "--gpu", "cpu")

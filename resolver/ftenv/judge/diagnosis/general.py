@@ -109,7 +109,7 @@ def _mismatch(missing: Missing, package: str, case: Case) -> Hypothesis:
         return _files_mixed(missing, package, case)
     if missing.kind == "name" and not missing.user and (home := _true_home(missing, package, case)):
         return _wrong_package(missing, package, home)
-    if missing.kind == "name" and _should_have(package, missing.dotted, case):
+    if missing.kind in ("name", "module") and _should_have(package, missing.dotted, case):
         return _damaged(missing, package, case)
 
     user = missing.user
@@ -179,8 +179,9 @@ def _damaged(missing: Missing, package: str, case: Case) -> Hypothesis:
         finding_id="package-damaged",
         title=f"{case.named(package)} should have {missing.dotted}, and cannot give it",
         cause=(
-            "The name is in this release. The package was upgraded while Python was running, its files are damaged, "
-            "or its lazy import hides the failure of a dependency, such as a torchvision built for another torch."
+            "The name is in this release. The package was upgraded while Python was running, its files are damaged or "
+            "overwritten by another package's, or its lazy import hides the failure of a dependency, such as a "
+            "torchvision built for another torch."
         ),
         fix=f"Restart the kernel or process. Then run `ftenv doctor --deep`, or reinstall {package}.",
         packages=(package,),

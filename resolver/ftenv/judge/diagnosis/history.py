@@ -1,5 +1,6 @@
 """A missing name or keyword that the history of a package's releases accounts for, whoever wanted it."""
 
+import datetime
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,8 @@ from ftenv.judge.diagnosis.patchers import unpatched_name
 
 _MODEL_CONSTRUCTOR = re.compile(r"(?!Peft|Lora)\w+(?:For[A-Z]\w+|Model)\.__init__")
 _FROM_PRETRAINED = "PreTrainedModel.from_pretrained"
+_AHEAD_OF_A_RELEASE = datetime.timedelta(days=90)
+"""A library may use what another has only in its repository yet."""
 
 
 class _Query(NamedTuple):
@@ -81,9 +84,19 @@ def _hypothesis(
     suspects = [version for version in versions if _may_lack(version, having, lacking)]
     if not lacking or (versions and not suspects):
         return None
+    if _arrived_after_its_caller(missing, package, having[0], case):
+        return None
     surely_lacks_it = bool(versions) and set(versions) <= set(lacking)
     finding = _finding(missing, package, max(suspects or lacking), having, lacking, case)
     return Hypothesis(finding, "certain" if surely_lacks_it else "likely", Basis.COMPUTED)
+
+
+def _arrived_after_its_caller(missing: Missing, package: str, first: Version, case: Case) -> bool:
+    """Return whether the calling library is too old to have been written for the first release with the name."""
+    caller = missing.caller(package, case)
+    written = case.released(caller) if caller else None
+    arrived = case.database.releases(package).get(first)
+    return written is not None and arrived is not None and arrived - written > _AHEAD_OF_A_RELEASE
 
 
 def _may_lack(version: Version, having: Sequence[Version], lacking: Sequence[Version]) -> bool:

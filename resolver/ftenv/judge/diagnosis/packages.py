@@ -38,8 +38,9 @@ def _is_a_slip_in_the_code(raised: Raised) -> bool:
         return True
     if last_code(raised).startswith("raise "):
         return False
-    if raised.frames[-1].function.lstrip("_").startswith("patch"):
-        return True  # it works on source code there, and on nothing of the user's
+    function = raised.frames[-1].function
+    if function.lstrip("_").startswith("patch") or (function == "<module>" and raised.kind == "KeyError"):
+        return True  # it works on libraries' code there, and on nothing of the user's
     return raised.kind in ("AttributeError", "TypeError") and not may_be_the_users(raised)
 
 

@@ -35,7 +35,7 @@ def out_of_step(name: str, sign: str, case: Case) -> Hypothesis:
         upgrade = f"Upgrade {' and '.join(packages)} together"
     return from_traceback(
         finding_id=f"{name}-out-of-step",
-        title=f"{case.named(name)} does not fit the installed libraries: {sign}",
+        title=f"{case.named(name)} has a bug, or does not fit the installed libraries: {sign}",
         cause=f"{cause}.",
         fix=(
             f"{upgrade} (pip install -U {' '.join(packages)}), delete {patcher.generated_folder} and restart. "
