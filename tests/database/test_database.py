@@ -133,3 +133,11 @@ def test_a_file_that_is_read_on_demand_is_checked_too(ftenv, name):
     assert ran.status == 1
     (problem,) = ran.json["problems"]
     assert name in problem
+
+
+def test_a_users_features_from_an_earlier_release_gain_the_new_ones(tmp_path):
+    text = '[features]\nddp = { summary = "ours" }\n[needs]\n[floors]\n'
+    (tmp_path / "features.toml").write_text(text)
+    features = load_database(tmp_path).features.features
+    assert features["ddp"].summary == "ours"
+    assert features["vllm"].packages == ("vllm",)

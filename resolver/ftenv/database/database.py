@@ -19,7 +19,7 @@ from ftenv.database.code import CODE_NAME, CodeFacts
 from ftenv.database.configs import CONFIGS_NAME, ConfigFormats
 from ftenv.database.contracts import Contract, ContractsFile, Coverage, Mined
 from ftenv.database.declared import Declared
-from ftenv.database.folders import Folders
+from ftenv.database.folders import Folders, bundled_folder
 from ftenv.database.hardware import Family, GpuModel, Hardware, Instance, Toolkit
 from ftenv.database.launches import LAUNCHES_FOLDER, FrameworkLaunch
 from ftenv.database.models import MODELS_NAME, ModelTable, read_models
@@ -222,12 +222,23 @@ def _read_database(folders: Folders) -> Database:
         companions=companions,
         triton=read_table(folders.file("builds/triton.toml"), "builds", TritonBuild),
         bitsandbytes=read_table(folders.file("builds/bitsandbytes.toml"), "builds", BitsandbytesBuild),
-        features=read_one(folders.file("features.toml"), Features),
+        features=_read_features(folders),
         rules=_read_rules(folders, reproductions),
         mined=FilesByName(folders.files("contracts"), Mined),
         reproductions=reproductions,
         folders=folders,
     )
+
+
+def _read_features(folders: Folders) -> Features:
+    """Return the features. A user's file also gets the bundled features that it lacks, since other files name them."""
+    path = folders.file("features.toml")
+    own = read_one(path, Features)
+    bundled_path = bundled_folder() / "features.toml"
+    if path == bundled_path:
+        return own
+    bundled = read_one(bundled_path, Features)
+    return replace(own, features={**bundled.features, **own.features})
 
 
 def _read_hardware(folders: Folders) -> Hardware:
