@@ -7,7 +7,7 @@ GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo auto || echo cpu)
 # Without cached bytecode, every import of torch or pip is several times slower.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-lengthy test-slow test-frameworks test-docker lint lint-workflows bench bench-image bench-smoke bench-explain refresh newest-stack clean
+.PHONY: setup demo test test-lengthy test-slow test-weekly test-docker lint lint-workflows bench bench-image bench-smoke bench-explain refresh newest-stack clean
 
 setup: $(READY)
 
@@ -28,13 +28,13 @@ test-lengthy: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal -m 'lengthy and not slow and not docker'
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -m 'slow and not docker and not frameworks' --durations=10
+	$(BIN)/pytest -q -m 'slow and not docker and not weekly' --durations=10
 
-test-frameworks: $(READY)
-	$(BIN)/pytest -q -m frameworks --durations=10
+test-weekly: $(READY)
+	$(BIN)/pytest -q -m weekly -rsfE --durations=10
 
 test-docker: $(READY)
-	$(BIN)/pytest -q -m docker -rsfE --durations=10 $(DOCKER_TEST_FLAGS)
+	$(BIN)/pytest -q -m 'docker and not weekly' -rsfE --durations=10 $(DOCKER_TEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

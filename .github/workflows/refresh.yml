@@ -39,10 +39,10 @@ jobs:
         id: tests
         continue-on-error: true
         run: make lint test
-      - name: Train through each framework
+      - name: Train through each framework, and run the other weekly tests
         id: frameworks
         continue-on-error: true
-        run: make test-frameworks
+        run: make test-weekly
       - name: Open a pull request
         env:
           GH_TOKEN: ${{ github.token }}

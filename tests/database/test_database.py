@@ -49,9 +49,10 @@ def test_every_torch_minor_since_1_13_is_there():
 )
 @pytest.mark.lengthy
 def test_matrix_check_names_each_mistake(ftenv, file, old, new, message):
-    path = Path(shutil.copytree(bundled_folder(), "copy"), file)
-    path.write_text(path.read_text().replace(old, new, 1))
-    ran = ftenv("matrix", "check", path.absolute().parent.parent)
+    path = Path("own", file)  # it replaces the bundled file of its name
+    path.parent.mkdir(parents=True)
+    path.write_text((bundled_folder() / file).read_text().replace(old, new, 1))
+    ran = ftenv("matrix", "check", "own")
     assert ran.status == 1
     assert message in ran.out
 

@@ -129,6 +129,7 @@ def test_the_search_for_a_password_finds_one(base):
 
 
 @pytest.mark.usefixtures("builder")
+@pytest.mark.parametrize("builder", [pytest.param("classic", marks=pytest.mark.weekly), "buildkit"], indirect=True)
 def test_the_build_downloads_through_a_proxy_with_its_own_certificate(build, lock, index, base, monkeypatch):
     lock("left", *CPU)
     monkeypatch.delenv("UV_DEFAULT_INDEX")

@@ -28,6 +28,8 @@ from ftenv.system.containers.names import checked_tag
 from support.servers import serve
 from support.wheels import build_wheel
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "535", "--python-version", "3.11")
 HASHES = ("sha256:00",)
 

@@ -7,6 +7,8 @@ import pytest
 
 from support.wheels import build_wheel
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06", "--python-version", "3.11")
 
 

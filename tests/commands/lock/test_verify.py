@@ -34,6 +34,7 @@ def test_it_steps_back_from_what_fails_and_records_the_run(ftenv, broken):
     assert ftenv("lock", "transformers", "peft", "--json").json["verification"]["level"] != "trained"
 
 
+@pytest.mark.weekly
 def test_it_gives_up_and_writes_nothing(ftenv, broken):
     ran = ftenv("lock", "-r", "requirements.in", "accelerate==99.0", "torch==2.16.0", "--gpu", "cpu", "--verify")
     assert ran.status == 1

@@ -12,6 +12,8 @@ from ftenv.cli.app import main
 from support.venvs import installed
 from support.wheels import build_project
 
+pytestmark = pytest.mark.lengthy
+
 TOKEN = "hf_" + "A1b2C3d4" * 5
 OLD_KEYWORD = (
     "raise TypeError(\"TrainingArguments.__init__() got an unexpected keyword argument 'evaluation_strategy'\")"
@@ -64,7 +66,6 @@ def test_a_failure_is_explained_and_its_log_is_private(run):
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
 
 
-@pytest.mark.lengthy
 def test_an_environment_that_is_out_of_step_is_synced_unless_told_otherwise(run, monkeypatch):
     assert run("run", "--no-sync", *python("")) == 2
     assert ".venv does not exist; run `ftenv sync`" in run.err
@@ -85,7 +86,6 @@ def test_an_environment_that_is_out_of_step_is_synced_unless_told_otherwise(run,
     assert installed()["transformers"] == "4.57.6"
 
 
-@pytest.mark.lengthy
 def test_a_stale_lock_is_reported_and_never_changed(run):
     Path("requirements.txt").write_text("left")
     assert run("lock", "requirements.txt") == 0
@@ -101,7 +101,6 @@ def test_a_stale_lock_is_reported_and_never_changed(run):
     assert Path("ftenv.lock").read_text() == before
 
 
-@pytest.mark.lengthy
 def test_someone_elses_environment_loses_nothing_unasked(run, venv):
     venv(folder=".venv", precious="1.0")
     assert run("run", *python("")) == 2
@@ -109,7 +108,6 @@ def test_someone_elses_environment_loses_nothing_unasked(run, venv):
     assert installed() == {"precious": "1.0"}
 
 
-@pytest.mark.lengthy
 def test_programs_that_are_not_the_environments(run, monkeypatch):
     assert run("run", "--", "no-such-program", "--json") == 2
     assert run.out == ""

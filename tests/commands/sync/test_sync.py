@@ -8,6 +8,8 @@ from support.nvml import H100, V100
 from support.venvs import installed
 from support.wheels import build_wheel
 
+pytestmark = pytest.mark.lengthy
+
 A100 = ("--gpu", "A100", "--driver", "580.65.06")
 
 
@@ -88,7 +90,6 @@ def test_without_a_lock(ftenv):
     assert "run `ftenv lock` first" in ran.err
 
 
-@pytest.mark.lengthy
 def test_flash_attn_is_built_against_the_locked_torch_and_again_when_that_changes(ftenv, lock):
     wheel = build_wheel(Path("flash-attn"), "flash-attn", "2.8.3")
     Path("flash-attn/pyproject.toml").write_text(

@@ -81,6 +81,7 @@ def test_an_engine_that_is_only_named_in_packages_toml_gets_a_table(ftenv, tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.weekly
 @pytest.mark.parametrize("package", ["torch", "torchaudio", "xformers", "triton"])
 def test_the_bundled_tables_are_what_the_wheels_say(ftenv, monkeypatch, tmp_path, package):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

@@ -7,7 +7,7 @@ import pytest
 
 from ftenv.database.database import load_database
 
-pytestmark = [pytest.mark.slow, pytest.mark.frameworks]
+pytestmark = [pytest.mark.slow, pytest.mark.weekly]
 
 # What to lock, and the scenarios that must train. Those of the other installed frameworks must import.
 LOCKS = {
