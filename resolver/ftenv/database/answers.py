@@ -11,7 +11,8 @@ from ftenv.core.errors import InputError
 from ftenv.core.finding import Category, Evidence, Finding
 from ftenv.core.record import Record
 from ftenv.database.rules import Id, Text
-from ftenv.database.symptoms import PLACEHOLDER
+
+PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_][a-z0-9_]*)\}")
 
 
 class GeneralAnswer(Record, frozen=True):
@@ -24,7 +25,11 @@ class GeneralAnswer(Record, frozen=True):
     fix: Text
     evidence: Annotated[tuple[Evidence, ...], Meta(min_length=1)]
 
-    def finding(self, **values: object) -> Finding:
+    @property
+    def placeholders(self) -> set[str]:
+        return set(PLACEHOLDER.findall(f"{self.title} {self.cause} {self.fix}"))
+
+    def finding(self, /, **values: object) -> Finding:
         """Return the answer with its {placeholders} filled. One that has no value stays as it is."""
 
         def filled(text: str) -> str:

@@ -13,10 +13,10 @@ from packaging.version import Version
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Category, Evidence, Finding, Severity
 from ftenv.core.record import Record
+from ftenv.database.answers import PLACEHOLDER
 from ftenv.database.folders import bundled_folder
 from ftenv.database.parsed import read_one
 from ftenv.database.rules import Features, GpuNeed, Id, Text
-from ftenv.database.symptoms import PLACEHOLDER
 
 CHECKS_NAME = "checks.toml"
 

@@ -77,6 +77,10 @@ class Declared(Record, frozen=True, dict=True):
             mask |= 2 * high - low  # every bit from low to high
         return mask
 
+    def includes(self, runs: str, release: Version) -> bool:
+        """Return whether the release is listed, and in one of the runs."""
+        return bool(self.positions(runs) & self._bits.get(str(release), 0))
+
     @cached_property
     def _bits(self) -> dict[str, int]:
         return {version: 1 << position for position, version in enumerate(self.releases)}

@@ -21,7 +21,7 @@ from ftenv.database.report_names import read_report_names
 from ftenv.database.rocm import read_rocm_wording
 from ftenv.database.rules import Bounds, Condition, Features, Rule
 from ftenv.database.silent import SILENT_READERS
-from ftenv.database.symptoms import PLACEHOLDER, Symptom
+from ftenv.database.symptoms import Symptom
 
 
 def lint_database(database: Database) -> Iterator[str]:
@@ -188,7 +188,7 @@ def _symptom(symptom: Symptom) -> Iterator[str]:
 
 def _placeholders(symptom: Symptom) -> Iterator[str]:
     """Yield each placeholder of the texts that neither a signature nor the context fills."""
-    unfilled = set(PLACEHOLDER.findall(f"{symptom.title} {symptom.cause} {symptom.fix}"))
+    unfilled = symptom.placeholders
     for pattern in symptom.context:
         unfilled -= re.compile(pattern).groupindex.keys()
     for signature in symptom.signatures:

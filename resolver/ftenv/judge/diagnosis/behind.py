@@ -62,12 +62,11 @@ def _declared_range(pair: Pair, case: Case) -> SpecifierSet | None:
     """Return what the user asks of the provider, if the user's release is known and asks for a range."""
     declared = case.database.declared(pair.user)
     versions = case.versions(pair.user)
-    if declared is None or len(versions) != 1 or str(versions[0]) not in declared.releases:
+    if declared is None or len(versions) != 1:
         return None
-    release = declared.positions(str(versions[0]))
     for need in declared.requires:
         is_about_it = need.name == pair.provider and not need.marker
-        if is_about_it and need.specifier and declared.positions(need.releases) & release:
+        if is_about_it and need.specifier and declared.includes(need.releases, versions[0]):
             return SpecifierSet(need.specifier)
     return None
 

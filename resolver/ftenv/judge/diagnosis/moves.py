@@ -37,11 +37,10 @@ def _python_needed(package: str, release: Version, case: Case) -> str:
     """Return the end of a sentence if the run's Python cannot install the release, so that pip took an older one."""
     python = case.target.python
     declared = case.database.declared(package) if python else None
-    if python is None or declared is None or str(release) not in declared.releases:
+    if python is None or declared is None:
         return ""
     for files in declared.files:
-        is_its_row = declared.positions(files.releases) & declared.positions(str(release))
-        if is_its_row and python not in SpecifierSet(files.python):
+        if declared.includes(files.releases, release) and python not in SpecifierSet(files.python):
             return f", which needs a newer Python ({files.python})"
     return ""
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ftenv.core.finding import Finding
 from ftenv.database.patterns import search_signature
 from ftenv.database.rules import Rule
-from ftenv.database.symptoms import PLACEHOLDER, Confidence, Symptom
+from ftenv.database.symptoms import Confidence, Symptom
 from ftenv.judge.diagnosis.blame import involved_packages, with_requirements
 from ftenv.judge.diagnosis.callers import is_whole, libraries_in
 from ftenv.judge.diagnosis.case import Case, Hit
@@ -138,22 +138,9 @@ def symptoms(case: Case) -> Iterator[Hypothesis]:
 
 def _symptom_finding(symptom: Symptom, hits: list[Hit]) -> Finding:
     """Return the symptom's finding, with its placeholders filled from the named groups of `hits`."""
-    values = {}
+    values = dict.fromkeys(symptom.placeholders, "?")
     for hit in hits:
         for name, value in hit.match.groupdict().items():
             if value:
                 values[name] = value
-
-    def filled(text: str) -> str:
-        return PLACEHOLDER.sub(lambda placeholder: values.get(placeholder[1], "?"), text)
-
-    return Finding(
-        id=symptom.id,
-        severity="error",
-        category=symptom.category,
-        title=filled(symptom.title),
-        cause=filled(symptom.cause),
-        fix=filled(symptom.fix),
-        packages=symptom.packages,
-        evidence=symptom.evidence,
-    )
+    return replace(symptom.finding(**values), packages=symptom.packages)
