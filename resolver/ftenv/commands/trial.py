@@ -9,6 +9,7 @@ A failure to install is raised as an `FtenvError`. A failure of what is run is r
 
 import datetime
 import shlex
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -141,9 +142,12 @@ class Trial:
         return run_smoke(self.interpreter, plan, timeout, scenarios=scenarios, launches=launches)
 
     def run_script(self, source: str, *, ranks: int = 0, timeout: float = TIMEOUT) -> TrialOutcome:
-        """Run Python code on the CPU, in an empty folder. With `ranks`, torchrun starts that many processes."""
+        """Run Python code on the CPU, in an empty folder. With `ranks`, torchrun starts that many processes.
+
+        The code finds this `ftenv` on its PATH.
+        """
         self._tell(f"Running a script on {ranks} ranks" if ranks else "Running a script")
-        with TemporaryDirectory(prefix="ftenv-trial-") as scratch:
+        with TemporaryDirectory(prefix="ftenv-trial-") as scratch, self._lending_ftenv():
             folder = Path(scratch)
             script = folder / "trial_script.py"
             script.write_text(source, encoding="utf-8")
@@ -171,6 +175,20 @@ class Trial:
             except OSError as error:
                 raise InputError(f"cannot run {argv[0]} in {folder}: {error.strerror}") from None
             return TrialOutcome(status, _read_log(log), used_the_environment=trace.exists())
+
+    @contextmanager
+    def _lending_ftenv(self) -> Iterator[None]:
+        """Put `ftenv` among the environment's programs, unless it has one of its own."""
+        program = self._python.with_name("ftenv")
+        if program.exists():
+            yield
+            return
+        program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m ftenv "$@"\n', encoding="utf-8")
+        program.chmod(0o755)
+        try:
+            yield
+        finally:
+            program.unlink(missing_ok=True)
 
     @contextmanager
     def _watching_for_python(self) -> Iterator[Path]:

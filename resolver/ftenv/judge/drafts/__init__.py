@@ -1,0 +1,1 @@
+"""Drafts of a rule and its reproduction, for a fault that a trial has found."""
