@@ -20,7 +20,22 @@ from ftenv.commands.failures import as_ftenv_errors
 from ftenv.core.errors import FtenvError, InputError, InterruptError
 from ftenv.core.folders import stand_in_for_home
 
-_COMMANDS = ("init", "doctor", "explain", "lock", "sync", "run", "smoke", "evidence", "build", "matrix", "completion")
+_COMMANDS = (
+    "init",
+    "doctor",
+    "explain",
+    "diff",
+    "bisect",
+    "lock",
+    "sync",
+    "run",
+    "smoke",
+    "evidence",
+    "build",
+    "matrix",
+    "update",
+    "completion",
+)
 _SINGLE_VALUED = ("--python", "--image", "--model", "--matrix", "--matrices")
 _TAKE_SEVERAL_MODELS = ("lock", "doctor")
 

@@ -24,6 +24,7 @@ from ftenv.database.evidence_stacks import with_evidence
 from ftenv.database.folders import Folders, bundled_folder
 from ftenv.database.hardware import Family, GpuModel, Hardware, Instance, Toolkit
 from ftenv.database.launches import LAUNCHES_FOLDER, FrameworkLaunch
+from ftenv.database.ledger import LEDGER_FOLDER, Ledger
 from ftenv.database.models import MODELS_NAME, ModelTable, read_models
 from ftenv.database.packages import Packages
 from ftenv.database.parsed import FilesByName, read_each, read_one
@@ -32,6 +33,7 @@ from ftenv.database.renames import Rename
 from ftenv.database.reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
 from ftenv.database.rules import Features, Rule
 from ftenv.database.stacks import Stack
+from ftenv.database.sweeps import SWEEPS_FOLDER, SweepFile
 from ftenv.database.symptoms import Symptom
 from ftenv.database.tables import read_table, read_tables
 
@@ -126,6 +128,26 @@ class Database:
         """The recorded stacks first, and then those that only contributed evidence has."""
         recorded = _read_entries(self.folders.files("stacks"), Stack)
         return with_evidence(recorded, self.evidence.values(), self.covered, self.torch)
+
+    @cached_property
+    def sweeps(self) -> tuple[SweepFile, ...]:
+        """Oldest first."""
+        return tuple(read_each(self.folders.files(SWEEPS_FOLDER), SweepFile))
+
+    @cached_property
+    def swept_stacks(self) -> tuple[Stack, ...]:
+        """The stacks that the sweep trained. Each lists only its covered packages."""
+        return tuple(stack for file in self.sweeps for stack in file.trained())
+
+    @property
+    def trained_stacks(self) -> tuple[Stack, ...]:
+        """Every stack that is known to have trained: those of `stacks`, and then the sweep's."""
+        return (*self.stacks, *self.swept_stacks)
+
+    @cached_property
+    def ledgers(self) -> Mapping[str, Ledger]:
+        """What is known of each package's patches and yanked releases."""
+        return _read_by_name(self.folders.files(LEDGER_FOLDER), Ledger)
 
     @cached_property
     def evidence(self) -> Mapping[Path, EvidenceFile]:

@@ -15,6 +15,8 @@ _PARTS = (
     "rules",
     "stacks",
     "evidence",
+    "sweeps",
+    "ledger",
     "symptoms",
     "silent",
     "frames",

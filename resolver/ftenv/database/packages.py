@@ -91,6 +91,7 @@ class Packages(Record, frozen=True):
     on_torchs_index: tuple[str, ...] = ()
     engines: dict[str, Engine] = {}  # noqa: RUF012
     triton_uses: tuple[TritonUse, ...] = ()
+    swept: dict[str, Version] = {}  # noqa: RUF012
 
     @property
     def compiled_on_install(self) -> dict[str, Compiled]:

@@ -10,6 +10,7 @@ from ftenv.database.database import load_database
 from ftenv.database.evidence_lint import lint_evidence
 from ftenv.database.frames.lint import lint_frames
 from ftenv.database.launches_lint import lint_launches
+from ftenv.database.ledger_lint import lint_ledgers
 from ftenv.database.lint import lint_database
 from ftenv.maintain.reproduce.rules import lint_reproductions
 
@@ -19,6 +20,7 @@ _LINTS = {
     "the frameworks' launches": lint_launches,
     "the reproductions": lint_reproductions,
     "the evidence": lint_evidence,
+    "the ledger": lint_ledgers,
 }
 
 
@@ -41,7 +43,7 @@ def check_database(request: CheckRequest, reporter: Reporter) -> CheckResult:
         raise InputError(f"{request.folder} is not a folder")
     try:
         database = load_database(request.folder)
-        _ = database.stacks  # these and the evidence are read when first asked for
+        _ = database.trained_stacks  # these and the evidence are read when first asked for
     except InputError as error:
         return CheckResult((str(error),))
 
@@ -56,6 +58,7 @@ def check_database(request: CheckRequest, reporter: Reporter) -> CheckResult:
         "rules": len(database.rules),
         "contracts": len(database.contracts),
         "stacks": len(database.stacks),
+        "swept_stacks": len(database.swept_stacks),
         "evidence_files": len(database.evidence),
         "stacks_proven_on_a_gpu": sum(bool(stack.gpu_proofs) for stack in database.stacks),
     }

@@ -1,0 +1,72 @@
+"""What the sweep trained, and where it found a scenario's outcome to change."""
+
+import datetime
+from collections.abc import Iterator, Mapping
+from typing import Annotated
+
+from msgspec import Meta
+from packaging.version import Version
+
+from ftenv.core.record import Record
+from ftenv.database.stacks import SmokeRun, Stack
+
+SWEEPS_FOLDER = "sweeps"
+
+_PIN = r"[a-z0-9-]+==[0-9]+(\.[0-9]+)*(\.post[0-9]+)?(\+[a-z0-9]+)?"
+Pins = Annotated[str, Meta(pattern=rf"\A{_PIN}( {_PIN})*\Z")]
+"""Releases as `name==version`, with spaces between them."""
+
+
+def parse_pins(text: str) -> dict[str, Version]:
+    pairs = [word.split("==") for word in text.split()]
+    return {name: Version(version) for name, version in pairs}
+
+
+def format_pins(versions: Mapping[str, Version]) -> str:
+    return " ".join(f"{name}=={version}" for name, version in versions.items())
+
+
+class SweptStack(Record, frozen=True, dict=True):
+    """One smoke train. A scenario that is neither passed nor failed was skipped."""
+
+    release: Pins
+    """The release that the stack was made for."""
+    day: datetime.date
+    """The other swept packages are no newer than this."""
+    pins: Pins
+    """The covered packages that were installed."""
+    passed: str = ""
+    """The scenarios, with spaces between them."""
+    failed: dict[str, str] = {}  # noqa: RUF012
+    """The start of each failed scenario's message."""
+
+    @property
+    def packages(self) -> dict[str, Version]:
+        return parse_pins(self.pins)
+
+    def outcome(self, scenario: str) -> bool | None:
+        """Return whether the scenario passed, or None if it did not run."""
+        if scenario in self.failed:
+            return False
+        if scenario in self.passed.split():
+            return True
+        return None
+
+
+class SweepFile(Record, frozen=True):
+    """What was swept on one day, on one kind of machine."""
+
+    date: datetime.date
+    where: Annotated[str, Meta(pattern=r"\Acpu-gloo x[0-9]+\Z")]
+    python: str
+    arch: str
+    stacks: tuple[SweptStack, ...] = ()
+
+    def trained(self) -> Iterator[Stack]:
+        """Yield those of its stacks that passed some scenario, in the form of recorded ones."""
+        for stack in self.stacks:
+            passed = tuple(stack.passed.split())
+            if passed:
+                run = SmokeRun(self.date, self.where, self.python, self.arch, passed, failed=tuple(stack.failed))
+                name = stack.release.replace("==", "-")
+                yield Stack(f"sweep-{name}", (run,), stack.packages)

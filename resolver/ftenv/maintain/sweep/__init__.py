@@ -1,0 +1,1 @@
+"""The sweep: the smoke train along release lines."""
