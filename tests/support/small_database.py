@@ -57,6 +57,7 @@ class Release:
 class _DatabaseInMemory(Database):
     listings: dict[str, Declared] = field(default_factory=dict)
     stacks: tuple[Stack, ...] = ()
+    sweeps: tuple = ()
     declared_packages: frozenset[str] = frozenset()
 
     def declared(self, package):

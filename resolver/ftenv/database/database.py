@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from ftenv.core.errors import InputError
 from ftenv.core.finding import Evidence
+from ftenv.core.versions import minor
 from ftenv.database.builds import BitsandbytesBuild, CompanionBuild, EngineBuild, IndexBuilds, TorchBuild, TritonBuild
 from ftenv.database.checks import CHECKS_NAME, Checks, load_checks
 from ftenv.database.code import CODE_NAME, CodeFacts
@@ -32,7 +33,7 @@ from ftenv.database.releases import ShippedRelease, ShippedReleases
 from ftenv.database.renames import Rename
 from ftenv.database.reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
 from ftenv.database.rules import Features, Rule
-from ftenv.database.stacks import Stack
+from ftenv.database.stacks import Stack, trained_packages
 from ftenv.database.sweeps import SWEEPS_FOLDER, SweepFile
 from ftenv.database.symptoms import Symptom
 from ftenv.database.tables import read_table, read_tables
@@ -143,6 +144,16 @@ class Database:
     def trained_stacks(self) -> tuple[Stack, ...]:
         """Every stack that is known to have trained: those of `stacks`, and then the sweep's."""
         return (*self.stacks, *self.swept_stacks)
+
+    @cached_property
+    def trained_minors(self) -> Mapping[str, set[str]]:
+        """For each package that the sweep has trained, the minor versions that some stack speaks for."""
+        minors = defaultdict(set)
+        if self.swept_stacks:
+            for stack in self.trained_stacks:
+                for name in trained_packages(stack, self.features).intersection(self.packages.swept):
+                    minors[name].add(minor(str(stack.packages[name])))
+        return {name: minors[name] for name in self.packages.swept if name in minors}
 
     @cached_property
     def ledgers(self) -> Mapping[str, Ledger]:

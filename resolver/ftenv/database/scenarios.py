@@ -6,11 +6,14 @@ from typing import NamedTuple
 from ftenv.core.model import ModelFacts
 from ftenv.database.rules import Features
 
+IN_EVERY_SCENARIO = ("torch", "transformers", "accelerate")
+"""The packages without which the smoke train cannot run."""
+
 
 class ScenarioUses(NamedTuple):
     features: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
-    """Those that it needs besides torch, transformers, accelerate and the packages of its features."""
+    """Those that it needs besides `IN_EVERY_SCENARIO` and the packages of its features."""
 
 
 SCENARIOS = {

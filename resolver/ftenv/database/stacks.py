@@ -13,7 +13,9 @@ from ftenv.core.target import Driver, Target
 from ftenv.core.versions import public, variant_of
 from ftenv.database.builds import TorchBuild
 from ftenv.database.rules import Features
-from ftenv.database.scenarios import is_particular, scenario_packages
+from ftenv.database.scenarios import IN_EVERY_SCENARIO, SCENARIOS, is_particular, scenario_packages, scenario_uses
+
+_PLAIN_SCENARIOS = ("single", "ddp")
 
 
 class GpuProof(IntEnum):
@@ -126,6 +128,31 @@ def as_on_the_index(packages: Mapping[str, Version], builds: Iterable[TorchBuild
     # The default index knows its wheels without the tag that their version.py carries.
     variant = variant_of(torch)
     return {name: public(each) if variant_of(each) == variant else each for name, each in packages.items()}
+
+
+def trained_packages(stack: Stack, features: Features) -> frozenset[str]:
+    """Return the packages that the stack speaks for, even if it failed some scenario.
+
+    It speaks for none unless plain training passed. For a package that only some scenarios use, as trl is, one of
+    those must have passed and none failed.
+    """
+    passed = {name for run in stack.runs for name in run.passed}
+    failed = {name for run in stack.runs for name in run.failed}
+    if passed.isdisjoint(_PLAIN_SCENARIOS) or not failed.isdisjoint(_PLAIN_SCENARIOS):
+        return frozenset()
+
+    def used_by(scenarios: Iterable[str]) -> set[str]:
+        return {package for name in scenarios for package in scenario_packages(name, features)}
+
+    untried = used_by(SCENARIOS) - used_by(passed)
+    doubted = (untried | used_by(failed)).difference(IN_EVERY_SCENARIO)
+    return frozenset(stack.packages.keys() - doubted)
+
+
+def fails_with(stack: Stack, in_use: Collection[str]) -> bool:
+    """Return whether the stack failed a scenario that tries some of these features, and no others."""
+    tried = [scenario_uses(name).features for run in stack.runs for name in run.failed]
+    return any(features and all(feature in in_use for feature in features) for features in tried)
 
 
 def failed_and_needed(stack: Stack, features: Features, packages: Collection[str]) -> tuple[str, ...]:

@@ -12,14 +12,14 @@ from packaging.version import Version
 from ftenv.cli.scenarios import smoke_junit
 from ftenv.core.errors import InputError
 from ftenv.core.secrets.variables import watch
-from ftenv.database.scenarios import SCENARIOS
+from ftenv.database.scenarios import IN_EVERY_SCENARIO, SCENARIOS
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.launch import LOG_NAME
 from ftenv.system.smoke.plan import SmokePlan
-from ftenv.system.smoke.run import REQUIRED, run_smoke
+from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import chosen_scenarios, promised_scenarios, refuse_unknown, verifying_scenarios
 
-PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(REQUIRED, Version("1")), {})
+PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(IN_EVERY_SCENARIO, Version("1")), {})
 
 
 def write_event(out, plan, scenario, **fields):

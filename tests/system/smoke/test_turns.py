@@ -12,16 +12,17 @@ from ftenv.system.images.smoke.report import CannotRunError
 from packaging.version import Version
 
 from ftenv.core.errors import FtenvError
+from ftenv.database.scenarios import IN_EVERY_SCENARIO
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.launch import LOG_NAME, command_for, patience, settings_for
 from ftenv.system.smoke.nodes import Nodes
 from ftenv.system.smoke.plan import SmokePlan
 from ftenv.system.smoke.record import as_run
-from ftenv.system.smoke.run import REQUIRED, run_smoke
+from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.turns import in_turns, next_turn
 from support.nvml import A100
 
-PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(REQUIRED, Version("1")), {})
+PYTHON = Interpreter(Path(), "3.11.7", dict.fromkeys(IN_EVERY_SCENARIO, Version("1")), {})
 TWO_NODES = SmokePlan("cuda", 4, "H100", Nodes(2, 1, "node0", 29500))
 
 

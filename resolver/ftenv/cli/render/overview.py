@@ -13,11 +13,13 @@ from ftenv.commands.matrix.show import EachRelease, ShowResult, WhatWorks
 from ftenv.core.finding_data import report_data
 from ftenv.core.record import to_data
 from ftenv.core.versions import format_specifier
+from ftenv.database.ledger import LedgerEntry
 from ftenv.database.stacks import Stack, describe_proof
 from ftenv.judge.overview.releases import Verdict
 from ftenv.judge.overview.target import BuildRange, StackVerdict
 
 _STYLES = {"good": "green", "bad": "red", "unknown": ""}
+_MOST_IDS = 6
 
 
 def render_show(result: ShowResult, output: Output) -> None:
@@ -72,6 +74,8 @@ def _show_verdict(verdict: Verdict, output: Output) -> None:
     output.findings(verdict.report)
     if verdict.clashes:
         output.say(f"\nIt also fails with some releases of {', '.join(verdict.clashes)}. Name one to see which.")
+    for name, entry in verdict.ledger.items():
+        output.say(f"\n{name} {verdict.pins[name]} in the ledger: {_ledger_text(entry)}")
     summaries = {
         "bad": "Known-bad.",
         "good": f"Known-good: it trained in {_ids(verdict.known_good)}. It was {describe_proof(verdict.known_good)}.",
@@ -82,8 +86,17 @@ def _show_verdict(verdict: Verdict, output: Output) -> None:
     output.say(f"\n{summaries[verdict.state]}", f"bold {_STYLES[verdict.state]}")
 
 
+def _ledger_text(entry: LedgerEntry) -> str:
+    sentences = [f"It is a boundary of {', '.join(entry.rules)}."] if entry.rules else []
+    sentences.append(entry.unaffected or entry.narrow)
+    return " ".join(sentences).strip()
+
+
 def _ids(stacks: Sequence[Stack]) -> str:
-    return ", ".join(stack.id for stack in stacks)
+    text = ", ".join(stack.id for stack in stacks[:_MOST_IDS])
+    if len(stacks) > _MOST_IDS:
+        text += f" and {len(stacks) - _MOST_IDS} more"
+    return text
 
 
 def _show_releases(answer: EachRelease, output: Output) -> None:
@@ -101,6 +114,8 @@ def _state_and_reason(verdict: Verdict) -> tuple[str, str]:
     if report.errors:
         return verdict.state, ", ".join(dict.fromkeys(finding.id for finding in report.errors))
     remarks = [describe_proof(verdict.known_good)] if verdict.known_good else []
+    if verdict.has_trained and not verdict.known_good:
+        remarks.append("trained, with known faults")
     if report.warnings:
         remarks.append(f"{len(report.warnings)} warning(s)")
     return verdict.state, "; ".join(remarks)
@@ -124,6 +139,8 @@ def _verdict_data(verdict: Verdict) -> dict[str, Any]:
         "stacks": [stack.id for stack in verdict.stacks],
         "gpu_proof": verdict.gpu_proof.label,
         "clashes": verdict.clashes,
+        "trained": verdict.has_trained,
+        "ledger": to_data(verdict.ledger),
         **report_data(verdict.report),
     }
 

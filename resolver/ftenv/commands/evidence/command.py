@@ -26,11 +26,11 @@ from ftenv.core.writing import write_together
 from ftenv.database.database import Database, load_database
 from ftenv.database.evidence import EvidenceFile, NotedSmoke
 from ftenv.database.folders import EVIDENCE_PREFIX, bundled_folder
+from ftenv.database.scenarios import IN_EVERY_SCENARIO
 from ftenv.system.interpreters.find import active_python, venv_python
 from ftenv.system.interpreters.interpreter import Interpreter, inspect_interpreter
 from ftenv.system.machine.host import detect_host
 from ftenv.system.machine.nvml import survey_driver
-from ftenv.system.smoke.run import REQUIRED
 
 _HEADER = "# Written by: ftenv evidence\n"
 # torch reads what other ranks send through numpy, and its wheel does not bring that along.
@@ -108,7 +108,7 @@ def _before_training(
 
 def _train(interpreter: Interpreter, timeout: float, anonymizer: Anonymizer, reporter: EvidenceReporter) -> NotedSmoke:
     """Run every scenario; or, where packages are missing, as much as can run."""
-    needed = dict.fromkeys([*REQUIRED, *_NEEDED_FOR_DEVICES])
+    needed = dict.fromkeys([*IN_EVERY_SCENARIO, *_NEEDED_FOR_DEVICES])
     missing = [name for name in needed if name not in interpreter.packages]
     lack = f"nothing was trained; for that, install {', '.join(missing)}" if missing else None
     if any(name in missing for name in _NEEDED_FOR_DEVICES):

@@ -23,6 +23,7 @@ from ftenv.core.target import Target
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
 from ftenv.database.images import read_image_knowledge
+from ftenv.database.scenarios import IN_EVERY_SCENARIO
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.target import resolve_target
 from ftenv.system.containers.runner import JobRunner
@@ -31,7 +32,7 @@ from ftenv.system.machine.host import detect_host
 from ftenv.system.machine.nvml import survey_driver
 from ftenv.system.smoke.plan import SmokePlan, plan_for
 from ftenv.system.smoke.result import SmokeResult
-from ftenv.system.smoke.run import REQUIRED, run_smoke
+from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import chosen_scenarios, framework_scenarios, promised_scenarios
 
 _DRIVER_VERSION = re.compile(r"[0-9]{3}(\.[0-9]+){0,2}")
@@ -176,7 +177,7 @@ def _obstacle(
     cpu_reason: str | None,
 ) -> ValidationStep | None:
     """Return a training step that says why the smoke train is not started, or None if it can be."""
-    missing = [name for name in REQUIRED if name not in interpreter.packages]
+    missing = [name for name in IN_EVERY_SCENARIO if name not in interpreter.packages]
     if missing:
         return ValidationStep("training", "failed", f"the image lacks {', '.join(missing)}")
     if any(check.outcome == "failed" for check in checks):

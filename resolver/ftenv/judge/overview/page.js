@@ -3,8 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const STATE_NAMES = { good: "known-good", bad: "known-bad", unknown: "unknown" };
-const SYMBOLS = { "good same-gpu": "★", "good other-gpu": "☆", good: "✓", bad: "×", "unknown caution": "!", unknown: "" };
+const STATE_NAMES = { good: "known-good", trained: "trained, with known faults", bad: "known-bad", unknown: "unknown" };
+const SYMBOLS = { "good same-gpu": "★", "good other-gpu": "☆", good: "✓", trained: "•", bad: "×", "unknown caution": "!", unknown: "" };
 const PROOF_NAMES = {
   "same-gpu": "Proven on this GPU's architecture.",
   "other-gpu": "Proven on a GPU of another architecture.",
@@ -42,7 +42,7 @@ function lookUpView() {
   entries.sort((one, other) => (other.mark.level === "bad") - (one.mark.level === "bad"));
   const fits = (place) => hasMachine(place) && place.features.includes(feature);
   const stacks = data.stacks.filter((stack) => stack.fits.some(fits));
-  return { rows, columns, capability, entries, stacks };
+  return { rows, columns, capability, featureName: data.features[feature], entries, stacks };
 }
 
 function lookUpCell(row, column) {
@@ -56,10 +56,16 @@ function lookUpCell(row, column) {
   let state = "unknown";
   if (hasMark("bad")) state = "bad";
   else if (stacks.some((stack) => stack.good)) state = "good";
+  else if (stacks.some(speaksForTheCell)) state = "trained";
   const proof = state === "good" ? lookUpProof(stacks) : undefined;
   let className = proof ? `good ${proof}` : state;
   if (state === "unknown" && hasMark("caution")) className = "unknown caution";
   return { pins, entries, stacks, state, proof, className };
+}
+
+function speaksForTheCell(stack) {
+  const hasBoth = stack.speaks_for.includes(view.rows) && stack.speaks_for.includes(view.columns);
+  return hasBoth && !stack.fails_with.includes(view.featureName);
 }
 
 function lookUpProof(stacks) {
@@ -112,9 +118,12 @@ function choose(row, column) {
     const unproven = hasMetAGpu ? "These default wheels are not proven on a GPU." : "Trained only on a CPU.";
     detail.append(element("p", PROOF_NAMES[proof] ?? unproven));
   }
+  if (state === "trained") {
+    detail.append(element("p", "A stack with both trained, but in some use it has a known wrong result or a failure."));
+  }
   if (state === "unknown") {
-    const trained = "Each stack with both trained, but has a known wrong result or failed a scenario.";
-    detail.append(element("p", stacks.length ? trained : "No stack with both is known to train here."));
+    const failed = "Each stack with both failed or skipped a scenario that bears on this cell.";
+    detail.append(element("p", stacks.length ? failed : "No stack with both is known to train here."));
   }
   detail.append(...stacks.map(stackSection), ...entries.map(factSection));
 }

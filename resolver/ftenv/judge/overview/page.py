@@ -12,7 +12,7 @@ from ftenv import __version__
 from ftenv.core.record import to_data
 from ftenv.core.versions import is_vendors, public
 from ftenv.database.database import Database
-from ftenv.database.stacks import Stack
+from ftenv.database.stacks import Stack, fails_with, trained_packages
 from ftenv.judge.overview.choices import PageChoices
 from ftenv.judge.overview.facts import FactScope, Marks, PageFact, page_facts
 from ftenv.judge.overview.stacks import is_known_good
@@ -49,7 +49,7 @@ def _data(choices: PageChoices) -> Data:
         "features": list(choices.features),
         "marks": to_data(marks),
         "facts": _facts_data(facts, marks, choices),
-        "stacks": [_stack_data(stack, scopes, choices) for stack in choices.database.stacks],
+        "stacks": [_stack_data(stack, scopes, choices) for stack in choices.database.trained_stacks],
     }
 
 
@@ -83,6 +83,8 @@ def _stack_data(stack: Stack, scopes: Sequence[FactScope], choices: PageChoices)
         "proofs": [{"capability": to_data(run.capability), "arch": run.arch} for run in proofs],
         "runs": [{"where": str(run), "gpu": run.is_on_a_gpu, "passed": run.passed} for run in stack.runs],
         "good": is_known_good(stack, choices.database),
+        "speaks_for": sorted(trained_packages(stack, choices.database.features).intersection(pins)),
+        "fails_with": [name for name, in_use in choices.features.items() if fails_with(stack, in_use)],
         "fits": _where_it_fits(pins, scopes, choices),
     }
 

@@ -9,8 +9,10 @@ from packaging.version import Version
 from ftenv.core.environment import Environment
 from ftenv.core.finding import Report
 from ftenv.core.target import Target
+from ftenv.core.versions import public
 from ftenv.database.database import Database
-from ftenv.database.stacks import GpuProof, Stack
+from ftenv.database.ledger import LedgerEntry
+from ftenv.database.stacks import GpuProof, Stack, fails_with, trained_packages
 from ftenv.judge.evaluator.conditions import match_packages
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.evaluator.subject import Subject
@@ -29,6 +31,10 @@ class Verdict:
     """The best of the known-good ones."""
     clashes: tuple[str, ...]
     """The other packages with some releases of which the pins are known to fail."""
+    has_trained: bool
+    """Whether one of the stacks speaks for all the pins, and failed with none of the features."""
+    ledger: Mapping[str, LedgerEntry]
+    """The ledger's entry for each pin that has one."""
 
     @property
     def state(self) -> Literal["bad", "good", "unknown"]:
@@ -39,7 +45,7 @@ class Verdict:
 
 def judge_pins(pins: Mapping[str, Version], target: Target, features: frozenset[str], database: Database) -> Verdict:
     environment = Environment(pins, features=features)
-    stacks = [stack for stack in database.stacks if pins.items() <= stack.packages.items()]
+    stacks = [stack for stack in database.trained_stacks if pins.items() <= stack.packages.items()]
     known_good = [stack for stack in stacks if is_known_good(stack, database)]
     return Verdict(
         pins=pins,
@@ -48,7 +54,22 @@ def judge_pins(pins: Mapping[str, Version], target: Target, features: frozenset[
         known_good=tuple(known_good),
         gpu_proof=max((stack.proof_for(target) for stack in known_good), default=GpuProof.NONE),
         clashes=_clashes(Subject(environment, target, database)),
+        has_trained=any(_speaks_for(stack, pins, features, database) for stack in stacks),
+        ledger=_ledger_entries(pins, database),
     )
+
+
+def _speaks_for(stack: Stack, pins: Mapping[str, Version], features: frozenset[str], database: Database) -> bool:
+    return pins.keys() <= trained_packages(stack, database.features) and not fails_with(stack, features)
+
+
+def _ledger_entries(pins: Mapping[str, Version], database: Database) -> dict[str, LedgerEntry]:
+    entries = {}
+    for name, version in pins.items():
+        releases = database.ledgers[name].releases if name in database.ledgers else {}
+        if entry := releases.get(str(public(version))):
+            entries[name] = entry
+    return entries
 
 
 def judge_releases(

@@ -12,7 +12,7 @@ from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.model import Choice
 from ftenv.judge.planner.nearness import nearest_first, too_far_down
 from ftenv.judge.planner.rule_clashes import unread_releases
-from ftenv.judge.planner.stacks import stack_clashes, stacks_by_merit
+from ftenv.judge.planner.stacks import stack_clashes, stacks_by_merit, untrained_minors
 
 _SEASON = datetime.timedelta(days=90)
 _YEARS = (YEAR, 2 * YEAR, 3 * YEAR)
@@ -285,3 +285,4 @@ class _Preferences:
             if self._choice.can_avoid(clashes):
                 self._choice.avoid(clashes)
                 return
+        self._choice.avoid(untrained_minors(self._catalog))

@@ -40,7 +40,7 @@ class Solution:
         goal = self.catalog.goal
         if goal.latest:
             return None
-        return matching_stack(goal.database.stacks, self.versions, goal.database.covered)
+        return matching_stack(goal.database.trained_stacks, self.versions, goal.database.covered)
 
     @cached_property
     def additions(self) -> dict[str, Reason]:

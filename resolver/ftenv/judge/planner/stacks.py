@@ -1,6 +1,6 @@
 """Stacks that trained: as something to choose, and as proof."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from packaging.version import Version
 
@@ -14,7 +14,8 @@ from ftenv.judge.planner.clash import Clash, Reason
 def stacks_by_merit(database: Database, target: Target) -> list[Stack]:
     """Return first the stacks that were proven nearest to the target's GPUs, and among equals the newest.
 
-    What is newest goes by the core packages, of which torch counts last.
+    What is newest goes by the core packages, of which torch counts last. The sweep's stacks come after all others,
+    since only those can be locked offline.
     """
     order = sorted(database.packages.core, key=lambda name: name == "torch")
 
@@ -22,7 +23,22 @@ def stacks_by_merit(database: Database, target: Target) -> list[Stack]:
         versions = [stack.packages.get(name, Version("0")) for name in order]
         return stack.proof_for(target), versions, not stack.is_flawed
 
-    return sorted(database.stacks, key=merit, reverse=True)
+    swept = [stack for stack in database.swept_stacks if not stack.is_flawed]
+    return [*sorted(database.stacks, key=merit, reverse=True), *sorted(swept, key=merit, reverse=True)]
+
+
+def untrained_minors(catalog: Catalog) -> Iterator[Clash]:
+    """Yield, for each swept package, the minor versions in its line of which no release was seen to train."""
+    database = catalog.goal.database
+    for name, minors in database.trained_minors.items():
+        if name not in catalog.domains:
+            continue
+        domain = catalog.domains[name]
+        untrained = domain.present & ~domain.within(f"<{database.packages.swept[name]}")
+        for series in minors:
+            untrained &= ~domain.within(f"=={series}.*")
+        cause = Reason("stack", f"that minor version of {name} was not seen to train (say --latest to try it)")
+        yield Clash({name: untrained}, cause)
 
 
 def stack_clashes(stack: Stack, catalog: Catalog) -> list[Clash]:

@@ -26,7 +26,7 @@ def verification(pins: Sequence[Pin], report: Report, goal: Goal) -> Verificatio
     wrong = wrong_results(Subject(goal.environment(pins), goal.target, database))
     versions = {pin.name: None if pin.url else pin.version for pin in pins}
     sources = {pin.name for pin in pins if pin.url}
-    by_proof = sorted(database.stacks, key=lambda stack: stack.proof_for(goal.target), reverse=True)
+    by_proof = sorted(database.trained_stacks, key=lambda stack: stack.proof_for(goal.target), reverse=True)
     stack = matching_stack(by_proof, versions, database.covered | goal.named | sources)
 
     level: Level = "unknown" if _newer_than_known(pins, database) else "checked"
@@ -54,7 +54,7 @@ def past_the_database(pins: Sequence[Pin], database: Database) -> Iterator[Findi
         category="version",
         title=f"newer than the database: {releases}",
         cause=f"The database ends on {database.date}, so nothing is known of these releases, good or bad.",
-        fix="Run `ftenv lock --verify` to see the lock train, or name newer data with --matrices.",
+        fix="Run `ftenv update` to read them, or `ftenv lock --verify` to see the lock train.",
         packages=tuple(newer),
         evidence=(derived("the releases listed in the database"),),
     )

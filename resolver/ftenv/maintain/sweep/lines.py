@@ -7,10 +7,9 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from ftenv.database.declared import Declared
-from ftenv.database.scenarios import scenario_packages
 from ftenv.database.rules import Features
+from ftenv.database.scenarios import IN_EVERY_SCENARIO, scenario_packages
 from ftenv.database.sweeps import SweptStack, format_pins
-from ftenv.system.smoke.run import REQUIRED
 
 
 class Stop(NamedTuple):
@@ -63,6 +62,6 @@ def is_swept(stop: Stop, stacks: Iterable[SweptStack], features: Features) -> bo
 
 
 def _uses(scenarios: Collection[str], package: str, features: Features) -> bool:
-    if package in REQUIRED:
+    if package in IN_EVERY_SCENARIO:
         return bool(scenarios)
     return any(package in scenario_packages(scenario, features) for scenario in scenarios)

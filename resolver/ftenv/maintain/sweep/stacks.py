@@ -13,8 +13,8 @@ from ftenv.core.lock import Lock
 from ftenv.core.reporter import Reporter
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
+from ftenv.database.scenarios import IN_EVERY_SCENARIO
 from ftenv.maintain.sweep.lines import Stop, newest_by, release_days
-from ftenv.system.smoke.run import REQUIRED
 
 
 def lock_for(stop: Stop, torches: Sequence[Version], database: Database, folder: Path) -> Lock:
@@ -42,14 +42,14 @@ def lock_for(stop: Stop, torches: Sequence[Version], database: Database, folder:
 
 
 def _fewer_and_fewer(stop: Stop, database: Database) -> Iterator[list[str]]:
-    """Yield requirements on the other swept packages: on all, and then without the last that the smoke train can spare."""
+    """Yield requirements on the other swept packages: on all, and then on one fewer that can be spared."""
     needed = []
     optional = []
     for name, first in database.packages.swept.items():
         newest = _newest(name, stop.day, database)
         if name == stop.package or newest is None:
             continue
-        if name in REQUIRED:
+        if name in IN_EVERY_SCENARIO:
             needed.append(f"{name}<={newest}")
         elif newest >= first:
             optional.append(f"{name}>={first},<={newest}")

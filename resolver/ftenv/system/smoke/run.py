@@ -12,7 +12,7 @@ from pathlib import Path
 from ftenv.core.errors import FtenvError
 from ftenv.core.secrets.text import scrub
 from ftenv.database.launches import FrameworkLaunch
-from ftenv.database.scenarios import is_particular
+from ftenv.database.scenarios import IN_EVERY_SCENARIO, is_particular
 from ftenv.system.interpreters.interpreter import Interpreter
 from ftenv.system.smoke.blame import as_failure
 from ftenv.system.smoke.frameworks import write_orders
@@ -24,9 +24,6 @@ from ftenv.system.smoke.scenarios import BASIC, PRELIMINARY
 from ftenv.system.smoke.states import scenario_states
 from ftenv.system.smoke.turns import Turn, in_turns, next_turn
 from ftenv.system.smoke.verdict import excuse, failure_kind, smoke_result
-
-REQUIRED = ("torch", "transformers", "accelerate")
-"""The packages without which the payload cannot run."""
 
 Launcher = Callable[[Interpreter, SmokePlan, Sequence[str], Path, float], int | None]
 """A function that does what `launch` does, perhaps in another place."""
@@ -99,7 +96,7 @@ def run_smoke(
 
 
 def _refuse_incomplete(interpreter: Interpreter, scenarios: Sequence[str]) -> None:
-    required = ("torch",) if list(scenarios) == ["devices"] else REQUIRED
+    required = ("torch",) if list(scenarios) == ["devices"] else IN_EVERY_SCENARIO
     missing = [name for name in required if name not in interpreter.packages]
     if missing:
         raise FtenvError(
