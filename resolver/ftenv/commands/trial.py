@@ -136,10 +136,14 @@ class Trial:
         scenarios: Sequence[str] = BASIC,
         launches: Mapping[str, FrameworkLaunch] | None = None,
         timeout: float = TIMEOUT,
+        keep_going: bool = False,
     ) -> SmokeResult:
-        """Run the smoke train. After a failure, the result's log is kept, and outlives the trial."""
+        """Run the smoke train. After a failure, the result's log is kept, and outlives the trial.
+
+        With `keep_going`, the scenarios after a failure run too.
+        """
         self._tell(f"Running the scenarios {', '.join(scenarios)}")
-        return run_smoke(self.interpreter, plan, timeout, scenarios=scenarios, launches=launches)
+        return run_smoke(self.interpreter, plan, timeout, scenarios=scenarios, launches=launches, keep_going=keep_going)
 
     def run_script(self, source: str, *, ranks: int = 0, timeout: float = TIMEOUT) -> TrialOutcome:
         """Run Python code on the CPU, in an empty folder. With `ranks`, torchrun starts that many processes.

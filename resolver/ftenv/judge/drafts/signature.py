@@ -10,6 +10,7 @@ _ANY_NUMBER = r"[\d.e+-]+"
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)*(?:e[+-]?\d+)?(?!\w)")
 _PARTICULAR = re.compile(r"/|\\|\$|\[removed|0x[0-9a-f]+")  # a path, a secret or an address
 _PATH = re.compile(r"(?<![\w.>])(?:\w+:/)?/[^\s'\")`]+")
+_EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception): \S")
 _LONGEST_SUMMARY = 200
 
 
@@ -20,6 +21,10 @@ def pattern_for(message: str) -> str:
     while patterns and patterns[-1] == _ANY_WORD:
         patterns.pop()
     return " ".join(patterns) or _ANY_WORD
+
+
+def is_exception(message: str) -> bool:
+    return _EXCEPTION.match(message) is not None
 
 
 def summary_of(message: str) -> str:

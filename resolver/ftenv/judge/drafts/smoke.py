@@ -11,10 +11,9 @@ from collections.abc import Sequence
 
 from ftenv.database.scenarios import scenario_uses
 from ftenv.judge.drafts.draft import Fault
-from ftenv.judge.drafts.signature import pattern_for, summary_of
+from ftenv.judge.drafts.signature import is_exception, pattern_for, summary_of
 
 _WRONG_RESULT = "ProofError: "
-_EXCEPTION = re.compile(r"\w*(?:Error|Exception): \S")
 _CODE = """\
 import json
 import subprocess
@@ -34,7 +33,6 @@ def smoke_fault(scenarios: Sequence[str], message: str, *, is_flaw: bool = False
     """
     message = _first_failure(scenarios, message)
     is_wrong_result = is_flaw or message.startswith(_WRONG_RESULT)
-    is_exception = not is_wrong_result and _EXCEPTION.match(message) is not None
     pattern = pattern_for(message)
     noun = "scenario" if len(scenarios) == 1 else "scenarios"
     return Fault(
@@ -45,7 +43,7 @@ def smoke_fault(scenarios: Sequence[str], message: str, *, is_flaw: bool = False
         code=_CODE.format(scenarios=json.dumps(list(scenarios))),
         fails_with=pattern,
         features=_shared_features(scenarios),
-        signatures=(pattern,) if is_exception else (),
+        signatures=(pattern,) if is_exception(message) and not is_wrong_result else (),
     )
 
 

@@ -1,0 +1,1 @@
+"""`ftenv bisect`: installing and running the stacks that the search asks for."""

@@ -1,0 +1,1 @@
+"""`ftenv diff`, and the reading of its two sides, which `bisect` shares."""
