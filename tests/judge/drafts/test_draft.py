@@ -44,8 +44,8 @@ def test_a_draft_loads_with_its_reproduction(tmp_path):
 @pytest.mark.parametrize(
     ("scenarios", "message", "effect", "features", "has_signature"),
     [
-        (["ddp"], "ddp: ProofError: the ranks differ by 0.02", "wrong-result", ("ddp",), False),
-        (["qlora", "fsdp-qlora"], "qlora, fsdp-qlora: KeyError: 'x'", "crash", ("qlora",), True),
+        (["ddp"], "ddp: rank 1: ProofError: the ranks differ by 0.02", "wrong-result", ("ddp",), False),
+        (["qlora", "fsdp-qlora"], "qlora, fsdp-qlora: rank 0: KeyError: 'x'", "crash", ("qlora",), True),
         (["single", "ddp"], "single: rank 0 was killed by SIGSEGV; ddp: KeyError: 'x'", "crash", (), False),
     ],
 )

@@ -31,7 +31,7 @@ def smoke_fault(scenarios: Sequence[str], message: str, *, is_flaw: bool = False
 
     A flaw is a wrong result whose message does not say that it is one.
     """
-    message = _first_failure(scenarios, message)
+    message = without_rank(_first_failure(scenarios, message))
     is_wrong_result = is_flaw or message.startswith(_WRONG_RESULT)
     pattern = pattern_for(message)
     noun = "scenario" if len(scenarios) == 1 else "scenarios"
@@ -45,6 +45,11 @@ def smoke_fault(scenarios: Sequence[str], message: str, *, is_flaw: bool = False
         features=_shared_features(scenarios),
         signatures=(pattern,) if is_exception(message) and not is_wrong_result else (),
     )
+
+
+def without_rank(detail: str) -> str:
+    """Return a scenario's error without the rank that happened to report it first."""
+    return re.sub(r"\Arank \d+: ", "", detail)
 
 
 def _first_failure(scenarios: Sequence[str], message: str) -> str:
