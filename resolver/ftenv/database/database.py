@@ -232,14 +232,14 @@ class Database:
         return package in self.mined and release in self.mined[package].unread
 
 
-def load_database(folder: Path | None = None) -> Database:
-    """Return the bundled database, or that of `folder`, which is read anew because it may have changed.
+def load_database(folder: Path | None = None, base: Folders | None = None) -> Database:
+    """Return the bundled database, or `base`, with `folder` over it. Those are read anew: they may have changed.
 
     Raises InputError, naming the file and field, for anything that breaks a schema.
     """
     if folder is None:
-        return _bundled_database()
-    database = _read_database(Folders.of(folder))
+        return _read_database(base) if base else _bundled_database()
+    database = _read_database(Folders.of(folder, base))
     # A mistake in the user's own files should show now, and not when one is first needed.
     if (folder / CHECKS_NAME).exists():
         _ = database.checks

@@ -54,20 +54,26 @@ class Folders(Struct, frozen=True):
     """Layers of files. A later one replaces an earlier one's file of the same name."""
 
     layers: tuple[Path, ...]
+    origin: str = "bundled"
+    """As a lock records it."""
 
     @classmethod
-    def of(cls, folder: Path | None) -> "Folders":
-        """A folder that has hardware, builds and features is a whole database. Any other adds to the bundled one."""
+    def of(cls, folder: Path | None, base: "Folders | None" = None) -> "Folders":
+        """A folder that has hardware, builds and features is a whole database. Any other adds to `base`.
+
+        That is the bundled database by default.
+        """
+        base = base or cls((bundled_folder(),))
         if folder is None:
-            return cls((bundled_folder(),))
+            return base
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder")
         present = {name for name in _PARTS if (folder / name).exists()}
         if not is_database(folder):
             raise InputError(f"{folder} is not a database: it has none of {', '.join(_PARTS)}")
         if present >= _PARTS_OF_A_WHOLE:
-            return cls((folder,))
-        return cls((bundled_folder(), folder))
+            return cls((folder,), "own")
+        return cls((*base.layers, folder), f"{base.origin}+own")
 
     def file(self, name: str) -> Path:
         """Return the file of the last layer that has it. If none does, return where the first would."""
@@ -87,6 +93,17 @@ class Folders(Struct, frozen=True):
     def files_or_bundled(self, folder: str) -> list[Path]:
         """Return the files of a folder that even a whole database may leave out."""
         return self.files(folder) or Folders.of(None).files(folder)
+
+    def all_files(self) -> dict[str, Path]:
+        """Return the TOML files of the database, by their paths inside it. A layer's other files are left out."""
+        by_name = {}
+        for layer in self.layers:
+            paths = list(layer.glob("*.toml"))
+            for part in (*_PARTS, "releases"):
+                paths += (layer / part).rglob("*.toml")
+            for path in paths:
+                by_name[path.as_posix().removeprefix(f"{layer.as_posix()}/")] = path
+        return by_name
 
     def evidence_files(self) -> list[Path]:
         loose = [path for layer in self.layers for path in _loose_evidence(layer)]
