@@ -112,10 +112,20 @@ class Verification(Record, frozen=True):
         return replace(self, level=level, trained_on=tuple(runs), untrained=dict(untrained))
 
 
+class DataStamp(Record, frozen=True):
+    """Which database something was made with."""
+
+    origin: str
+    """One of bundled, mined, published and own. Where one lies over another, a plus joins them."""
+    digest: str
+    date: datetime.date | None = None
+    """The day after which it knows no release."""
+
+
 class Lock(Record, frozen=True):
     """The contents of ftenv.lock."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     request: StoredRequest
     target: Target
     verification: Verification
@@ -131,6 +141,8 @@ class Lock(Record, frozen=True):
     """The packages that have no wheel for the target."""
     models: tuple[ModelFacts, ...] = ()
     """What was known of the models that it is for."""
+    data: DataStamp | None = None
+    """The database with which it last changed. Format 1 has none."""
 
     @property
     def everything(self) -> tuple[Pin, ...]:

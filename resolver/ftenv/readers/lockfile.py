@@ -31,7 +31,7 @@ def read_lock(path: Path) -> Lock:
     """Return the lock at `path`. Raises InputError if it is missing or incomplete."""
     if not path.exists():
         raise InputError(f"there is no {path}; run `ftenv lock` first")
-    document = read_versioned_toml(path, newest=1)
+    document = read_versioned_toml(path, newest=2)
     lock = validate(document, Lock, path)
 
     for pin in lock.packages:

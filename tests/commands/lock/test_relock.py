@@ -171,7 +171,7 @@ class TestCheck:
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("format = 2", "has format 2"), ("<<<<<<< HEAD", "not valid TOML"), ("", "missing required")]
+    ("text", "message"), [("format = 3", "has format 3"), ("<<<<<<< HEAD", "not valid TOML"), ("", "missing required")]
 )
 def test_an_unreadable_lock_is_not_overwritten(ftenv, text, message):
     Path("ftenv.lock").write_text(text)

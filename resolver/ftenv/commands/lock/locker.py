@@ -9,7 +9,7 @@ from ftenv.commands.lock.code import needs_of, stored_facts, unmet_uses, unprovi
 from ftenv.commands.lock.glibc import with_glibc_for_wheels
 from ftenv.commands.lock.goal import make_goal
 from ftenv.commands.lock.reading import find_origin, read_request
-from ftenv.commands.lock.relock import earlier_additions, with_earlier_reasons, with_earlier_training
+from ftenv.commands.lock.relock import earlier_additions, with_data, with_earlier_reasons, with_earlier_training
 from ftenv.commands.lock.request import LockRequest, LockResult
 from ftenv.commands.lock.solvers import choose_solver, prebuilt_wheels, torch_index_finder, uses_only_the_default_index
 from ftenv.commands.lock.stored import dropped_logins, refuse_secrets, stored_pin, stored_request
@@ -101,6 +101,7 @@ class Locker:
 
     def write(self, proposal: LockResult) -> LockResult:
         """Write a proposal's files, and return it with their paths."""
+        proposal = dataclasses.replace(proposal, lock=with_data(proposal.lock, self._previous, proposal.database))
         paths, not_checked = write_lock(proposal.lock, self._request, self._uv)
         for path in paths:
             self._reporter.detail(f"Wrote {path}")
@@ -121,7 +122,7 @@ class Locker:
         locked = [pin for pin in resolution.pins if pin not in goal.provided]
         unmet = tuple(unmet_uses(goal.code, resolution.pins))
         lock = Lock(
-            format=1,
+            format=2,
             request=self._record if links else replace(self._record, torch_index=None),
             target=goal.target,
             verification=replace(verification(resolution.pins, report, goal), unmet=unmet),

@@ -9,7 +9,9 @@ from ftenv.commands.lock.request import LockRequest
 from ftenv.core.finding import Remedy
 from ftenv.core.lock import Lock
 from ftenv.core.pin import Pin
+from ftenv.database.database import Database
 from ftenv.database.scenarios import is_model_scenario, model_scenario
+from ftenv.database.stamp import stamp_of
 from ftenv.judge.planner.goal import Exclusion
 
 MISSING_IN_RUN = "missing-in-run"
@@ -57,6 +59,13 @@ def earlier_additions(previous: Lock) -> list[Exclusion]:
             remedy = Remedy(decision.package, SpecifierSet(), install=True)
             additions.append(Exclusion(remedy, was=None, rule=MISSING_IN_RUN, reason=decision.reason))
     return additions
+
+
+def with_data(lock: Lock, previous: Lock | None, database: Database) -> Lock:
+    """Return `lock` with a record of the database. If nothing else has changed, the existing lock stays as it is."""
+    if previous and replace(lock, format=previous.format, data=previous.data) == previous:
+        return previous
+    return replace(lock, data=stamp_of(database))
 
 
 def with_earlier_reasons(lock: Lock, previous: Lock) -> Lock:
