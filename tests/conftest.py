@@ -30,6 +30,14 @@ def hears_ctrl_c():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_users_update(tmp_path_factory):
+    """Fixtures that outlive a test must not see the user's data folder either."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def nvml_stub(tmp_path_factory):
     """Loaded by its path first, it is what the binding then finds by name, even on a machine with a GPU."""
@@ -45,7 +53,7 @@ def uv_cache(tmp_path_factory):
 def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
     """An empty folder on a machine with no driver. Except in slow tests: no settings, and no real index.
 
-    No test sees the Hugging Face hub, or the user's token and cache.
+    No test sees the Hugging Face hub, or the user's token and cache, or what `ftenv update` has stored.
     """
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
@@ -53,6 +61,7 @@ def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "huggingface"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     monkeypatch.setenv("STUB_FAIL_nvmlInitWithFlags", "12")
     monkeypatch.setattr(
         "ftenv.core.secrets.variables._watched", ContextVar("watched", default=frozenset())

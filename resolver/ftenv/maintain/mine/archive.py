@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import requests
 from packaging.version import InvalidVersion, Version
@@ -20,12 +20,12 @@ from pypi_simple import DistributionPackage, PyPISimple
 from ftenv.core.errors import FtenvError
 from ftenv.maintain.mine.cache import cached
 from ftenv.maintain.mine.remote_file import RemoteFile
+from ftenv.maintain.mine.session import IndexSession
 
 _LARGEST_DOWNLOAD = 16 * 2**20  # a larger wheel is mostly machine code, and is read by range requests
 _USABLE_FILE = re.compile(r"(-any|linux.*x86_64)\.whl$|\.tar\.gz$")
 _KEPT_MEMBER = re.compile(r".*\.(py|pyi|so)|[^/]+\.dist-info/METADATA|PKG-INFO|[^/]+\.egg-info/requires\.txt")
 _NEWEST_ALWAYS_READ = 3
-_TIMEOUT = 120
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Archive:
         if self._zip is not None:
             return self._zip
         if self._is_remote:
-            self._session = requests.Session()
+            self._session = IndexSession()
             archive = ZipFile(RemoteFile(self._release.url, self._release.size or 0, self._session))
         else:
             data = cached(self._cache / "archives" / self._release.filename, self._download)
@@ -148,11 +148,15 @@ class Archive:
 
     def _download(self) -> bytes:
         """Return the release as a zip file, laid out like a wheel."""
-        reply = requests.get(self._release.url, timeout=_TIMEOUT)
+        with IndexSession() as session:
+            reply = session.get(self._release.url)
         reply.raise_for_status()
-        if self._is_wheel:
-            return reply.content
-        return _repack_as_wheel(reply.content)
+        try:
+            data = reply.content if self._is_wheel else _repack_as_wheel(reply.content)
+            ZipFile(io.BytesIO(data)).close()  # or the cache would keep a proxy's error page
+        except (BadZipFile, tarfile.TarError, EOFError):
+            raise requests.RequestException(f"{self._release.filename} arrived damaged") from None
+        return data
 
 
 def _repack_as_wheel(sdist: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """The ways in which a need can fail, given what each release has."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class Providers:
     unread: ReleasesByPackage
     owners: Mapping[str, str]
     """The package that holds each top module."""
-    gaps: Mapping[Question, Gap]
+    gap_of: Callable[[Question], Gap | None]
 
     def breakages(self, need: ReachedUse, user: str, declared: Declared) -> Iterator[Breakage]:
         """Yield each way in which `need` can fail for the package `user`.
@@ -59,7 +59,7 @@ class Providers:
 
         top_module = top_module_of(need.reference)
         provider = self.owners[top_module]
-        gap = self.gaps.get(Question(need.reference, need.keyword))
+        gap = self.gap_of(Question(need.reference, need.keyword))
         if gap:
             condition = both(need.condition, one_of(provider, gap.positions))
             if condition != NEVER:
@@ -107,8 +107,7 @@ def find_gap(question: Question, replies: Sequence[Reply]) -> Gap | None:
     if not lacking or True not in replies:
         return None
     if question.keyword:
-        callee = question.reference.replace(":", ".").removesuffix(".__init__")
-        return Gap(f"{callee}({question.keyword}=)", lacking)
+        return Gap(question.name, lacking)
     missing_names = [reply for reply in replies if isinstance(reply, str)]
     return Gap(max(missing_names, key=len), lacking)
 

@@ -1,15 +1,16 @@
 """Joining what one package's releases need with what the others have, into contracts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ftenv.database.contracts import Contract
 from ftenv.maintain.mine.breakage import Breakage, Providers, allows_absence
-from ftenv.maintain.mine.conditions import one_of
+from ftenv.maintain.mine.conditions import ReleasesByPackage, one_of
 from ftenv.maintain.mine.contract_set import ContractSet
 from ftenv.maintain.mine.reach import Needs, ReachedUse
 from ftenv.maintain.mine.references import top_module_of
+from ftenv.maintain.mine.requirements import DeclaredByRelease
 from ftenv.maintain.mine.survey import ReleaseNeeds
 
 OwnNeeds = Mapping[str, Sequence[ReleaseNeeds]]
@@ -22,6 +23,27 @@ class Linked(NamedTuple):
     blocking: list[Contract]
     """Those that break ordinary training, in a combination that a solver could install."""
     for_diagnosis: list[Contract]
+
+
+class Fault(NamedTuple):
+    """A breakage of one release."""
+
+    breakage: Breakage
+    module: str
+    blocks: bool
+
+
+def gather(
+    user: str, faults_by_release: Iterable[Iterable[Fault]], releases: ReleasesByPackage, unread: ReleasesByPackage
+) -> Linked:
+    """Return the contracts that the faults of each of the user's releases, oldest first, come to."""
+    blocking = ContractSet(user, releases, unread)
+    for_diagnosis = ContractSet(user, releases, unread)
+    for position, faults in enumerate(faults_by_release):
+        for fault in faults:
+            contracts = blocking if fault.blocks else for_diagnosis
+            contracts.add(position, fault.breakage, fault.module)
+    return Linked(blocking.contracts(), for_diagnosis.contracts(already_told=blocking))
 
 
 @dataclass
@@ -39,38 +61,30 @@ _Indirect = dict[tuple[str, Breakage], _Occurrence]
 class Linker:
     """Finds the contracts of the package `user`."""
 
-    def __init__(self, user: str, providers: Providers, own_needs: OwnNeeds, import_needs: ImportNeeds) -> None:
+    def __init__(self, user: str, providers: Providers, import_needs: ImportNeeds, declared: DeclaredByRelease) -> None:
         self._user = user
         self._providers = providers
-        self._own_needs = own_needs
         self._import_needs = import_needs
-        self._blocking = ContractSet(user, providers.releases, providers.unread)
-        self._for_diagnosis = ContractSet(user, providers.releases, providers.unread)
+        self._declared = declared
         self._indirect_by_import: dict[ReachedUse, _Indirect] = {}
 
-    def link(self) -> Linked:
-        for position, release in enumerate(self._own_needs.get(self._user, ())):
-            self._add_elsewhere(position, release)
-            self._add_ordinary(position, release)
-            self._add_indirect(position, release)
-        return Linked(self._blocking.contracts(), self._for_diagnosis.contracts(already_told=self._blocking))
+    def link(self, releases: Sequence[ReleaseNeeds]) -> Linked:
+        faults = (self.faults(release) for release in releases)
+        return gather(self._user, faults, self._providers.releases, self._providers.unread)
 
-    def _add_elsewhere(self, position: int, release: ReleaseNeeds) -> None:
+    def faults(self, release: ReleaseNeeds) -> Iterator[Fault]:
+        """Yield each way in which one release of the user can break."""
         for need, module in release.elsewhere.items():
             for breakage in self._providers.breakages(need, self._user, release.declared):
                 if breakage.kind != "undeclared":
-                    self._for_diagnosis.add(position, breakage, module)
-
-    def _add_ordinary(self, position: int, release: ReleaseNeeds) -> None:
+                    yield Fault(breakage, module, blocks=False)
         for need, module in release.ordinary.items():
             for breakage in self._providers.breakages(need, self._user, release.declared):
-                if self._providers.can_resolve(breakage, release.declared):
-                    self._blocking.add(position, breakage, module)
-                else:
-                    self._for_diagnosis.add(position, breakage, module)
+                yield Fault(breakage, module, blocks=self._providers.can_resolve(breakage, release.declared))
+        yield from self._indirect_faults(release)
 
-    def _add_indirect(self, position: int, release: ReleaseNeeds) -> None:
-        """Add what breaks inside the packages that the release imports from."""
+    def _indirect_faults(self, release: ReleaseNeeds) -> Iterator[Fault]:
+        """Yield what breaks inside the packages that the release imports from."""
         merged: _Indirect = {}
         for need in release.ordinary:
             if need.kind != "import":
@@ -90,15 +104,15 @@ class Linker:
             if breakage.kind == "undeclared" and is_there:
                 continue
             if self._providers.can_resolve(breakage, release.declared):
-                self._blocking.add(position, breakage, occurrence.module)
+                yield Fault(breakage, occurrence.module, blocks=True)
 
     def _broken_by_import(self, need: ReachedUse) -> _Indirect:
         """Return what breaks inside another package when the user imports this from it."""
         middle = self._providers.owners[top_module_of(need.reference)]
         found: _Indirect = {}
         for position, needs_by_reference in enumerate(self._import_needs.get(middle, ())):
-            declared = self._own_needs[middle][position].declared
-            for inner_need, module in needs_by_reference[need.reference].items():
+            declared = self._declared[middle][position]
+            for inner_need, module in needs_by_reference.get(need.reference, {}).items():
                 for inner in self._providers.breakages(inner_need, self._user, declared):
                     breakage = inner.only_when(need.condition)
                     if self._providers.can_resolve(breakage, declared):

@@ -3,14 +3,12 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
 
-from packaging.specifiers import SpecifierSet
 from pypi_simple import PyPISimple
 
 from ftenv.database.contracts import Contract, Coverage, Mined
@@ -19,10 +17,11 @@ from ftenv.maintain.mine.breakage import Gap, Providers, find_gap
 from ftenv.maintain.mine.link import ImportNeeds, Linker, OwnNeeds
 from ftenv.maintain.mine.reach import ReachedUse
 from ftenv.maintain.mine.references import top_module_of
-from ftenv.maintain.mine.survey import Question, ReleaseNeeds, Survey
+from ftenv.maintain.mine.requirements import with_indirect_requirements
+from ftenv.maintain.mine.survey import Question, Survey
+from ftenv.maintain.mine.workers import worker_pool
 
 T = TypeVar("T")
-_REQUIREMENT_DEPTH = 2  # as deep as trl, transformers, huggingface-hub
 _RELEASES_PER_STEP = 20
 
 
@@ -31,11 +30,8 @@ def mine(
 ) -> dict[str, tuple[Mined, list[Contract]]]:
     """Return each package's releases with the contracts that block a lock, and those that only serve diagnosis."""
     files = {package: published(index, package, covered.since) for package, covered in coverage.packages.items()}
-    pool = ProcessPoolExecutor(mp_context=get_context("spawn"))
-    try:
+    with worker_pool() as pool:
         return _Miner(coverage, files, cache, pool, step).run()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class _Miner:
@@ -63,11 +59,12 @@ class _Miner:
         own_needs = self._find_own_needs()
         import_needs = self._find_import_needs(own_needs)
         gaps = self._find_gaps(own_needs, import_needs)
-        providers = Providers(self._releases, self._unread, self._owners, gaps)
+        providers = Providers(self._releases, self._unread, self._owners, gaps.get)
+        declared = {package: [release.declared for release in releases] for package, releases in own_needs.items()}
 
         results = {}
         for package, files in self._files.items():
-            linked = Linker(package, providers, own_needs, import_needs).link()
+            linked = Linker(package, providers, import_needs, declared).link(own_needs.get(package, ()))
             mined = Mined(
                 read=datetime.date.today(),
                 releases={file.version: file.released for file in files},
@@ -85,28 +82,11 @@ class _Miner:
             if not is_only_looked_up_in:
                 own_needs[package] = self._ask_each_release(package, "what it needs", self._survey.needs)
 
-        for _ in range(_REQUIREMENT_DEPTH):
-            one_level_up = dict(own_needs)
-            for package, releases in one_level_up.items():
-                own_needs[package] = [self._with_indirect_requirements(release, one_level_up) for release in releases]
+        direct = {package: [release.declared for release in releases] for package, releases in own_needs.items()}
+        for package, requirements in with_indirect_requirements(direct, self._releases).items():
+            pairs = zip(own_needs[package], requirements, strict=True)
+            own_needs[package] = [replace(release, declared=declared) for release, declared in pairs]
         return own_needs
-
-    def _with_indirect_requirements(self, release: ReleaseNeeds, own_needs: OwnNeeds) -> ReleaseNeeds:
-        """Count as declared what every allowed release of a declared package requires."""
-        installed = {"torch": SpecifierSet(), **release.declared}  # every lock has torch
-        indirect: set[str] = set()
-        for package, limit in installed.items():
-            if package not in own_needs:
-                continue
-            requirements = []
-            for version, other in zip(self._releases[package], own_needs[package], strict=True):
-                if version in limit:
-                    requirements.append(set(other.declared))
-            if requirements:
-                indirect |= set.intersection(*requirements)
-        declared = dict.fromkeys(indirect, SpecifierSet())
-        declared.update(release.declared)
-        return replace(release, declared=declared)
 
     def _find_import_needs(self, own_needs: OwnNeeds) -> ImportNeeds:
         imported = defaultdict(set)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
+from packaging.markers import Marker
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -85,8 +86,7 @@ class ReleaseCode:
                 requirement = Requirement(line)
             except InvalidRequirement:
                 continue
-            marker = requirement.marker
-            if marker is None or all(marker.evaluate(platform) for platform in _OLD_AND_NEW_PYTHON):
+            if requirement.marker is None or always_holds(requirement.marker):
                 name = canonicalize_name(requirement.name)
                 declared[name] = declared.get(name, SpecifierSet()) & requirement.specifier
         return declared
@@ -167,6 +167,11 @@ class ReleaseCode:
         folder = self._cache / f"parsed-{code_digest(*_READERS)}" / "-".join([reader.__name__, *self._checkers])
         data = cached(folder / f"{module}-{self.archive.files[path]}", read_anew)
         return msgpack.decode(data, type=schema)
+
+
+def always_holds(marker: Marker) -> bool:
+    """Return whether the marker holds on Linux, whatever the Python."""
+    return all(marker.evaluate(platform) for platform in _OLD_AND_NEW_PYTHON)
 
 
 def _outline_of(file: _File) -> Outline:

@@ -1,4 +1,4 @@
-"""The three things that the miner asks of one release. Each runs in a worker process."""
+"""The things that the miner asks of one release. Each runs in a worker process."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -27,6 +27,14 @@ class Question(NamedTuple):
     reference: str
     keyword: str
 
+    @property
+    def name(self) -> str:
+        """What a contract calls it, unless a part that leads to it is missing."""
+        dotted = self.reference.replace(":", ".").removesuffix(".")
+        if self.keyword:
+            return f"{dotted.removesuffix('.__init__')}({self.keyword}=)"
+        return dotted
+
 
 Reply = bool | str | None
 """True if it is there; else the name that is missing, or False for a keyword; None if unknown."""
@@ -52,6 +60,16 @@ class Survey:
         with self._open(published) as names:
             walk = self._walk_entry_points(published.package, names)
             return ReleaseNeeds(walk.needs, walk.needs_elsewhere(), names.release.declared)
+
+    def ordinary_needs(self, published: Published) -> ReleaseNeeds:
+        """Return only what ordinary training needs, which takes fewer files."""
+        with self._open(published) as names:
+            walk = self._walk_entry_points(published.package, names)
+            return ReleaseNeeds(walk.needs, {}, names.release.declared)
+
+    def modules(self, published: Published) -> set[str]:
+        with self._open(published) as names:
+            return set(names.release.modules)
 
     def needs_when_imported(self, references: Iterable[str], published: Published) -> dict[str, Needs]:
         """Return what the release needs besides, when another package imports each of `references` from it."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from ftenv.core.errors import InputError, suggest
 from ftenv.core.folders import cache_folder
 from ftenv.core.reporter import Reporter
-from ftenv.system.settings.tools import pip_settings, uv_settings
 
 _ONE_PACKAGES_FRAMES = "frames/"
 
@@ -21,14 +20,13 @@ class RefreshRequest:
 
 def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
     """Regenerate tables from the package index, and return the files that were written."""
-    try:
-        from ftenv.maintain.refresh.contracts import refresh_contracts
-        from ftenv.maintain.refresh.declared import refresh_declared
-        from ftenv.maintain.refresh.frames import refresh_frames
-        from ftenv.maintain.refresh.releases import refresh_releases
-        from ftenv.maintain.refresh.tables import packages_with_tables, refresh_table
-    except ModuleNotFoundError as error:
-        raise InputError(f"this needs {error.name}: install ftenv with its `refresh` extra") from None
+    # These take longer to import than the other `matrix` commands take to run.
+    from ftenv.maintain.mine.session import index_settings
+    from ftenv.maintain.refresh.contracts import refresh_contracts
+    from ftenv.maintain.refresh.declared import refresh_declared
+    from ftenv.maintain.refresh.frames import refresh_frames
+    from ftenv.maintain.refresh.releases import refresh_releases
+    from ftenv.maintain.refresh.tables import packages_with_tables, refresh_table
 
     mined = {
         "contracts": refresh_contracts,
@@ -41,7 +39,7 @@ def refresh(request: RefreshRequest, reporter: Reporter) -> list[Path]:
         if name not in known and not name.startswith(_ONE_PACKAGES_FRAMES):
             raise InputError(f"there is no table for {name!r}.{suggest(name, known)}")
 
-    index = (pip_settings() | uv_settings()).index_url
+    index = index_settings().index_url
     written: list[Path] = []
     for name in request.tables or known:
         if name in mined:

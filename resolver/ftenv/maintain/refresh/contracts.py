@@ -1,6 +1,6 @@
 """Writing what the miner finds to `contracts/`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ftenv.core.record import to_data
@@ -19,14 +19,19 @@ def refresh_contracts(folder: Path, cache: Path, index_url: str | None, step: Ca
     coverage = read_settings(folder, "coverage.toml", Coverage)
     with open_index(index_url, "the covered packages") as index:
         results = mine(coverage, index, cache, step)
-    destination = folder / "contracts"
+    files = contract_files(results, folder)
+    write_generated(files, folder / "contracts", _HEADER)
+    return list(files)
+
+
+def contract_files(results: Mapping[str, tuple[Mined, Sequence[Contract]]], folder: Path) -> dict[Path, str]:
+    """Return the text of each file, given each package's record and its contracts for diagnosis."""
     files = {}
     for package, (mined, for_diagnosis) in results.items():
-        files[destination / f"{package}.toml"] = _render_mined(mined)
+        files[folder / f"contracts/{package}.toml"] = _render_mined(mined)
         if for_diagnosis:
-            files[destination / "diagnosis" / f"{package}.toml"] = _render_diagnosis(for_diagnosis)
-    write_generated(files, destination, _HEADER)
-    return list(files)
+            files[folder / f"contracts/diagnosis/{package}.toml"] = _render_diagnosis(for_diagnosis)
+    return files
 
 
 def _render_mined(mined: Mined) -> str:

@@ -63,27 +63,39 @@ def refresh_declared(folder: Path, cache: Path, index_url: str | None, step: Cal
     scope = read_settings(folder, "coverage.toml", Coverage).declared
     files = {}
     with open_index(index_url, "the covered packages") as index:
-        reader = _Reader(index, cache, database, scope)
+        reader = DeclaredReader(index, cache, database, scope)
         for package in sorted(database.covered):
             step(package)
             declared = reader.read_package(package)
             if declared.releases:
-                files[folder / f"declared/{package}.toml"] = _render(declared)
+                files[folder / f"declared/{package}.toml"] = declared_text(declared)
     write_generated(files, folder / "declared", _HEADER)
     return list(files)
 
 
 @dataclass(frozen=True)
-class _Reader:
+class DeclaredReader:
     index: PyPISimple
     cache: Path
     database: Database
     scope: DeclaredScope
 
-    def read_package(self, package: str) -> Declared:
+    def read_package(self, package: str, known: Declared | None = None) -> Declared:
+        """Return what the package's releases declare. One that is `known` is read again only if its files changed."""
         until = self.database.date or datetime.date.today()
-        listed = self._in_scope(package, _list_releases(self.index, package), until)
-        results = map_in_threads(lambda release: self._read_release(package, release), listed, _THREADS)
+        on_the_index = _list_releases(self.index, package)
+        listed = self._in_scope(package, on_the_index, until)
+        earlier = _rows_by_release(known) if known else {}
+        if known:
+            listed = _with_known_releases(listed, on_the_index, known)
+
+        def read(release: _Listed) -> _Read:
+            rows = earlier.get(str(release.version))
+            if rows and (not release.files or rows.files == _files_row(release, rows.files.python)):
+                return rows
+            return self._read_release(package, release)
+
+        results = map_in_threads(read, listed, _THREADS)
         versions = [str(release.version) for release in listed]
         needs = _merge(versions, [sorted(result.needs, key=_order) for result in results])
         return Declared(
@@ -121,13 +133,7 @@ class _Reader:
             python = normalize_specifier(python)
         except (FtenvError, InvalidSpecifier) as error:
             raise FtenvError(f"{package} {release.version}: {error}") from None
-        files = Files(
-            releases="",
-            python=python,
-            wheels=format_wheels(tag for file in release.files for tag in _tags(file)),
-            sdist=any(file.package_type == "sdist" for file in release.files),
-        )
-        return _Read(files, {need for need in needs if self._is_kept(package, need)})
+        return _Read(_files_row(release, python), {need for need in needs if self._is_kept(package, need)})
 
     def _stand_in(self, package: str, file: DistributionPackage) -> list[str]:
         """Return what packages.toml knows of an sdist that declares nothing."""
@@ -143,6 +149,41 @@ class _Reader:
             return False
         patterns = (*self.scope.skipped_extras, *self.scope.skipped_extras_of.get(package, ()))
         return not any(fnmatchcase(need.under, pattern) for pattern in patterns)
+
+
+def _files_row(release: _Listed, python: str) -> Files:
+    return Files(
+        releases="",
+        python=python,
+        wheels=format_wheels(tag for file in release.files for tag in _tags(file)),
+        sdist=any(file.package_type == "sdist" for file in release.files),
+    )
+
+
+def _rows_by_release(declared: Declared) -> dict[str, _Read]:
+    files = [(declared.positions(row.releases), replace(row, releases="")) for row in declared.files]
+    needs = [(declared.positions(row.releases), replace(row, releases="")) for row in declared.requires]
+    rows = {}
+    for position, version in enumerate(declared.releases):
+        bit = 1 << position
+        [own_files] = [row for mask, row in files if mask & bit]
+        rows[version] = _Read(own_files, {row for mask, row in needs if mask & bit})
+    return rows
+
+
+def _with_known_releases(
+    listed: Iterable[_Listed], on_the_index: Mapping[Version, _Listed], known: Declared
+) -> list[_Listed]:
+    """Keep every known release and its day. A mirror may lack some, or give the day on which it copied them."""
+    by_version = {release.version: release for release in listed}
+    for text, day in known.releases.items():
+        version = Version(text)
+        found = on_the_index.get(version)
+        if found:
+            by_version[version] = _Listed(version, day, found.yanked, found.files)
+        else:
+            by_version[version] = _Listed(version, day, text in known.yanked, ())
+    return [by_version[version] for version in sorted(by_version)]
 
 
 def _list_releases(index: PyPISimple, package: str) -> dict[Version, _Listed]:
@@ -205,7 +246,7 @@ def _merge(versions: Sequence[str], rows_by_release: Iterable[Iterable[Row]]) ->
     return [replace(row, releases=format_runs(versions, mask)) for row, mask in masks.items()]
 
 
-def _render(declared: Declared) -> str:
+def declared_text(declared: Declared) -> str:
     lines = [f"read = {declared.read}"]
     if declared.yanked:
         lines.append(f"yanked = {inline(declared.yanked)}")

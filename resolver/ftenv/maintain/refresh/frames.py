@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from ftenv.core.errors import InputError, suggest
 from ftenv.core.writing import write_together
 from ftenv.database.contracts import Coverage
 from ftenv.database.frames.schema import Indexed, Scope
 from ftenv.database.frames.table import pack
-from ftenv.maintain.mine.archive import Published, published, thinned
+from ftenv.maintain.mine.archive import published, thinned
 from ftenv.maintain.mine.extract import Extract, extract_release
 from ftenv.maintain.refresh.folder import read_settings, write_generated
 from ftenv.maintain.refresh.index import open_index
@@ -44,13 +46,22 @@ def refresh_frames(
             for file in thinned(releases, covered.lasted_days):
                 extracts.append(extract_release(file, indexed, coverage, cache))
                 step(f"{package} {file.version}: lines and names")
-            for kind, body in _bodies(extracts, indexed):
-                files[folder / "frames" / kind / f"{package}.toml"] = _render(releases, extracts, body)
+            files |= frame_files(package, extracts, [file.version for file in releases], indexed, folder)
     if only:
         write_together(files)
     else:
         write_generated(files, folder / "frames", _HEADER)
     return list(files)
+
+
+def frame_files(
+    package: str, extracts: Sequence[Extract], releases: Sequence[Version], indexed: Indexed, folder: Path
+) -> dict[Path, str]:
+    """Return the text of each of the package's files. Those of `releases` that have no extract were skipped."""
+    files = {}
+    for kind, body in _bodies(extracts, indexed):
+        files[folder / "frames" / kind / f"{package}.toml"] = _render(package, releases, extracts, body)
+    return files
 
 
 def _bodies(extracts: Sequence[Extract], indexed: Indexed) -> Iterator[tuple[str, Iterable[str]]]:
@@ -63,10 +74,10 @@ def _bodies(extracts: Sequence[Extract], indexed: Indexed) -> Iterator[tuple[str
         yield "classes", classes_body(extracts)
 
 
-def _render(releases: Sequence[Published], extracts: Sequence[Extract], body: Iterable[str]) -> str:
+def _render(package: str, releases: Sequence[Version], extracts: Sequence[Extract], body: Iterable[str]) -> str:
     read = [extract.version for extract in extracts]
-    skipped = [release.version for release in releases if release.version not in read]
-    rows = [_HEADER, f"# Derived from these releases of {releases[0].package} on the default index."]
+    skipped = [release for release in releases if release not in read]
+    rows = [_HEADER, f"# Derived from these releases of {package} on the default index."]
     for key, versions in (("releases", read), ("skipped", skipped)):
         if versions:
             listed = wrap(f'"{version}",' for version in versions)

@@ -1,0 +1,1 @@
+"""`ftenv update`: newer data than the bundled, mined here or published, in the user's data folder."""
