@@ -14,13 +14,15 @@ _MARKUP = re.compile(r"[\\`*\[\]<~&$]|(?<![^\W_])_|_(?![^\W_])")
 _MENTION = re.compile(r"(?<!\S)[@#]\w+")
 
 
-def markdown(title: str, facts: Mapping[str, str], report: Report) -> str:
-    """Return the report, without secrets and home folders."""
-    return "\n".join(_lines(title, facts, report))
+def markdown(title: str, facts: Mapping[str, str], report: Report, note: str = "") -> str:
+    """Return the report, without secrets and home folders. `note` stands under the title."""
+    return "\n".join(_lines(title, facts, report, note))
 
 
-def _lines(title: str, facts: Mapping[str, str], report: Report) -> Iterator[str]:
+def _lines(title: str, facts: Mapping[str, str], report: Report, note: str) -> Iterator[str]:
     yield f"## {_prose(title)}\n"
+    if note:
+        yield f"**{_prose(note)}**\n"
     yield from (f"- **{_prose(name)}:** {_value(text)}" for name, text in facts.items())
     yield f"- **ftenv:** {__version__}\n"
     for finding in report.findings:

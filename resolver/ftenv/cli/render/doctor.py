@@ -61,7 +61,9 @@ class DoctorOutput(Output, DoctorReporter):
             self.say()
         for applied in examination.suppressions:
             self.say(str(applied), "yellow" if applied.state == "expired" else "dim")
-        self.say(f"\n{_summary(examination)}", "bold")
+        self.say(f"\n{_summary(result)}", "bold")
+        if result.unknown_releases:
+            self.say(_not_judged(result), "bold yellow")
 
 
 def _why_unchanged(fix: Fix) -> str:
@@ -76,13 +78,26 @@ def _why_unchanged(fix: Fix) -> str:
     return "Nothing was changed. To apply it without a terminal, add --yes."
 
 
-def _summary(examination: Examination) -> str:
+def _summary(result: DoctorResult) -> str:
+    examination = result.examination
     report = examination.report
     hidden = sum(len(applied.findings) for applied in examination.suppressions if applied.state == "active")
-    if not (report.errors or report.warnings or report.not_checked or hidden):
+    if not (report.errors or report.warnings or report.not_checked or hidden or result.unknown_releases):
         return "No known problem. `ftenv smoke` shows whether it trains."
     counts = f"{len(report.errors)} error(s), {len(report.warnings)} warning(s), {len(report.not_checked)} not checked"
     return f"{counts}, {hidden} suppressed" if hidden else counts
+
+
+def _not_judged(result: DoctorResult) -> str:
+    releases = ", ".join(f"{name} {version}" for name, version in result.unknown_releases.items())
+    cause = f"the database does not know {releases}"
+    if result.database.folders.origin == "own":
+        advice = "Name newer data with --matrices, or leave that out and run `ftenv update`."
+    else:
+        advice = "Run `ftenv update`, and then `ftenv doctor` again."
+    if result.verdict == "errors":
+        return f"Partly not judged: {cause}. {advice}"
+    return f"Verdict: not judged: {cause}. {advice}"
 
 
 def _facts(result: DoctorResult) -> dict[str, str]:
@@ -148,7 +163,8 @@ def _markdown(result: DoctorResult) -> str:
     facts["Packages"] = "\n".join(pins) or "none"
     if examination.suppressions:
         facts["Suppressions"] = "\n".join(map(str, examination.suppressions))
-    return markdown("ftenv doctor", facts, examination.report)
+    note = _not_judged(result) if result.unknown_releases else ""
+    return markdown("ftenv doctor", facts, examination.report, note)
 
 
 def _result_data(result: DoctorResult) -> dict[str, Any]:
@@ -160,11 +176,19 @@ def _result_data(result: DoctorResult) -> dict[str, Any]:
         },
         **report_data(examination.report),
         "suppressions": [_suppression_data(applied) for applied in examination.suppressions],
-        "database": age_data(result.database.date),
+        "database": {**age_data(result.database.date), "origin": result.database.folders.origin},
+        "verdict": result.verdict,
+        "not_judged": _not_judged_data(result),
     }
     if result.fix:
         data["fix"] = _fix_data(result.fix)
     return data
+
+
+def _not_judged_data(result: DoctorResult) -> dict[str, Any] | None:
+    if not result.unknown_releases:
+        return None
+    return {"releases": to_data(result.unknown_releases), "command": "ftenv update"}
 
 
 def _suppression_data(applied: Applied) -> dict[str, Any]:

@@ -6,12 +6,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from ftenv.core.reporter import Reporter
 from ftenv.core.target_flags import TargetFlags
 
 if TYPE_CHECKING:
+    from packaging.version import Version
+
     from ftenv.commands.doctor.examine import Examination
     from ftenv.commands.doctor.fix import Fix
     from ftenv.database.database import Database
@@ -47,6 +49,22 @@ class DoctorResult:
     """If a fix was applied, that of the environment after it."""
     database: Database
     fix: Fix | None = None
+
+    @property
+    def unknown_releases(self) -> dict[str, Version]:
+        """Those that the database does not know, and of which no finding's absence says anything."""
+        from ftenv.judge.evaluator.unknown import unknown_releases
+
+        return unknown_releases(self.examination.environment.packages, self.database)
+
+    @property
+    def verdict(self) -> Literal["errors", "not judged", "warnings", "no known problem"]:
+        """The first of these that holds."""
+        if self.examination.report.errors:
+            return "errors"
+        if self.unknown_releases:
+            return "not judged"
+        return "warnings" if self.examination.report.warnings else "no known problem"
 
 
 class DoctorReporter(Reporter):
