@@ -1,5 +1,6 @@
 """ftenv matrix"""
 
+import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +34,7 @@ _OUTCOME_STYLES = {"held": "green", "refuted": "red"}
 
 @app.callback()
 def matrix() -> None:
-    """Look into, check, regenerate and verify the database.
+    """Look into, check, regenerate, sweep and verify the database.
 
     \b
     Example: ftenv matrix show --gpu A10G --driver 535
@@ -185,3 +186,53 @@ def verify_command(
     output.say(f"{len(held)} of {len(runs)} held", "bold")
     output.document({"ok": all_held, "runs": to_data(runs)})
     return 0 if all_held else 1
+
+
+@app.command("sweep")
+def sweep_command(
+    packages: Annotated[
+        list[str] | None, argument(metavar="PACKAGE...", help="Default: all that packages.toml lists as swept.")
+    ] = None,
+    folder: Annotated[
+        Path, option("--output", "-o", metavar="DIR", help="Record the results in this database.")
+    ] = Path("matrices"),
+    since: Annotated[
+        datetime.datetime | None,
+        option(formats=["%Y-%m-%d"], metavar="DATE", help="Leave out what was superseded before this day."),
+    ] = None,
+    every_release: Annotated[
+        bool, option("--every-release", help="Train each patch too, and not only a minor version's last.")
+    ] = False,
+    torches: Annotated[
+        list[str] | None, option("--torch", metavar="A,B", help="Train only with these releases of torch.")
+    ] = None,
+    minutes: Annotated[float | None, option(min=0, metavar="N", help="Start nothing new after this long.")] = None,
+    dry_run: Annotated[bool, option("--dry-run", help="Only list what is left to do.")] = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    matrices: Matrices = None,
+) -> int:
+    """Run the smoke train along release lines, and bisect each change of outcome.
+
+    \b
+    Example: ftenv matrix sweep transformers --since 2026-12-01 -o ours
+    """
+    # These bring in the planner and the smoke train, for which the other commands have no use.
+    from ftenv.cli.render.sweep import SweepOutput, render_sweep
+    from ftenv.maintain.sweep.command import sweep
+    from ftenv.maintain.sweep.request import SweepRequest
+
+    output = SweepOutput(as_json=as_json, verbose=verbose)
+    request = SweepRequest(
+        folder,
+        packages=split_names(packages) or (),
+        since=since.date() if since else None,
+        every_release=every_release,
+        torches=split_names(torches) or (),
+        minutes=minutes,
+        dry_run=dry_run,
+        matrices=matrices,
+    )
+    result = sweep(request, output)
+    render_sweep(result, output)
+    return 0 if result.ok else 1

@@ -13,7 +13,7 @@ from ftenv.database.stacks import SmokeRun, Stack
 SWEEPS_FOLDER = "sweeps"
 
 _PIN = r"[a-z0-9-]+==[0-9]+(\.[0-9]+)*(\.post[0-9]+)?(\+[a-z0-9]+)?"
-Pins = Annotated[str, Meta(pattern=rf"\A{_PIN}( {_PIN})*\Z")]
+Pins = Annotated[str, Meta(pattern=rf"\A({_PIN}( {_PIN})*)?\Z")]
 """Releases as `name==version`, with spaces between them."""
 
 
@@ -26,7 +26,7 @@ def format_pins(versions: Mapping[str, Version]) -> str:
     return " ".join(f"{name}=={version}" for name, version in versions.items())
 
 
-class SweptStack(Record, frozen=True, dict=True):
+class SweptStack(Record, frozen=True):
     """One smoke train. A scenario that is neither passed nor failed was skipped."""
 
     release: Pins
@@ -53,6 +53,27 @@ class SweptStack(Record, frozen=True, dict=True):
         return None
 
 
+class Boundary(Record, frozen=True):
+    """Where a scenario's outcome changes between two swept stacks, as a bisection found."""
+
+    scenario: str
+    passing: Pins
+    """The `release` of the stack that passed it."""
+    failing: Pins
+    good: Pins
+    """The releases that make the difference, on the side that passes. A package that is absent there is left out."""
+    bad: Pins
+    exact: bool = True
+    """Whether each release between the two sides could be tried."""
+
+    def sides(self, failing: SweptStack) -> tuple[dict[str, Version], dict[str, Version]]:
+        """Return the failing stack as on the good side of the boundary, and as on the bad side."""
+        good = parse_pins(self.good)
+        bad = parse_pins(self.bad)
+        shared = {name: version for name, version in failing.packages.items() if name not in good | bad}
+        return shared | good, shared | bad
+
+
 class SweepFile(Record, frozen=True):
     """What was swept on one day, on one kind of machine."""
 
@@ -61,6 +82,7 @@ class SweepFile(Record, frozen=True):
     python: str
     arch: str
     stacks: tuple[SweptStack, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
 
     def trained(self) -> Iterator[Stack]:
         """Yield those of its stacks that passed some scenario, in the form of recorded ones."""

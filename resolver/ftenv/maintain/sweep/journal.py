@@ -10,15 +10,24 @@ from ftenv.core.files import read_toml, validate
 from ftenv.core.record import to_data
 from ftenv.core.versions import minor
 from ftenv.core.writing import exclusive, write_together
-from ftenv.database.sweeps import SWEEPS_FOLDER, SweepFile, SweptStack
+from ftenv.database.database import Database
+from ftenv.database.folders import Folders
+from ftenv.database.parsed import read_each
+from ftenv.database.sweeps import SWEEPS_FOLDER, Boundary, SweepFile, SweptStack
 from ftenv.maintain.refresh.rows import inline
 from ftenv.system.smoke.plan import SmokePlan
 
 
-class Journal:
-    """Today's file. Each entry is written at once, so a sweep that is stopped loses one trial at most."""
+class SweepJournal:
+    """What has been swept. Each new entry is written at once, so a sweep that is stopped loses one at most."""
 
-    def __init__(self, folder: Path, plan: SmokePlan) -> None:
+    def __init__(self, folder: Path, plan: SmokePlan, database: Database) -> None:
+        """New entries go into today's file in `folder`. Those of `database` count as done too."""
+        paths = Folders((*database.folders.layers, folder)).files(SWEEPS_FOLDER)
+        files = read_each(paths, SweepFile)
+        self.stacks = [stack for file in files for stack in file.stacks]
+        self.boundaries = [boundary for file in files for boundary in file.boundaries]
+
         python = minor(platform.python_version())
         self._empty = SweepFile(datetime.date.today(), plan.where, python, platform.machine())
         self.path = folder / SWEEPS_FOLDER / f"{self._empty.date}-{self._empty.arch}-py{python}.toml"
@@ -27,6 +36,13 @@ class Journal:
         with exclusive(self.path.parent):
             file = self._read()
             self._write(replace(file, stacks=(*file.stacks, stack)))
+        self.stacks.append(stack)
+
+    def add_boundary(self, boundary: Boundary) -> None:
+        with exclusive(self.path.parent):
+            file = self._read()
+            self._write(replace(file, boundaries=(*file.boundaries, boundary)))
+        self.boundaries.append(boundary)
 
     def _read(self) -> SweepFile:
         if not self.path.exists():

@@ -13,7 +13,6 @@ from ftenv.database.stacks import as_on_the_index
 from ftenv.database.sweeps import SweptStack, format_pins
 from ftenv.maintain.sweep.lines import Stop
 from ftenv.system.smoke.plan import CPU_RANKS, SmokePlan
-from ftenv.system.smoke.run import run_smoke
 from ftenv.system.smoke.scenarios import PRELIMINARY
 
 PLAN = SmokePlan("cpu", CPU_RANKS)
@@ -25,7 +24,7 @@ def train(stop: Stop, lock: Lock, trial: Trial, folder: Path, database: Database
     """Install the lock, and run every scenario that trains. A failed import then costs only those that need it."""
     trial.install_lock(lock, folder, database.packages)
     scenarios = [name for name in SCENARIOS if name not in PRELIMINARY]
-    result = run_smoke(trial.interpreter, PLAN, _TIMEOUT, scenarios=scenarios, keep_going=True)
+    result = trial.run_smoke(PLAN, scenarios=scenarios, timeout=_TIMEOUT, keep_going=True)
     if result.log:
         shutil.rmtree(result.log.parent)
 
