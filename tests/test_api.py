@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ftenv import api
+from support.wheels import build_wheel
 
 V100 = api.Target(gpu="V100", driver="580.65.06")
 RULE = """
@@ -36,6 +37,29 @@ def test_lock_sync_and_smoke(index):
     result = api.smoke("-my lock", scenarios=["ddp"])  # its torch is an empty stand-in
     assert result.ok is False
     assert [each.outcome for each in result.scenarios] == ["failed", "skipped"]
+
+
+def test_diff():
+    Path("a.txt").write_text("torch==2.10.0\npeft==0.14.0")
+    Path("b.txt").write_text("torch==2.16.0")
+    result = api.diff("a.txt", Path("b.txt"), target=V100)
+    assert result.packages == (api.Change("torch", "2.10.0", "2.16.0"),)
+    assert result.not_compared == ("peft",)
+    assert [each.id for each in result.appeared if each.severity == "error"] == ["torch-gpu-unsupported"]
+    assert result.suspects[0].name == "torch"
+
+
+@pytest.mark.lengthy
+def test_bisect(index):
+    wheel = build_wheel(Path.cwd(), "left", "2.0")
+    Path("a.txt").write_text("torch==2.5.1\nleft==1.0")
+    Path("b.txt").write_text(f"torch==2.5.1\nleft @ {wheel.as_uri()}")
+    code = "from importlib.metadata import version; print('loss', version('left'))"
+    result = api.bisect("a.txt", "b.txt", ["python", "-c", code], number="loss", tolerance=0)
+    assert result.exact
+    assert [(each.change.name, each.change.before) for each in result.culprits] == [("left", "1.0")]
+    assert result.trials == 2
+    assert api.sync(Path(result.lock).parent).packages["left"] == "1.0"
 
 
 def test_failures_carry_the_exit_status_and_findings(index):

@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ParamSpec, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar, cast
 
 from ftenv.commands.failures import as_ftenv_errors
 from ftenv.commands.options import refuse_options, split_names
@@ -27,8 +27,15 @@ from ftenv.core.target_flags import PartitionFlags as Partition
 from ftenv.core.target_flags import TargetFlags as Target
 from ftenv.system.smoke.result import Scenario
 
+if TYPE_CHECKING:
+    from ftenv.judge.changes.packages import PackageMove
+
 __all__ = [
+    "Bisected",
+    "Change",
+    "Culprit",
     "Diagnosis",
+    "Diff",
     "Downloaded",
     "Error",
     "Evidence",
@@ -40,10 +47,13 @@ __all__ = [
     "Partition",
     "Scenario",
     "Smoke",
+    "Suspect",
     "Synced",
     "Target",
     "Verification",
+    "bisect",
     "build",
+    "diff",
     "doctor",
     "download",
     "evidence",
@@ -116,6 +126,55 @@ class Image:
     """The command that starts it."""
 
 
+@dataclass(frozen=True)
+class Change:
+    name: str
+    before: str | None
+    """None where the package is absent."""
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Suspect:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Diff:
+    packages: tuple[Change, ...]
+    machine: tuple[Change, ...]
+    """Python, torch's build, the driver, the GPUs and the CPU's architecture."""
+    not_compared: tuple[str, ...]
+    appeared: tuple[Finding, ...]
+    cleared: tuple[Finding, ...]
+    not_checked: tuple[NotChecked, ...]
+    suspects: tuple[Suspect, ...]
+
+
+@dataclass(frozen=True)
+class Culprit:
+    change: Change
+    """From the last release that passed to the first that failed."""
+    along: tuple[Change, ...]
+    """The changes that could not be tried apart from it."""
+    untried: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Bisected:
+    exact: bool
+    """False where only a range is known."""
+    culprits: tuple[Culprit, ...]
+    failure: str
+    trials: int
+    nearest_good: tuple[Change, ...]
+    """What to change in the bad end, for a stack that passed."""
+    lock: str | None
+    rule: str | None
+    notes: tuple[str, ...]
+
+
 class Error(Exception):
     """The command could not do its work. `status` is its exit status."""
 
@@ -183,6 +242,10 @@ def _stream(text: str) -> io.BytesIO:
     return io.BytesIO(text.encode(errors="replace"))
 
 
+def _changes(moves: Sequence["PackageMove"]) -> tuple[Change, ...]:
+    return tuple(Change(move.name, *move.sides) for move in moves)
+
+
 # Each function imports its own command, so that a program pays only for those that it calls.
 
 
@@ -227,6 +290,73 @@ def explain(
         flags=target,
     )
     return Diagnosis(command.explain(request, Reporter()).causes)
+
+
+@_command
+def diff(a: _Path, b: _Path, *, features: Sequence[str] = (), target: Target = _HERE) -> Diff:
+    """Compare two locks, environments, files of reports, or images."""
+    from ftenv.commands.diff import command
+
+    request = command.DiffRequest(
+        os.fspath(a), os.fspath(b), features=split_names(_listed(features)) or (), flags=target
+    )
+    comparison = command.diff(request, Reporter())
+    return Diff(
+        packages=_changes(comparison.packages),
+        machine=tuple(Change(move.name, move.before, move.after) for move in comparison.machine),
+        not_compared=comparison.not_compared,
+        appeared=comparison.appeared,
+        cleared=comparison.cleared,
+        not_checked=comparison.not_checked,
+        suspects=tuple(Suspect(suspect.move.name, suspect.reason) for suspect in comparison.suspects),
+    )
+
+
+@_command
+def bisect(
+    good: _Path,
+    bad: _Path,
+    command: Sequence[_Path] = (),
+    *,
+    scenarios: Sequence[str] = (),
+    features: Sequence[str] = (),
+    number: str | None = None,
+    tolerance: float | str | None = None,
+    timeout: float | None = None,
+    rules: bool = True,
+    output: _Path | None = None,
+) -> Bisected:
+    """Find the release that makes `command`, or else the smoke train, fail. A range is a result: see `exact`."""
+    from ftenv.commands.bisect.command import bisect as run_bisect
+    from ftenv.commands.bisect.request import BisectReporter, BisectRequest
+
+    request = BisectRequest(
+        good=os.fspath(good),
+        bad=os.fspath(bad),
+        command=[os.fspath(word) for word in _listed(command)],
+        scenarios=_listed(scenarios),
+        features=split_names(_listed(features)) or (),
+        number=number,
+        tolerance=None if tolerance is None else str(tolerance),
+        timeout=timeout,
+        rules=rules,
+        output=_optional_path(output),
+    )
+    result = run_bisect(request, BisectReporter())
+    culprits = []
+    for culprit in result.culprits:
+        change = Change(culprit.move.name, *culprit.move.sides)
+        culprits.append(Culprit(change, _changes(culprit.along), tuple(map(str, culprit.untried))))
+    return Bisected(
+        exact=result.is_exact,
+        culprits=tuple(culprits),
+        failure=result.failure,
+        trials=len(result.trials),
+        nearest_good=_changes(result.nearest_good),
+        lock=to_data(result.lock),
+        rule=to_data(result.rule),
+        notes=result.notes,
+    )
 
 
 @_command

@@ -1,13 +1,14 @@
 """`ftenv bisect` with real uv, and tiny wheels of packages that the database does not know."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from ftenv.core.folders import cache_folder
 from support.servers import serve
-from support.wheels import build_wheel
+from support.wheels import build_project, build_wheel
 
 SECRET = "hf_" + "Zq7" * 12
 PRELUDE = """
@@ -230,3 +231,20 @@ def test_bad_usage_is_refused_before_any_work(ftenv, words, message):
     ran = ftenv("bisect", "--good", "good.txt", "--bad", "bad.txt", *words)
     assert ran.status == 2
     assert message in ran.err
+
+
+@pytest.mark.lengthy
+def test_builds_of_torch_come_from_their_index_and_a_source_stays_in_the_lock(ftenv, index):
+    project = build_project(Path("my project").absolute(), "ours")
+    wheel = build_wheel(Path.cwd(), "left", "2.0")
+    shared = f"-e {project.as_uri()}#egg=ours\nleft @ {wheel.as_uri()}\nscipy @ file:///conda/gone/work\n"
+    Path("good.txt").write_text(f"{shared}torch==2.7.1+cu128\ntorchvision==0.22.1+cu128")
+    Path("bad.txt").write_text(f"{shared}torch==2.8.0\ntorchvision==0.23.0")
+    code = "import ours, left, scipy, importlib.metadata as m; assert m.version('torch') == '2.7.1+cu128'"
+    ran = ftenv("bisect", "--good", "good.txt", "--bad", "bad.txt", "--json", "--", "python", "-c", code)
+    assert culprits(ran) == {"torch": ("2.7.1+cu128", "2.8.0")}, ran.err
+    assert [move["name"] for move in ran.json["culprits"][0]["along"]] == ["torchvision"]
+    checked = ftenv("lock", "--check", "-o", "ftenv-bisect")
+    assert checked.status == 0, checked.out + checked.err
+    assert ftenv("sync", "ftenv-bisect").status == 0
+    subprocess.run(["ftenv-bisect/.venv/bin/python", "-c", code], check=True)

@@ -22,7 +22,7 @@ def search(good, bad, first_bad):
     ends = [{name: Pin(name, Version(text)) for name, text in end.items()} for end in (good, bad)]
     space = StackSpace(
         *ends,
-        order=list(good),
+        weights=dict.fromkeys(good, 1),
         list_releases=lambda name, *_: [Version(text) for text in database.declared(name).releases],
         obstacles_on=partial(planned_obstacles, features=frozenset(["ddp"]), target=TARGET, database=database),
     )
@@ -45,6 +45,14 @@ def test_transformers_takes_tokenizers_along():
     assert all((each["transformers"].minor >= 45) == (each["tokenizers"].minor == 20) for each in ran)
 
 
+def test_what_a_culprit_takes_along_goes_no_further_than_it_must():
+    good = {"peft": "0.14.0", "huggingface-hub": "0.25.0", "transformers": "4.46.3"}
+    bad = {"peft": "0.15.0", "huggingface-hub": "0.30.2", "transformers": "4.51.3"}
+    _, ran = search(good, bad, first_bad="4.51.0")
+    alone = [each for each in ran if each["transformers"] == Version("4.51.0") and each["peft"] == Version("0.14.0")]
+    assert min(each["huggingface-hub"] for each in alone) == Version("0.30.0")
+
+
 @pytest.mark.parametrize("first_bad", ["4.46.0", "4.46.2"], ids=["yanked", "ruled"])
 def test_a_release_that_a_lock_would_shun_is_tried_if_it_may_be_the_one(first_bad):
     crossing, _ = search({"transformers": "4.45.1"}, {"transformers": "4.46.3"}, first_bad)
@@ -53,7 +61,7 @@ def test_a_release_that_a_lock_would_shun_is_tried_if_it_may_be_the_one(first_ba
 
 
 def test_no_stack_that_breaks_a_contract_is_run():
-    """This old peft imports a name that huggingface-hub has since removed, and declares no limit on it."""
+    """An old peft declares no upper limit on transformers, and needs names that it has since lost."""
     database = load_database()
     contract = next(each for each in database.contracts_of(["peft"]) if set(each.when) == {"peft", "transformers"})
 

@@ -39,7 +39,7 @@ class World:
     def search(self, is_bad=None):
         good = {name: line[0] for name, line in self.lines.items()}
         bad = {name: line[-1] for name, line in self.lines.items()}
-        space = StackSpace(good, bad, list(self.lines), self.releases, self.obstacles)
+        space = StackSpace(good, bad, dict.fromkeys(self.lines, 1), self.releases, self.obstacles)
 
         def judge(point):
             needs = {name: self.needs.get(step, ()) for name, step in point.items() if step}
@@ -85,7 +85,7 @@ def test_it_finds_the_first_bad_release_of_each_culprit(culprits):
         assert len(differing(bisection.nearest_good, bad_end)) == 1, seed
 
         longest = max(map(len, world.lines.values()))
-        for_each = 2 * math.log2(len(world.lines)) + math.log2(longest) + 1
+        for_each = math.log2(len(world.lines)) + math.log2(longest) + 2
         assert len(world.ran) <= culprits * for_each + 1, seed
 
 

@@ -79,12 +79,8 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
 
 def move_data(move: PackageMove) -> dict[str, Any]:
-    return {
-        "name": move.name,
-        "change": move.kind,
-        "from": move.before and describe_pin(move.before),
-        "to": move.after and describe_pin(move.after),
-    }
+    before, after = move.sides
+    return {"name": move.name, "change": move.kind, "from": before, "to": after}
 
 
 def _snapshot_data(snapshot: Snapshot) -> dict[str, Any]:

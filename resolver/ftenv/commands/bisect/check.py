@@ -10,6 +10,9 @@ from ftenv.judge.drafts.draft import Fault
 
 End = Literal["good", "bad"]
 
+TIMED_OUT = "no result within"
+"""How the detail of a run that ran out of time starts."""
+
 
 class WrongEndError(FtenvError):
     """An end is not what the user said, so no trial so far is of use."""

@@ -89,7 +89,7 @@ def _check_request(request: BisectRequest) -> WatchedNumber | None:
     if request.number is None:
         refuse_options({"--tolerance": request.tolerance}, "needs --number")
         return None
-    return WatchedNumber.parse(request.number, request.tolerance or TOLERANCE)
+    return WatchedNumber.parse(request.number, TOLERANCE if request.tolerance is None else request.tolerance)
 
 
 def _scenario_names(request: BisectRequest) -> list[str]:
@@ -111,7 +111,7 @@ def _space(ends: Ends, features: frozenset[str], database: Database, reporter: B
     return StackSpace(
         ends.good,
         ends.bad,
-        order=[suspect.move.name for suspect in suspects],
+        weights={suspect.move.name: suspect.weight for suspect in suspects},
         list_releases=partial(releases_between, ends=ends, database=database),
         obstacles_on=partial(planned_obstacles, features=features, target=target, database=database),
         held=database.packages.core,

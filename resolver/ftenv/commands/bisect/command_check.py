@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ftenv.commands.bisect.check import End, WrongEndError
+from ftenv.commands.bisect.check import TIMED_OUT, End, WrongEndError
 from ftenv.commands.bisect.journal import Observation
 from ftenv.commands.trial import Trial, TrialOutcome
 from ftenv.core.errors import FtenvError, InputError
@@ -22,7 +22,6 @@ from ftenv.readers.logs.log import parse_log
 
 _SKIP = 125
 _HIGHEST_BAD = 127
-_TIMED_OUT = "no result within"
 _SHOWN_LINES = 12
 _LONGEST_LINE = 300
 _LARGEST_SCRIPT = 2**20
@@ -52,7 +51,7 @@ class CommandCheck:
         bad = observe("bad")
         if bad.verdict != "bad":
             raise WrongEndError("bad", bad)
-        self._may_hang = bad.detail.startswith(_TIMED_OUT)
+        self._may_hang = bad.detail.startswith(TIMED_OUT)
         return []
 
     def run(self, trial: Trial) -> Observation:
@@ -78,7 +77,7 @@ class CommandCheck:
 
     def _judge(self, outcome: TrialOutcome) -> Observation:
         if outcome.timed_out:
-            return Observation("bad" if self._may_hang else "skip", f"{_TIMED_OUT} {self._timeout:g} s")
+            return Observation("bad" if self._may_hang else "skip", f"{TIMED_OUT} {self._timeout:g} s")
         if outcome.status == _SKIP:
             return Observation("skip", f"the command ended with status {_SKIP}")
         if not outcome.passed:

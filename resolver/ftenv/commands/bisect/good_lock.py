@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from ftenv.commands.bisect.ends import Ends, Pins
+from ftenv.commands.lock.relock import with_data
 from ftenv.commands.lock.stored import stored_pin, with_lists
 from ftenv.core.indexes import Indexes
 from ftenv.core.lock import Decision, Lock, StoredRequest
@@ -53,7 +54,7 @@ def good_lock(
     request = StoredRequest(files=(LISTING_NAME,), features=earlier.features, flags=flags, allow=earlier.allow)
     goal = Goal(wanted, database.features.expand(request.features), target, database, allowed=frozenset(request.allow))
     lock = Lock(
-        format=1,
+        format=2,
         request=with_lists(request, wanted, folder),
         target=target,
         verification=verification(packages, goal.judge(packages), goal),
@@ -61,7 +62,7 @@ def good_lock(
         packages=tuple(stored_pin(pin, wanted, folder) for pin in packages),
         source_builds=tuple(sorted(ends.uv.without_wheels(packages, ()))),
     )
-    return lock, listing
+    return with_data(lock, None, database), listing
 
 
 def _hashed(pins: Pins, needs: Mapping[str, Needs], uv: Uv) -> list[Pin]:

@@ -4,16 +4,18 @@ import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 
-from ftenv.commands.bisect.check import End, WrongEndError
+from ftenv.commands.bisect.check import TIMED_OUT, End, WrongEndError
 from ftenv.commands.bisect.journal import Observation
 from ftenv.commands.trial import Trial
+from ftenv.core.errors import FtenvError
 from ftenv.core.secrets.text import excerpt
 from ftenv.database.launches import FrameworkLaunch
 from ftenv.database.scenarios import IN_EVERY_SCENARIO
 from ftenv.judge.drafts.draft import Fault
 from ftenv.judge.drafts.signature import pattern_for
-from ftenv.judge.drafts.smoke import smoke_fault
+from ftenv.judge.drafts.smoke import smoke_fault, without_rank
 from ftenv.system.smoke.plan import SmokePlan
+from ftenv.system.smoke.scenarios import PRELIMINARY
 
 _LONGEST_DETAIL = 400
 
@@ -36,6 +38,7 @@ class SmokeCheck:
         bad = observe("bad")
         if bad.verdict != "bad":
             raise WrongEndError("bad", bad)
+        self._refuse_a_shared_timeout(bad)
         self._scenarios = tuple(bad.failures)
         self._seen_to_fail = True
         good = observe("good")
@@ -52,6 +55,16 @@ class SmokeCheck:
             notes.append(f"These scenarios pass at neither end: {', '.join(old)}.")
         return notes
 
+    def _refuse_a_shared_timeout(self, bad: Observation) -> None:
+        """The time is for all scenarios together, so the one in which it ran out may be sound."""
+        training = [name for name in self._scenarios if name not in PRELIMINARY]
+        for name, error in bad.failures.items():
+            if error.startswith(TIMED_OUT) and len(training) > 1:
+                raise FtenvError(
+                    f"the bad end ran out of time in the scenario {name}. If that hangs, say --scenario {name}; "
+                    "and otherwise give a longer --timeout."
+                )
+
     def run(self, trial: Trial) -> Observation:
         if missing := [name for name in IN_EVERY_SCENARIO if name not in trial.interpreter.packages]:
             return Observation("skip", f"the smoke train needs {', '.join(missing)}; give a command after --")
@@ -60,7 +73,9 @@ class SmokeCheck:
         )
         if result.log:
             shutil.rmtree(result.log.parent, ignore_errors=True)
-        failures = {scenario.name: excerpt(scenario.detail, _LONGEST_DETAIL) for scenario in result.failed}
+        failures = {
+            scenario.name: excerpt(without_rank(scenario.detail), _LONGEST_DETAIL) for scenario in result.failed
+        }
         passed = tuple(scenario.name for scenario in result.scenarios if scenario.outcome == "passed")
         flaws = tuple(scenario.name for scenario in result.failed if scenario.flaw)
 

@@ -40,8 +40,7 @@ class _Way:
         yield from chain[1:]
 
         for name in names:
-            point = self._moved(self.low, name)
-            if point and point != self.high:
+            if point := self._moved(self.low, name):
                 yield point
 
     def _chain(self, names: Sequence[str]) -> list[Point]:
@@ -49,27 +48,25 @@ class _Way:
         chain = []
         point = self.low
         for name in names:
+            # A package that would take all the rest along waits, so that the others can go without it.
             while point[name] != self.high[name] and (further := self._moved(point, name)):
                 point = further
                 chain.append(point)
         half = self._share(self.high) / 2
-        inside = [point for point in chain if point != self.high]
-        return sorted(inside, key=lambda point: abs(self._share(point) - half))
+        return sorted(chain, key=lambda point: abs(self._share(point) - half))
 
     def _moved(self, point: Point, name: str) -> Point | None:
-        """Return `point` with the package moved on, and with whatever must move along."""
+        """Return `point` with the package moved on, and with whatever must move along, if that is short of `high`."""
         step: Step = self.space.steps(name, point, self.high)[1] if self.by_releases else self.high[name]
-        return self.space.nearest(point, self.high, {name: step}, is_wary=self.is_wary, ends_only=not self.by_releases)
+        moved = self.space.nearest(point, self.high, {name: step}, is_wary=self.is_wary, ends_only=not self.by_releases)
+        return None if moved == self.high else moved
 
     def _share(self, point: Point) -> float:
-        """Return how much of the suspicion lies between `low` and the point.
-
-        The nth suspect weighs 1/n, and its releases share that evenly.
-        """
+        """Return how much of the suspicion lies between `low` and the point. A package's releases share its own."""
         share = 0.0
-        for rank, name in enumerate(self.space.lines, start=1):
+        for name, weight in self.space.weights.items():
             if point[name] != self.low[name]:
                 gone = len(self.space.steps(name, self.low, point)) - 1
                 whole = len(self.space.steps(name, self.low, self.high)) - 1
-                share += gone / whole / rank
+                share += weight * gone / whole
         return share

@@ -116,6 +116,8 @@ class _Search:
         while True:
             point = self._space.nearest(start, end, moves, is_wary=True)
             point = point or self._space.nearest(start, end, moves, is_wary=False) or end
+            if self._space.open_lines(differing(start, point)):  # what moves along may not have to go so far
+                continue
             verdict = self._verdict(point)
             if verdict != "unfit" or point in tried:
                 return point, verdict

@@ -1,7 +1,6 @@
 """The stacks between the good end and the bad one, and which of them can work."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from packaging.version import Version
 
@@ -24,34 +23,43 @@ class StackSpace:
         self,
         good: Point,
         bad: Point,
-        order: Sequence[str],
+        weights: Mapping[str, float],
         list_releases: ListReleases,
         obstacles_on: Callable[[Lines], Obstacles],
         held: Collection[str] = (),
     ) -> None:
-        """`order` has the packages that moved, the most suspect first. Those in `held` never leave their lines."""
-        names = dict.fromkeys([*order, *sorted(good.keys() | bad.keys())])
+        """`weights` says how suspect each package that moved is, the most suspect first.
+
+        The packages in `held` never leave their lines.
+        """
+        names = dict.fromkeys([*weights, *sorted(good.keys() | bad.keys())])
         self.lines: dict[str, Line] = {name: line_between(good.get(name), bad.get(name)) for name in names}
         self.good: Point = {name: line[0] for name, line in self.lines.items()}
         self.bad: Point = {name: line[-1] for name, line in self.lines.items()}
+        self.weights = weights
         self.held = held
         self.seen: dict[Step, Needs] = {}
         """What each release that was installed requires."""
         self._list_releases = list_releases
         self._obstacles_on = obstacles_on
+        self._obstacles: Obstacles | None = None
         self._opened: set[str] = set()
         self._models: dict[bool, Model] = {}
 
-    def open_lines(self, names: Iterable[str]) -> None:
-        """Give these packages' lines the releases between their ends."""
+    def open_lines(self, names: Iterable[str]) -> bool:
+        """Give these packages' lines the releases between their ends. Return whether any line has grown."""
+        has_grown = False
         for name in [name for name in names if name not in self._opened]:
             self._opened.add(name)
             span = span_between(self.good[name], self.bad[name])
             line = line_between(self.good[name], self.bad[name], self._list_releases(name, *span) if span else ())
             if line != self.lines[name]:
                 self.lines[name] = line
-                self._models.clear()
-                vars(self).pop("_obstacles", None)
+                has_grown = True
+        if has_grown:
+            self._obstacles = None
+            self._models.clear()
+        return has_grown
 
     def learn(self, point: Point, needs: Mapping[str, Needs]) -> None:
         """Take note of what some of the point's releases turned out to require."""
@@ -100,13 +108,10 @@ class StackSpace:
     def _plan(self, point: Point) -> Plan:
         return {name: line.index(point[name]) for name, line in self.lines.items()}
 
-    @cached_property
-    def _obstacles(self) -> Obstacles:
-        return self._obstacles_on(self.lines)
-
     def _model(self, *, is_wary: bool) -> Model:
         if is_wary not in self._models:
-            obstacles = self._obstacles
+            obstacles = self._obstacles or self._obstacles_on(self.lines)
+            self._obstacles = obstacles
             clashes = [*obstacles.firm, *demand_clashes(self.lines, obstacles.demands, self.seen, self.held)]
             if is_wary:
                 clashes += obstacles.soft

@@ -35,6 +35,13 @@ class PackageMove:
             return "replaced"
         return "upgraded" if after > before else "downgraded"
 
+    @property
+    def sides(self) -> tuple[str | None, str | None]:
+        """Before and after, as text. None is absence."""
+        before = describe_pin(self.before) if self.before else None
+        after = describe_pin(self.after) if self.after else None
+        return before, after
+
     def __str__(self) -> str:
         return f"{self.name} {describe_pin(self.before)} -> {describe_pin(self.after)}"
 

@@ -20,6 +20,16 @@ class _Tier(IntEnum):
     OTHER = 5
 
 
+_WEIGHTS = {
+    _Tier.NEW_ERROR: 128,
+    _Tier.NEW_WARNING: 32,
+    _Tier.TRAINS: 16,
+    _Tier.MACHINE: 8,
+    _Tier.COVERED: 4,
+    _Tier.OTHER: 1,
+}
+
+
 class _Size(IntEnum):
     MAJOR = 0
     MINOR = 1
@@ -30,6 +40,8 @@ class _Size(IntEnum):
 class SuspectedMove:
     move: PackageMove | MachineMove
     reason: str
+    weight: int
+    """How many times likelier it is taken to be at fault than a package of which nothing is known."""
     finding: str | None = None
     """The id of the new finding that points to it."""
 
@@ -53,7 +65,7 @@ def _by_finding(move: PackageMove | MachineMove, appeared: Sequence[Finding]) ->
         tier = _Tier.NEW_ERROR if finding.severity == "error" else _Tier.NEW_WARNING
         place = finding.packages.index(move.name) if move.name in finding.packages else len(finding.packages)
         reason = f"a new {finding.severity}: {finding.title}"
-        return (tier, index, place), SuspectedMove(move, reason, finding.id)
+        return (tier, index, place), SuspectedMove(move, reason, _WEIGHTS[tier], finding.id)
     return None
 
 
@@ -65,7 +77,7 @@ def _points_to(finding: Finding, move: PackageMove | MachineMove) -> bool:
 
 def _by_role(move: PackageMove | MachineMove, database: Database) -> tuple[_Rank, SuspectedMove]:
     if isinstance(move, MachineMove):
-        return (_Tier.MACHINE, 0, 0), SuspectedMove(move, "every package runs on it")
+        return (_Tier.MACHINE, 0, 0), SuspectedMove(move, "every package runs on it", _WEIGHTS[_Tier.MACHINE])
 
     trainers = [*database.packages.core, *database.packages.frameworks]
     place = 0
@@ -80,7 +92,7 @@ def _by_role(move: PackageMove | MachineMove, database: Database) -> tuple[_Rank
         tier = _Tier.OTHER
         role = "the database knows nothing against it"
     size, how = _size_of(move)
-    return (tier, size, place), SuspectedMove(move, f"{how}; {role}")
+    return (tier, size, place), SuspectedMove(move, f"{how}; {role}", _WEIGHTS[tier])
 
 
 def _size_of(move: PackageMove) -> tuple[_Size, str]:
