@@ -110,7 +110,7 @@ def test_what_a_trainers_own_module_imports_counts(doctor):
         ({"model_type": "qwen3"}, "4.50.3", "4.51.0"),
         ({"model_type": "gemma3"}, "4.49.0", "4.50.0"),
         ({"model_type": "gpt_oss"}, "4.54.1", "4.55.0"),
-        ({"model_type": "llama", "rope_scaling": {"rope_type": "llama3"}}, "4.42.4", "4.43.0"),
+        ({"model_type": "llama", "rope_scaling": {"rope_type": "llama3"}}, "4.43.0", "4.43.1"),
     ],
 )
 def test_a_model_sets_a_floor(doctor, config, too_old, new_enough):

@@ -79,6 +79,13 @@ def test_only_both_sides_earn_the_label(ftenv, private, bad, good, outcome, seen
 
 
 @pytest.mark.lengthy
+def test_the_script_is_taken_to_have_the_rules_settings(ftenv, private):
+    rule = RULE.replace('[">=2,<3"] }', '[">=2,<3"] }, settings = { "trainer.save_on_each_node" = true }')
+    ran = ftenv("matrix", "verify", "tool-divides-by-zero", "--matrices", private("2.0", "3.0", rule), "--json")
+    assert ran.json["runs"][0]["outcome"] == "held"
+
+
+@pytest.mark.lengthy
 def test_the_label_cannot_be_typed_in(ftenv, private):
     ran = ftenv("matrix", "check", private("2.0", "3.0", RULE.replace("derived", "reproduced")), "--json")
     assert ran.json["problems"] == ["rule tool-divides-by-zero: only `ftenv matrix verify` earns the label reproduced"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ftenv.commands.trial import Trial, TrialOutcome
@@ -140,7 +141,9 @@ def _run_side(
         code = CodeNeeds(models=models)
         installed = Environment(trial.interpreter.packages, complete=True, features=features, code=code)
         subject = Subject(installed, Target(gpus=(), python=script.python), database)
-        matches = isinstance(rule_finding(rule, subject), Finding)
+        # The script is taken to have the rule's settings, as it is to use its features and its models.
+        without_settings = replace(rule, when=replace(rule.when, settings={}))
+        matches = isinstance(rule_finding(without_settings, subject), Finding)
         if side == "bad" and not matches:
             return Judgement("untested", "the rule does not match the bad side")
         if side == "good" and matches:
