@@ -248,3 +248,25 @@ def test_builds_of_torch_come_from_their_index_and_a_source_stays_in_the_lock(ft
     assert checked.status == 0, checked.out + checked.err
     assert ftenv("sync", "ftenv-bisect").status == 0
     subprocess.run(["ftenv-bisect/.venv/bin/python", "-c", code], check=True)
+
+
+@pytest.mark.lengthy
+def test_the_rules_order_the_suspects_unless_they_are_off(ftenv, index):
+    Path("good.txt").write_text("torch==2.5.1\ntransformers==4.46.1\naccelerate==0.25.0")
+    Path("bad.txt").write_text("torch==2.5.1\ntransformers==4.46.2\naccelerate==1.16.0")
+
+    def first_suspect(*flags):
+        ran = ftenv("bisect", "--good", "good.txt", "--bad", "bad.txt", "--with", "ddp", "-v", *flags, "--", "false")
+        return ran.err.partition("Suspect ")[2].split()[0]
+
+    assert first_suspect() == "transformers"
+    assert first_suspect("--no-rules") == "accelerate"
+
+
+@pytest.mark.lengthy
+def test_an_index_that_does_not_answer_is_no_skip(ftenv, venv, tmp_path, monkeypatch):
+    with serve(tmp_path) as stopped:
+        monkeypatch.setenv("UV_DEFAULT_INDEX", stopped.url)
+    monkeypatch.delenv("PIP_NO_INDEX")
+    ends = ["--good", venv(folder="a", unheard="1.0"), "--bad", venv(folder="b", unheard="2.0")]
+    assert ftenv("bisect", *ends, "--", "python", "-c", "").status == 3

@@ -24,7 +24,6 @@ def test_the_default_smoke_train_finds_the_drift(ftenv, day):
     assert (culprit["name"], culprit["from"], culprit["to"]) == ("transformers", "4.46.1", "4.46.2")
     assert len(ran.json["trials"]) <= 10
     assert 'effect = "wrong-result"' in Path(ran.json["rule"]).read_text()
-    print(ran.err)
 
     assert ftenv("lock", "--check", "-o", "ftenv-bisect").status == 0
     verified = ftenv("matrix", "verify", Path(ran.json["rule"]).stem, "--matrices", "ftenv-bisect/draft")

@@ -105,6 +105,24 @@ def test_with_skips_the_answer_is_right_or_is_a_range_that_holds_the_fault():
     assert kinds == {True, False}
 
 
+def test_with_skips_and_requirements_each_claim_about_two_packages_is_true():
+    for seed in range(10):
+        generator = random.Random(seed)
+        world = world_of(generator, culprits=2)
+        world.skips = lambda point, seed=seed: random.Random(f"{seed}{point}").random() < 0.2
+        parent, name = generator.sample(sorted(world.lines), 2)
+        if world.lines[parent][-1] and world.lines[name][-1]:
+            world.needs[world.lines[parent][-1]] = ((name, f"=={world.lines[name][-1].version}"),)
+
+        bisection = world.search()
+        for crossing in bisection.crossings:
+            assert world.has_fault(crossing.bad), seed
+            assert not world.has_fault(crossing.good), seed
+            assert world.fault.keys() & differing(crossing.good, crossing.bad), seed
+        assert not world.has_fault(bisection.nearest_good), seed
+        assert not bisection.has_other_faults, seed
+
+
 def test_releases_that_are_always_skipped_leave_just_those_in_the_range():
     line = [pin("a", number) for number in range(1, 12)]
     world = World({"a": line}, {"a": 5}, skips=lambda point: point["a"] in (line[2], line[4], line[5]))
