@@ -36,7 +36,7 @@ from ftenv.database.frames.schema import read_scope
 from ftenv.judge.evaluator.evaluate import evaluate
 from ftenv.judge.target import resolve_target
 from ftenv.maintain.mine.breakage import Breakage, as_ranges
-from ftenv.maintain.mine.link import Fault, gather
+from ftenv.maintain.mine.link import ReleaseFault, gather
 from ftenv.maintain.refresh.contracts import contract_files
 from ftenv.maintain.refresh.declared import declared_text
 from ftenv.maintain.refresh.frames import frame_files
@@ -125,7 +125,7 @@ def cut_contracts(full: Database, day: datetime.date, folder: Path) -> dict[Path
                 continue  # the miner passes over a name that no release has
             breakage = Breakage(contract.kind, name, contract.needs, frozenset(positions.items()))
             for position in users:
-                faults[contract.user][position].append(Fault(breakage, contract.at, blocks))
+                faults[contract.user][position].append(ReleaseFault(breakage, contract.at, blocks))
 
     results = {}
     for package, mined in records.items():
@@ -193,6 +193,20 @@ def compare_contracts(full: Database, cut_back: Database, updated: Database, lat
                     print(f"    {word} {count}: {text}")
 
 
+def new_contracts(cut_back: Database, updated: Database, late: dict[str, set[Version]]) -> None:
+    """These need no rule: combinations that a solver installs, and that broke with a new release."""
+    before = broken_pairs(cut_back.contracts, updated)
+    broken = {}
+    for pair, names in broken_pairs(updated.contracts, updated).items():
+        user, version, provider, other = pair
+        if other in late.get(provider, ()) and version not in late[user] and pair not in before:
+            broken.setdefault((provider, user, min(names)), set()).add((other, version))
+    print("\nold releases that a new one breaks, by the update's contracts:")
+    for (provider, user, name), pairs in sorted(broken.items()):
+        versions = sorted({version for _, version in pairs})
+        print(f"  {provider} {min(pairs)[0]} lacks {name}: {len(versions)} of {user}, {versions[0]} to {versions[-1]}")
+
+
 def verdict(packages: dict[str, Version], target: Target, database: Database, features=()) -> set[str]:
     environment = Environment(packages, features=frozenset(features))
     report = evaluate(environment, target, database)
@@ -229,10 +243,9 @@ def breakages_without_rules(full: Database, updated: Database, late: dict[str, s
     no_rules = dataclasses.replace(updated, rules=())
     print("\nrules whose bad range begins with a new release, and what the update says with no rule:")
     for rule in full.rules:
-        if not rule.when.packages.keys() <= late.keys():
-            continue
-        releases = {name: [Version(each) for each in full.declared(name).releases] for name in rule.when.packages}
-        bad = {name: positions_in(spans, releases[name]) for name, spans in rule.when.packages.items()}
+        ranges = {name: spans for name, spans in rule.when.packages.items() if name in late}
+        releases = {name: [Version(each) for each in full.declared(name).releases] for name in ranges}
+        bad = {name: positions_in(spans, releases[name]) for name, spans in ranges.items()}
         if not all(bad.values()):
             continue
         newest = {name: releases[name][max(positions)] for name, positions in bad.items()}
@@ -271,6 +284,7 @@ def main(folder: Path, days: int, *, compare_only: bool) -> None:
     compare_contracts(full, cut_back, updated, late)
     compare_stacks(full, cut_back, updated, late)
     breakages_without_rules(full, updated, late)
+    new_contracts(cut_back, updated, late)
 
 
 if __name__ == "__main__":

@@ -142,6 +142,34 @@ def test_a_guard_keeps_an_old_release_from_a_lost_name(server):
     assert ranges(update(server, old)) == {"lib.old": {"app": ["<=1,>=1"], "lib": ["<2"]}}
 
 
+def test_a_range_that_was_only_sampled_never_blocks(server):
+    """A new use outside training gets a wide range. Neither this update nor the next may take it for the true one."""
+    publish(server, "base", "1")
+    for number in range(1, 10):
+        publish(server, "lib", str(number), files={"lib/part.py": "one = other = 1"} if number >= 3 else {})
+    publish(server, "app", "1", "from lib.part import one", ["lib"])
+    old = old_database(server)
+    source = "from lib.part import one\ndef rare():\n  import lib.part\n  lib.part.one\n  lib.part.other"
+
+    for version in ("2", "3"):
+        publish(server, "app", version, source, ["lib"])
+        contracts = update(server, old).contracts
+        assert [str(span) for contract in contracts for span in contract.when["lib"]] == ["<3"]
+
+
+@pytest.mark.parametrize("use", ["def rare():\n  lib.brief", "lib.brief"])
+def test_a_new_use_of_a_name_keeps_a_known_gap_that_samples_would_miss(server, use):
+    publish(server, "base", "1")
+    for number in range(1, 10):
+        publish(server, "lib", str(number), "" if number == 4 else "brief = 1")
+    source = "import lib\nfrom lib import brief\n"
+    publish(server, "app", "1", source, ["lib"])
+    old = old_database(server)
+    publish(server, "app", "2", source + use, ["lib"])
+
+    assert ranges(update(server, old)) == {"lib.brief": {"app": ["<=2,>=1"], "lib": ["<5,>=4"]}}
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_random_histories_give_the_contracts_of_a_full_refresh(server, seed):
     """Each name and keyword is there from some release on or up to one, and so is each use of it."""

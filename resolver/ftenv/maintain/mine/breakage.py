@@ -34,6 +34,11 @@ class Breakage:
     condition: InstallCondition
     """When it is broken."""
 
+    @property
+    def lacking(self) -> frozenset[int]:
+        """The provider's releases with which it is broken."""
+        return dict(self.condition).get(self.provider, frozenset())
+
     def only_when(self, condition: InstallCondition) -> "Breakage":
         return replace(self, condition=both(self.condition, condition))
 

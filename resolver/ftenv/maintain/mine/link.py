@@ -25,7 +25,7 @@ class Linked(NamedTuple):
     for_diagnosis: list[Contract]
 
 
-class Fault(NamedTuple):
+class ReleaseFault(NamedTuple):
     """A breakage of one release."""
 
     breakage: Breakage
@@ -34,7 +34,10 @@ class Fault(NamedTuple):
 
 
 def gather(
-    user: str, faults_by_release: Iterable[Iterable[Fault]], releases: ReleasesByPackage, unread: ReleasesByPackage
+    user: str,
+    faults_by_release: Iterable[Iterable[ReleaseFault]],
+    releases: ReleasesByPackage,
+    unread: ReleasesByPackage,
 ) -> Linked:
     """Return the contracts that the faults of each of the user's releases, oldest first, come to."""
     blocking = ContractSet(user, releases, unread)
@@ -72,18 +75,18 @@ class Linker:
         faults = (self.faults(release) for release in releases)
         return gather(self._user, faults, self._providers.releases, self._providers.unread)
 
-    def faults(self, release: ReleaseNeeds) -> Iterator[Fault]:
+    def faults(self, release: ReleaseNeeds) -> Iterator[ReleaseFault]:
         """Yield each way in which one release of the user can break."""
         for need, module in release.elsewhere.items():
             for breakage in self._providers.breakages(need, self._user, release.declared):
                 if breakage.kind != "undeclared":
-                    yield Fault(breakage, module, blocks=False)
+                    yield ReleaseFault(breakage, module, blocks=False)
         for need, module in release.ordinary.items():
             for breakage in self._providers.breakages(need, self._user, release.declared):
-                yield Fault(breakage, module, blocks=self._providers.can_resolve(breakage, release.declared))
+                yield ReleaseFault(breakage, module, blocks=self._providers.can_resolve(breakage, release.declared))
         yield from self._indirect_faults(release)
 
-    def _indirect_faults(self, release: ReleaseNeeds) -> Iterator[Fault]:
+    def _indirect_faults(self, release: ReleaseNeeds) -> Iterator[ReleaseFault]:
         """Yield what breaks inside the packages that the release imports from."""
         merged: _Indirect = {}
         for need in release.ordinary:
@@ -104,7 +107,7 @@ class Linker:
             if breakage.kind == "undeclared" and is_there:
                 continue
             if self._providers.can_resolve(breakage, release.declared):
-                yield Fault(breakage, occurrence.module, blocks=True)
+                yield ReleaseFault(breakage, occurrence.module, blocks=True)
 
     def _broken_by_import(self, need: ReachedUse) -> _Indirect:
         """Return what breaks inside another package when the user imports this from it."""

@@ -28,7 +28,7 @@ class IndexSession(requests.Session):
         for scheme in ("http://", "https://"):
             self.mount(scheme, HTTPAdapter(max_retries=retry))
 
-    def request(self, method: str | bytes, url: str | bytes, *args: Any, **options: Any) -> requests.Response:
+    def request(self, method: str, url: Any, *args: Any, **options: Any) -> requests.Response:
         address = urlsplit(str(url))
         options["auth"] = None if address.username else _login_for(address, self._settings)
         options["verify"] = _verification_for(address, self._settings)

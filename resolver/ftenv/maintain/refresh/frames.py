@@ -36,7 +36,7 @@ def refresh_frames(
         if package not in scope.packages:
             raise InputError(f"frames/scope.toml does not list {package}.{suggest(package, scope.packages)}")
 
-    files = {}
+    files: dict[Path, str] = {}
     with open_index(index_url, "the covered packages") as index:
         for package in only or scope.packages:
             indexed = scope.packages[package]

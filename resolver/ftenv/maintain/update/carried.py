@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from ftenv.database.contracts import Contract
 from ftenv.database.database import Database
 from ftenv.maintain.mine.breakage import Breakage
-from ftenv.maintain.mine.link import Fault
+from ftenv.maintain.mine.link import ReleaseFault
 from ftenv.maintain.mine.reach import Needs
 from ftenv.maintain.mine.requirements import DeclaredByRelease
 from ftenv.maintain.mine.survey import Question
-from ftenv.maintain.update.library import At, Library, lacks
+from ftenv.maintain.update.readings import At, Readings, lacks
 
 ABOUT_A_NAME = ("import", "attribute", "keyword")
 
@@ -18,11 +18,11 @@ ABOUT_A_NAME = ("import", "attribute", "keyword")
 class Carried:
     """Each contract's name is put to the new releases, which may have it back, or may have lost it."""
 
-    def __init__(self, database: Database, library: Library, declared: DeclaredByRelease) -> None:
-        self._library = library
-        self._timelines = library.timelines
+    def __init__(self, database: Database, readings: Readings, declared: DeclaredByRelease) -> None:
+        self._readings = readings
+        self._timelines = readings.timelines
         self._declared = declared
-        self.faults = defaultdict[At, list[Fault]](list)
+        self.faults = defaultdict[At, list[ReleaseFault]](list)
         """Those of each old release."""
         self.suspects: set[At] = set()
         """The first and last of each run of old releases that use a name which a new release has lost."""
@@ -40,7 +40,7 @@ class Carried:
         edges = {package: timeline.edge for package, timeline in self._timelines.items() if timeline.new}
         modules = defaultdict[str, set[str]](set)
         releases = [(package, position) for package, edge in edges.items() for position in edge]
-        for (package, _), found in self._library.read_modules(releases).items():
+        for (package, _), found in self._readings.read_modules(releases).items():
             modules[package] |= found
 
         questions = {}
@@ -49,17 +49,17 @@ class Carried:
             if package in edges:
                 questions[name] = _question_for(name, modules[package])
                 asked += [(questions[name], position) for position in edges[package]]
-        self._library.ask(asked)
+        self._readings.ask(asked)
         return questions
 
     def _read_modules_in_the_middle(self, contracts: Iterable[Contract]) -> None:
         references = defaultdict(set)
         for contract in contracts:
-            middle = self._library.owner(contract.at)
+            middle = self._readings.owner(contract.at)
             if middle != contract.user:
                 for position in self._timelines[middle].edge:
                     references[middle, position].add(f"{contract.at}:")
-        self._library.read_imports(references)
+        self._readings.read_imports(references)
 
     def _carry(self, contract: Contract, *, blocks: bool) -> None:
         positions = {}
@@ -68,7 +68,7 @@ class Carried:
             old = timeline.old_positions(spans)
             positions[package] = old if package == contract.user else timeline.continued(old)
         users = positions.pop(contract.user)
-        middle = self._library.owner(contract.at)
+        middle = self._readings.owner(contract.at)
         if middle in positions:
             positions[middle] -= self._mended_in_the_middle(contract, middle)
 
@@ -88,7 +88,7 @@ class Carried:
     def _changes(self, contract: Contract) -> tuple[set[int], set[int]]:
         """Return the new releases that have lost the name, and those that may have it back."""
         timeline = self._timelines[contract.needs]
-        replies = self._library.replies[self._questions[contract.name]]
+        replies = self._readings.replies[self._questions[contract.name]]
         lost = set()
         regained = set()
         for position in timeline.new:
@@ -108,7 +108,7 @@ class Carried:
         def has_the_need(position: int) -> bool:
             if contract.kind == "undeclared" and contract.needs in self._declared[middle][position]:
                 return False
-            return needs_name(self._library.when_imported[middle, position][f"{contract.at}:"], contract.name)
+            return needs_name(self._readings.when_imported[middle, position][f"{contract.at}:"], contract.name)
 
         mended = set()
         for position in timeline.new:
@@ -134,9 +134,9 @@ def needs_name(needs: Needs, name: str) -> bool:
     return any(answers_to(Question(need.reference, need.keyword), name) for need in needs)
 
 
-def _fault(contract: Contract, positions: Mapping[str, frozenset[int]], *, blocks: bool) -> Fault:
+def _fault(contract: Contract, positions: Mapping[str, frozenset[int]], *, blocks: bool) -> ReleaseFault:
     breakage = Breakage(contract.kind, contract.name, contract.needs, frozenset(positions.items()))
-    return Fault(breakage, contract.at, blocks)
+    return ReleaseFault(breakage, contract.at, blocks)
 
 
 def _question_for(name: str, modules: set[str]) -> Question:

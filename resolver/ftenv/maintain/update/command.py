@@ -14,7 +14,7 @@ from ftenv.database.database import Database, load_database
 from ftenv.database.declared_lint import lint_declared
 from ftenv.database.folders import Folders, bundled_folder
 from ftenv.database.stamp import stamp_of
-from ftenv.database.updates import Update, UpdateOrigin, own_updates_folder, updates_folder
+from ftenv.database.updates import UpdateOrigin, own_updates_folder, updates_folder
 from ftenv.maintain.update.store import one_at_a_time, remove_updates, swap_in, update_folders, verified_update
 
 
@@ -78,12 +78,13 @@ def update(request: UpdateRequest, reporter: Reporter) -> UpdateResult:
 
 def _open() -> tuple[Database, DataInUse]:
     damage = None
-    current: Update | None = None
     try:
         current = verified_update()
+        database = load_database(base=current.folders if current else None)
     except InputError as error:
         damage = str(error)
-    database = load_database(base=current.folders if current else None)
+        current = None
+        database = load_database()
     own = own_updates_folder()
     in_use = DataInUse(
         stamp=stamp_of(database),

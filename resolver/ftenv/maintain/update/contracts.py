@@ -18,14 +18,14 @@ from ftenv.database.contracts import Coverage
 from ftenv.database.database import Database
 from ftenv.database.declared import Declared
 from ftenv.maintain.mine.breakage import Breakage, Gap, Providers
-from ftenv.maintain.mine.link import Fault, Linked, Linker, gather
+from ftenv.maintain.mine.link import Linked, Linker, ReleaseFault, gather
 from ftenv.maintain.mine.reach import ReachedUse
 from ftenv.maintain.mine.release import always_holds
 from ftenv.maintain.mine.requirements import with_indirect_requirements
 from ftenv.maintain.mine.survey import Question, ReleaseNeeds
-from ftenv.maintain.update.carried import Carried, needs_name
+from ftenv.maintain.update.carried import ABOUT_A_NAME, Carried, answers_to, needs_name
 from ftenv.maintain.update.gaps import Gaps, questions_of
-from ftenv.maintain.update.library import At, Library
+from ftenv.maintain.update.readings import At, Readings
 from ftenv.maintain.update.timeline import Timeline
 
 _NO_NEEDS = ReleaseNeeds({}, {}, {})
@@ -35,25 +35,25 @@ class ContractExtender:
     """`declared` has the requirements of every release, old and new."""
 
     def __init__(
-        self, database: Database, declared: Mapping[str, Declared], library: Library, step: Callable[[str], None]
+        self, database: Database, declared: Mapping[str, Declared], readings: Readings, step: Callable[[str], None]
     ) -> None:
-        self._library = library
-        self._timelines = library.timelines
+        self._readings = readings
+        self._timelines = readings.timelines
         self._step = step
         self._users = _packages_with_needs(database.coverage, self._timelines)
         self._releases = {package: timeline.releases for package, timeline in self._timelines.items()}
         self._unread = {package: timeline.mined.unread for package, timeline in self._timelines.items()}
-        self._providers = Providers(self._releases, self._unread, library.owners, lambda _: None)
+        self._providers = Providers(self._releases, self._unread, readings.owners, lambda _: None)
         direct = {user: _requirements(declared.get(user), self._timelines[user]) for user in self._users}
         self._declared = with_indirect_requirements(direct, self._releases)
-        self._gaps = Gaps(library)
-        self._found: dict[At, list[Fault]] = {}
+        self._gaps = Gaps(readings)
+        self._found: dict[At, list[ReleaseFault]] = {}
         """All faults of a new release, and those of an old one that begin with a new release of another package."""
-        self._of_training: dict[At, dict[Breakage, Fault]] = {}
+        self._of_training: dict[At, dict[Breakage, ReleaseFault]] = {}
         """Those of an old release that ordinary training meets, whether or not a solver could install them."""
 
         step("Looking in the new releases for the names that contracts have")
-        self._carried = Carried(database, library, self._declared)
+        self._carried = Carried(database, readings, self._declared)
 
     def extend(self) -> dict[str, Linked]:
         samples = {(user, position) for user in self._users for position in self._timelines[user].samples}
@@ -65,14 +65,14 @@ class ContractExtender:
         return {user: gather(user, self._all_faults(user), self._releases, self._unread) for user in self._timelines}
 
     def _read(self, releases: Collection[At]) -> None:
-        library = self._library
-        library.read_needs(releases)
+        readings = self._readings
+        readings.read_needs(releases)
         self._read_imports(releases)
 
         needs: set[ReachedUse] = set()
         for release in releases:
-            needs.update(library.needs[release].ordinary, library.needs[release].elsewhere)
-        for by_reference in library.when_imported.values():
+            needs.update(readings.needs[release].ordinary, readings.needs[release].elsewhere)
+        for by_reference in readings.when_imported.values():
             needs.update(*by_reference.values())
         self._gaps.ask_the_new(questions_of(needs))
 
@@ -82,21 +82,52 @@ class ContractExtender:
         for release in releases:
             self._found[release] = self._link(release)
 
+        unproven = {release: set(self._unproven(release)) for release in releases}
+        self._gaps.search(set().union(*unproven.values()))
+        for release in filter(unproven.get, releases):
+            self._found[release] = self._link(release)
+
+    def _unproven(self, release: At) -> Iterator[Question]:
+        """Yield the questions by which an old release would block, on no better word than a contract for diagnosis.
+
+        The range of such a contract may come from samples alone, and then be too wide.
+        """
+        proven = defaultdict[str, set[int]](set)
+        for fault in self._carried.faults[self._base(release)]:
+            if fault.blocks:
+                proven[fault.breakage.name] |= fault.breakage.lacking
+        for fault in self._found[release]:
+            breakage = fault.breakage
+            if not fault.blocks or breakage.kind not in ABOUT_A_NAME:
+                continue
+            if breakage.lacking.difference(self._timelines[breakage.provider].new, proven[breakage.name]):
+                yield from (each for each in self._questions_of_training(release) if answers_to(each, breakage.name))
+
+    def _questions_of_training(self, release: At) -> set[Question]:
+        """Return what ordinary training asks, in the release itself and in what it imports."""
+        needs = self._readings.needs[release]
+        questions = questions_of(needs.ordinary)
+        for middle, references in self._imports(needs).items():
+            for position in self._timelines[middle].recent:
+                for reference in references:
+                    questions |= questions_of(self._readings.when_imported[middle, position][reference])
+        return questions
+
     def _read_imports(self, releases: Iterable[At]) -> None:
         """Read what runs in the recent releases of other packages, when these releases import from them."""
-        references = defaultdict(set)
+        references = defaultdict[At, set[str]](set)
         for release in releases:
-            for middle, imported in self._imports(self._library.needs[release]).items():
+            for middle, imported in self._imports(self._readings.needs[release]).items():
                 for position in self._timelines[middle].recent:
                     references[middle, position] |= imported
-        self._library.read_imports(references)
+        self._readings.read_imports(references)
 
     def _imports(self, needs: ReleaseNeeds) -> dict[str, set[str]]:
         """Return the references that ordinary training imports, by their package."""
         references = defaultdict(set)
         for need in needs.ordinary:
-            if need.kind == "import" and self._library.owner(need.reference) in self._users:
-                references[self._library.owner(need.reference)].add(need.reference)
+            if need.kind == "import" and self._readings.owner(need.reference) in self._users:
+                references[self._readings.owner(need.reference)].add(need.reference)
         return references
 
     def _base(self, release: At) -> At:
@@ -106,16 +137,16 @@ class ContractExtender:
         return package, -1 if base is None else base
 
     def _new_questions(self, release: At) -> set[Question]:
-        now = self._library.needs[release]
-        before = self._library.needs.get(self._base(release), _NO_NEEDS)
+        now = self._readings.needs[release]
+        before = self._readings.needs.get(self._base(release), _NO_NEEDS)
         return questions_of({*now.ordinary, *now.elsewhere} - {*before.ordinary, *before.elsewhere})
 
     def _new_needs_of_training(self, new_releases: Iterable[At]) -> Iterator[ReachedUse]:
         """Yield the needs that may block, and that no contract can know of."""
-        when_imported = self._library.when_imported
+        when_imported = self._readings.when_imported
         for release in new_releases:
-            now = self._library.needs[release]
-            before = self._library.needs.get(self._base(release), _NO_NEEDS)
+            now = self._readings.needs[release]
+            before = self._readings.needs.get(self._base(release), _NO_NEEDS)
             yield from now.ordinary.keys() - before.ordinary.keys()
             imported_before = self._imports(before)
             for middle, references in self._imports(now).items():
@@ -129,25 +160,25 @@ class ContractExtender:
                 for reference, needs in when_imported[middle, position].items():
                     yield from needs.keys() - earlier.get(reference, {}).keys()
 
-    def _link(self, release: At) -> list[Fault]:
+    def _link(self, release: At) -> list[ReleaseFault]:
         user, position = release
         is_new = position in self._timelines[user].new
         known = self._carried.faults[self._base(release)]
-        new_questions = self._new_questions(release)
+        only_sampled = self._new_questions(release) - self._questions_of_training(release)
 
         @cache
         def gap_of(question: Question) -> Gap | None:
-            return self._gaps.gap(question, None if question in new_questions else known)
+            return self._gaps.gap(question, None if question in only_sampled else known)
 
         import_needs = {}
         for middle in self._users:
             timeline = self._timelines[middle]
             recent = timeline.recent
-            read = self._library.when_imported
+            read = self._readings.when_imported
             import_needs[middle] = [read[middle, at] if at in recent else {} for at in range(len(timeline.releases))]
 
         linker = Linker(user, replace(self._providers, gap_of=gap_of), import_needs, self._declared)
-        needs = self._library.needs[release]
+        needs = self._readings.needs[release]
         needs = replace(needs, declared={**self._declared[user][position], **needs.declared})
         if is_new:
             return [*self._inherited(release), *linker.faults(needs)]
@@ -155,13 +186,13 @@ class ContractExtender:
         self._of_training[release] = {each.breakage: each for each in of_training if self._begins_anew(each.breakage)}
         return [fault for fault in linker.faults(needs) if self._begins_anew(fault.breakage)]
 
-    def _inherited(self, release: At) -> Iterator[Fault]:
+    def _inherited(self, release: At) -> Iterator[ReleaseFault]:
         """Yield the faults inside other packages' old releases that a new release has, as the one before it did."""
         user, position = release
         declared = self._declared[user][position]
         for fault in self._carried.faults[self._base(release)]:
             breakage = fault.breakage
-            middle = self._library.owner(fault.module)
+            middle = self._readings.owner(fault.module)
             if middle == user or not fault.blocks or not self._providers.can_resolve(breakage, declared):
                 continue
             if breakage.kind == "undeclared" and breakage.provider in declared:
@@ -171,17 +202,17 @@ class ContractExtender:
 
     def _still_reaches(self, release: At, middle: str, breakage: Breakage) -> bool:
         """Return whether a new release imports what leads to the breakage. One release in the middle stands for all."""
-        now = self._imports(self._library.needs[release]).get(middle, set())
-        before = self._imports(self._library.needs[self._base(release)]).get(middle, set())
+        now = self._imports(self._readings.needs[release]).get(middle, set())
+        before = self._imports(self._readings.needs[self._base(release)]).get(middle, set())
         files = self._timelines[middle].files
         broken = files.keys() & dict(breakage.condition).get(middle, files.keys())
         if before <= now or not broken:
             return True
         witness = (middle, max(broken))
-        self._library.read_imports({witness: before | now})
+        self._readings.read_imports({witness: before | now})
 
         def reach(references: set[str]) -> bool:
-            return any(needs_name(self._library.when_imported[witness][each], breakage.name) for each in references)
+            return any(needs_name(self._readings.when_imported[witness][each], breakage.name) for each in references)
 
         return reach(now) or not reach(before)
 
@@ -203,7 +234,7 @@ class ContractExtender:
                 if any(self._providers.can_resolve(each, declared) for each in differing for declared in between):
                     yield user, middle
 
-    def _all_faults(self, user: str) -> list[list[Fault]]:
+    def _all_faults(self, user: str) -> list[list[ReleaseFault]]:
         """Return the faults of each release. One that was not read has those that both its neighbours have."""
         positions = range(len(self._timelines[user].releases))
         faults = [[*self._carried.faults[user, at], *self._found.get((user, at), ())] for at in positions]

@@ -27,7 +27,7 @@ from ftenv.maintain.refresh.threads import map_in_threads
 from ftenv.maintain.update.builds import in_order, read_row, stored_rows
 from ftenv.maintain.update.contracts import ContractExtender
 from ftenv.maintain.update.frames import FrameExtender
-from ftenv.maintain.update.library import Library
+from ftenv.maintain.update.readings import Readings
 from ftenv.maintain.update.timeline import Timeline
 
 
@@ -127,8 +127,8 @@ class _Update:
         results: dict[str, tuple[Mined, list[Contract]]] = {}
         if any(timeline.new for timeline in timelines.values()):
             releases = {package: timeline.releases for package, timeline in timelines.items()}
-            library = Library(Survey(self._database.coverage, releases, self._cache), timelines, self._pool)
-            for package, linked in ContractExtender(self._database, declared, library, self._step).extend().items():
+            readings = Readings(Survey(self._database.coverage, releases, self._cache), timelines, self._pool)
+            for package, linked in ContractExtender(self._database, declared, readings, self._step).extend().items():
                 mined = replace(timelines[package].mined, contracts=tuple(linked.blocking))
                 results[package] = (mined, linked.for_diagnosis)
         else:

@@ -30,7 +30,7 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-class Manifest(Record, frozen=True):
+class PackManifest(Record, frozen=True):
     format: Literal[1]
     ftenv: str
     """The version that packed it."""
@@ -41,7 +41,7 @@ class Manifest(Record, frozen=True):
 def packed(files: Mapping[str, Path]) -> bytes:
     """Return the zip file. The same files give the same bytes, whatever their times and modes."""
     contents = {name: read_bytes(path) for name, path in sorted(files.items())}
-    manifest = Manifest(1, __version__, {name: sha256(content) for name, content in contents.items()})
+    manifest = PackManifest(1, __version__, {name: sha256(content) for name, content in contents.items()})
     stream = io.BytesIO()
     with ZipFile(stream, "w") as archive:
         for name, content in {MANIFEST_NAME: msgspec.json.encode(manifest), **contents}.items():
@@ -96,8 +96,8 @@ def _content(archive: ZipFile, name: str) -> bytes:
         return stream.read(archive.getinfo(name).file_size)
 
 
-def _manifest(text: bytes) -> Manifest:
+def _manifest(text: bytes) -> PackManifest:
     found = msgspec.json.decode(text, type=_Versioned).format
     if found > _FORMAT:
         raise InputError(f"it has format {found}, and this ftenv reads up to {_FORMAT}; upgrade ftenv")
-    return msgspec.json.decode(text, type=Manifest)
+    return msgspec.json.decode(text, type=PackManifest)

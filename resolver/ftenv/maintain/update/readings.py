@@ -17,7 +17,7 @@ At = tuple[str, int]
 """A package, and the position of one of its releases."""
 
 
-class Library:
+class Readings:
     def __init__(self, survey: Survey, timelines: Mapping[str, Timeline], pool: Executor) -> None:
         self.timelines = timelines
         self.owners = survey.coverage.owners()
