@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any
+from typing import Any, Iterator
 
 import torch
 
@@ -114,7 +115,12 @@ def _ends(model: Any) -> list[Any]:
     return [model.get_input_embeddings().weight, model.get_output_embeddings().weight]
 
 
-def _gathered(weights: list[Any]) -> Any:
+@contextlib.contextmanager
+def _gathered(weights: list[Any]) -> Iterator[None]:
+    """Gather one at a time. Of several, older releases wait only for the last, and gloo may finish that one first."""
     import deepspeed
 
-    return deepspeed.zero.GatheredParameters(list({id(weight): weight for weight in weights}.values()))
+    with contextlib.ExitStack() as stack:
+        for weight in {id(weight): weight for weight in weights}.values():
+            stack.enter_context(deepspeed.zero.GatheredParameters([weight]))
+        yield

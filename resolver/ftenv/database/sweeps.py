@@ -11,6 +11,8 @@ from ftenv.core.record import Record
 from ftenv.database.stacks import SmokeRun, Stack
 
 SWEEPS_FOLDER = "sweeps"
+SWEPT_PREFIX = "sweep-"
+"""The start of a swept stack's id."""
 
 _PIN = r"[a-z0-9-]+==[0-9]+(\.[0-9]+)*(\.post[0-9]+)?(\+[a-z0-9]+)?"
 Pins = Annotated[str, Meta(pattern=rf"\A({_PIN}( {_PIN})*)?\Z")]
@@ -91,4 +93,4 @@ class SweepFile(Record, frozen=True):
             if passed:
                 run = SmokeRun(self.date, self.where, self.python, self.arch, passed, failed=tuple(stack.failed))
                 name = stack.release.replace("==", "-")
-                yield Stack(f"sweep-{name}", (run,), stack.packages)
+                yield Stack(f"{SWEPT_PREFIX}{name}", (run,), stack.packages)

@@ -109,7 +109,11 @@ def test_nan_is_offered_a_rule_only_where_something_points_to_it():
 
     assert offered(DIVERGED) == ["loss-not-finite"]
     under_zero2 = "Creating torch.float16 ZeRO stage 2 optimizer\n" + DIVERGED
-    assert offered(under_zero2) == ["loss-not-finite", "deepspeed-zero2-overlap-buffer-reused"]
+    assert offered(under_zero2) == [
+        "loss-not-finite",
+        "deepspeed-zero2-overlap-buffer-reused",
+        "deepspeed-zero2-overlap-memory-recycled",
+    ]
 
 
 def test_a_crash_comes_before_the_losses():

@@ -15,11 +15,11 @@ from ftenv.core.record import to_data
 from ftenv.core.versions import format_specifier
 from ftenv.database.ledger import LedgerEntry
 from ftenv.database.stacks import Stack, describe_proof
+from ftenv.database.sweeps import SWEPT_PREFIX
 from ftenv.judge.overview.releases import Verdict
 from ftenv.judge.overview.target import BuildRange, StackVerdict
 
 _STYLES = {"good": "green", "bad": "red", "unknown": ""}
-_MOST_IDS = 6
 
 
 def render_show(result: ShowResult, output: Output) -> None:
@@ -93,10 +93,13 @@ def _ledger_text(entry: LedgerEntry) -> str:
 
 
 def _ids(stacks: Sequence[Stack]) -> str:
-    text = ", ".join(stack.id for stack in stacks[:_MOST_IDS])
-    if len(stacks) > _MOST_IDS:
-        text += f" and {len(stacks) - _MOST_IDS} more"
-    return text
+    """The sweep's stacks are many, so several of them are only counted."""
+    names = [stack.id for stack in stacks]
+    swept = [name for name in names if name.startswith(SWEPT_PREFIX)]
+    if len(swept) > 1:
+        names = [name for name in names if name not in swept]
+        names.append(f"{len(swept)} stacks of the sweep")
+    return ", ".join(names)
 
 
 def _show_releases(answer: EachRelease, output: Output) -> None:

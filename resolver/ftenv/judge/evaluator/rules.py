@@ -75,7 +75,7 @@ def exposure(rule: Rule, subject: Subject) -> Exposure | None:
 def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | NotChecked | None:
     is_conditional = bool(match.unknown_features or match.unknown_packages)
     if match.unknown_facts:
-        if is_conditional:
+        if is_conditional or _waits_for_a_model(rule, subject):
             return None
         return NotChecked(f"rule {rule.id}", f"unknown: {'; '.join(match.unknown_facts)}")
     return Finding(
@@ -90,6 +90,12 @@ def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | N
         remedies=_remedies(rule, match),
         effect=rule.effect,
     )
+
+
+def _waits_for_a_model(rule: Rule, subject: Subject) -> bool:
+    """Return whether the rule is about some models, and none was named. Nearly every release has such a rule."""
+    code = subject.environment.code
+    return bool(rule.when.model_types) and not (code and code.models)
 
 
 def proviso(rule: Rule, match: ConditionMatch) -> str:
