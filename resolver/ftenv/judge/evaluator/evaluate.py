@@ -16,7 +16,7 @@ from ftenv.judge.evaluator.host import check_host
 from ftenv.judge.evaluator.libraries import check_libraries
 from ftenv.judge.evaluator.partitions import joined
 from ftenv.judge.evaluator.prebuilt_wheels import check_prebuilt_wheels
-from ftenv.judge.evaluator.requirements import check_duplicates, check_requirements
+from ftenv.judge.evaluator.requirements import check_duplicates, check_listed_requirements, check_requirements
 from ftenv.judge.evaluator.rules import check_rules
 from ftenv.judge.evaluator.subject import Results, Subject
 from ftenv.judge.evaluator.toolchain import check_toolchain
@@ -37,6 +37,7 @@ _CHECKS = (
     check_libraries,
     check_duplicates,
     check_requirements,
+    check_listed_requirements,
     check_host,
 )
 

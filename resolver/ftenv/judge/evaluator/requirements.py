@@ -6,7 +6,7 @@ from packaging.requirements import Requirement
 
 from ftenv.core.finding import Finding, Remedy, derived
 from ftenv.core.installation import Copy
-from ftenv.core.versions import format_specifier, release_of
+from ftenv.core.versions import format_specifier, is_vendors, public, release_of
 from ftenv.judge.evaluator.subject import Results, Subject
 
 _ID_PREFIX = "requirement-"
@@ -22,6 +22,25 @@ def check_requirements(subject: Subject) -> Results:
     stack = needed_by(subject.database.covered, subject)
     for user, requirement in unmet:
         yield _unmet_requirement(user, requirement, subject, is_in_stack=user in stack)
+
+
+def check_listed_requirements(subject: Subject) -> Results:
+    """Yield each requirement that two packages of a list break, by what the database says that their releases declare.
+
+    A live environment has its own metadata. A list does not show whether a marker holds, or an extra was asked for.
+    """
+    if subject.environment.installation:
+        return
+    for user, version in subject.environment.packages.items():
+        listing = subject.database.declared(user)
+        if listing is None or version is None or is_vendors(version):
+            continue
+        for need in listing.requires:
+            is_certain = need.specifier and not need.under and not need.marker
+            if is_certain and subject.version(need.name) and listing.includes(need.releases, public(version)):
+                requirement = Requirement(f"{need.name}{need.specifier}")
+                if not _is_met(requirement, subject):
+                    yield _unmet_requirement(user, requirement, subject, is_in_stack=user in subject.database.covered)
 
 
 def check_duplicates(subject: Subject) -> Results:
