@@ -263,7 +263,7 @@ def breakages_without_rules(full: Database, updated: Database, late: dict[str, s
 
 
 def main(folder: Path, days: int, *, compare_only: bool) -> None:
-    os.environ["XDG_DATA_HOME"] = str(folder / "data")
+    os.environ["FTENV_DATA"] = str(folder / "data/ftenv")
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     os.environ.pop("FTENV_MATRICES", None)
     full = load_database()

@@ -32,9 +32,9 @@ def hears_ctrl_c():
 
 @pytest.fixture(scope="session", autouse=True)
 def no_users_update(tmp_path_factory):
-    """Fixtures that outlive a test must not see the user's data folder either."""
+    """Slow tests, and fixtures that outlive a test, must not see the user's data folder either."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("FTENV_DATA", str(tmp_path_factory.mktemp("data")))
         yield
 
 
@@ -61,7 +61,6 @@ def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "huggingface"))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     monkeypatch.setenv("STUB_FAIL_nvmlInitWithFlags", "12")
     monkeypatch.setattr(
         "ftenv.core.secrets.variables._watched", ContextVar("watched", default=frozenset())
@@ -78,6 +77,7 @@ def sandbox(request, monkeypatch, tmp_path, nvml_stub, uv_cache):
         "PIP_NO_INDEX": "1",
         "XDG_CONFIG_HOME": tmp_path / "config",
         "XDG_CACHE_HOME": tmp_path / "cache",
+        "FTENV_DATA": tmp_path / "ftenv-data",
         "UV_CACHE_DIR": uv_cache,
         "UV_HTTP_RETRIES": "0",
         "UV_PYTHON_DOWNLOADS": "never",

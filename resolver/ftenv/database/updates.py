@@ -46,15 +46,15 @@ class Update(Record, frozen=True):
 
 def updates_folder() -> Path:
     """Return the folder of every ftenv's updates, which may not exist. Raises InputError if the user has no home."""
-    if chosen := os.environ.get("XDG_DATA_HOME"):  # as for the cache, on any system
-        return Path(chosen, "ftenv/updates").absolute()
+    if chosen := os.environ.get("FTENV_DATA"):
+        return Path(chosen, "updates").absolute()
 
     import platformdirs
 
     try:
         return platformdirs.user_data_path("ftenv", appauthor=False) / "updates"
     except RuntimeError:
-        raise InputError("there is no home folder to keep an update in; set XDG_DATA_HOME") from None
+        raise InputError("there is no home folder to keep an update in; set FTENV_DATA") from None
 
 
 def own_updates_folder() -> Path:

@@ -166,7 +166,10 @@ def test_older_data_needs_a_flag_and_reset_goes_back_to_the_bundled(ftenv, world
     assert "--allow-older" in refused.err
     assert "contract-app-lib" in doctor(ftenv).ids
 
+    theirs = own_updates_folder().with_name("2027-notes")
+    theirs.mkdir()
     assert ftenv("update", "--reset").status == 0
+    assert theirs.exists()
     assert in_use(ftenv) == bundled
     assert not own_updates_folder().exists()
 

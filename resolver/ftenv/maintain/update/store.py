@@ -74,8 +74,8 @@ def remove_updates() -> None:
 
 
 def update_folders() -> list[Path]:
-    """Return the folder of each ftenv that has been updated."""
-    return sorted(path for path in updates_folder().glob("*") if path.is_dir())
+    """Return the folder of each ftenv that has been updated. Anything else that lies there is not ftenv's."""
+    return sorted(path for path in updates_folder().glob(f"[0-9]*-{'[0-9a-f]' * 8}") if path.is_dir())
 
 
 def _digest(folder: Path) -> str:
