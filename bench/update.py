@@ -154,12 +154,13 @@ def compare_files(full: Database, updated: Database) -> None:
     ours = updated.folders.all_files()
     for part in ("declared", "builds", "frames"):
         theirs = {name: path for name, path in full.folders.all_files().items() if name.startswith(f"{part}/")}
-        differing = [name for name, path in theirs.items() if facts_in(path) != facts_in(ours[name])]
+        differing = [name for name, path in theirs.items() if facts_in(path) != facts_in(ours.get(name))]
         print(f"{part}: {len(theirs) - len(differing)} of {len(theirs)} files are the same", *sorted(differing))
 
 
-def facts_in(path: Path) -> list[str]:
-    return [line for line in path.read_text().splitlines() if not line.startswith(("read =", "#"))]
+def facts_in(path: Path | None) -> list[str]:
+    lines = path.read_text().splitlines() if path else []
+    return [line for line in lines if not line.startswith(("read =", "#"))]
 
 
 def broken_pairs(contracts, full: Database) -> dict[tuple[str, Version, str, Version], set[str]]:
@@ -279,7 +280,7 @@ def main(folder: Path, days: int, *, compare_only: bool) -> None:
     # All three have today's rules, so that only what is mined can differ.
     cut_back = dataclasses.replace(load_database(folder / "cut"), rules=full.rules)
     updated = dataclasses.replace(open_database(None), rules=full.rules)
-    late = {package: released_after(full, package, day) for package in sorted(full.declared_packages)}
+    late = {package: released_after(full, package, day) for package in sorted(cut_back.declared_packages)}
     compare_files(full, updated)
     compare_contracts(full, cut_back, updated, late)
     compare_stacks(full, cut_back, updated, late)
