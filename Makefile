@@ -7,7 +7,7 @@ GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo auto || echo cpu)
 # Without cached bytecode, every import of torch or pip is several times slower.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-lengthy test-slow test-weekly test-docker lint lint-workflows bench bench-image bench-smoke bench-explain refresh newest-stack clean
+.PHONY: setup demo test test-lengthy test-slow test-weekly test-docker lint lint-workflows bench bench-image bench-smoke bench-explain bench-update refresh sweep newest-stack clean
 
 setup: $(READY)
 
@@ -56,6 +56,9 @@ bench-smoke: $(READY) $(ENV)
 bench-explain: $(READY)
 	$(BIN)/python bench/explain.py
 
+bench-update: $(READY)
+	$(BIN)/python bench/update.py
+
 bench: $(READY) $(ENV)
 	$(BIN)/python bench/doctor.py $(ENV)
 	$(BIN)/python bench/scale.py $(ENV)
@@ -69,6 +72,9 @@ full/.venv: | $(READY)
 
 refresh: $(READY)
 	$(BIN)/ftenv matrix refresh
+
+sweep: $(READY)
+	$(BIN)/ftenv matrix sweep --every-release --since $$(date --date '14 days ago' +%F) --minutes 180
 
 newest-stack: $(READY)
 	$(BIN)/ftenv lock transformers peft trl datasets deepspeed bitsandbytes --latest --upgrade --gpu $(GPU) -o newest

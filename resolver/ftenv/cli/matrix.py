@@ -153,6 +153,27 @@ def refresh_command(
     return 0
 
 
+@app.command("pack")
+def pack_command(
+    folder: Annotated[Path, argument(metavar="DIR", help="A whole database.")],
+    path: Annotated[Path, option("--output", "-o", metavar="FILE", help="The zip file.")] = Path("ftenv-database.zip"),
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> int:
+    """Check a database, and write it as the file that `ftenv update --from` takes.
+
+    \b
+    Example: ftenv matrix pack matrices -o ftenv-database.zip
+    """
+    from ftenv.maintain.update.published import pack_database  # it brings in requests
+
+    output = Output(as_json=as_json, verbose=verbose)
+    digest = pack_database(folder, path, output)
+    output.say(f"Wrote {path}, whose SHA-256 is {digest}")
+    output.document({"files": [str(path)], "sha256": digest})
+    return 0
+
+
 class _ReproduceOutput(Output, ReproduceReporter):
     def reproduced(self, run: Reproduction) -> None:
         label = f"{run.id} ({run.name})" if run.name else run.id

@@ -23,7 +23,7 @@ from ftenv.core.urls import file_name, local_path
 _MEGABYTE = 2**20
 _TIMEOUT_SECONDS = 180
 _PROGRESS_EVERY = 200 * _MEGABYTE
-_PASSING_FAULTS = (429, 500, 502, 503, 504)
+PASSING_FAULTS = (429, 500, 502, 503, 504)
 
 
 class Page(NamedTuple):
@@ -146,9 +146,9 @@ def _http_chunks(address: SplitResult, name: str, indexes: Indexes, start: int) 
 @contextmanager
 def _reply(address: SplitResult, name: str, indexes: Indexes, headers: dict[str, str]) -> Iterator[requests.Response]:
     """Yield the answer to a GET. A failure to connect, or to read its body, becomes an UnreachableError."""
-    retry = Retry(3, backoff_factor=0.5, status_forcelist=_PASSING_FAULTS, raise_on_status=False)
-    login = _login_for(address, indexes)
-    verify = _verification_for(address, indexes)
+    retry = Retry(3, backoff_factor=0.5, status_forcelist=PASSING_FAULTS, raise_on_status=False)
+    login = login_for(address, indexes)
+    verify = verification_for(address, indexes)
     try:
         with requests.Session() as session:
             session.mount(f"{address.scheme}://", HTTPAdapter(max_retries=retry))
@@ -167,7 +167,7 @@ def _without_first(count: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
         count = max(0, count - len(chunk))
 
 
-def _login_for(address: SplitResult, indexes: Indexes) -> tuple[str, str] | None:
+def login_for(address: SplitResult, indexes: Indexes) -> tuple[str, str] | None:
     """Return the user and password of an index on the same host. Without them, requests reads .netrc.
 
     As with pip and uv, an index's login goes to that host alone.
@@ -185,7 +185,7 @@ def _origin(address: SplitResult) -> tuple[str, str | None, int | None]:
     return address.scheme, address.hostname, address.port
 
 
-def _verification_for(address: SplitResult, indexes: Indexes) -> bool | str:
+def verification_for(address: SplitResult, indexes: Indexes) -> bool | str:
     """Return requests' `verify`: False for a trusted host, else the user's certificates, else True."""
     if address.hostname in indexes.trusted_hosts or address.netloc in indexes.trusted_hosts:
         return False

@@ -84,6 +84,7 @@ def test_doctor_says_when_its_data_is_old(ftenv, days, old):
     assert ran.status == 0
     assert ran.json["database"]["old"] == old
     assert (f"{days} days old" in ran.err) == old
+    assert ("Run `ftenv update`." in ran.err) == old
 
 
 def test_a_frameworks_own_version_check_blocks_where_it_declares_less():

@@ -37,4 +37,4 @@ def say_if_old(date: datetime.date | None, output: Output) -> None:
     if not age["old"]:
         return
     state = f"is {age['age_days']} days old, and knows no release after {date}" if date else "has no contracts"
-    output.say(f"The database {state}. Upgrade ftenv, or name newer data with --matrices.", "yellow")
+    output.say(f"The database {state}. Run `ftenv update`.", "yellow")

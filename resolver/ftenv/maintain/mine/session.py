@@ -8,7 +8,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
 from ftenv.core.indexes import Indexes
-from ftenv.system.download import _PASSING_FAULTS, _login_for, _verification_for
+from ftenv.system.download import PASSING_FAULTS, login_for, verification_for
 from ftenv.system.settings.tools import pip_settings, uv_settings
 
 _TIMEOUT = 120
@@ -24,13 +24,13 @@ class IndexSession(requests.Session):
     def __init__(self) -> None:
         super().__init__()
         self._settings = index_settings()
-        retry = Retry(2, backoff_factor=0.2, status_forcelist=_PASSING_FAULTS, raise_on_status=False)
+        retry = Retry(2, backoff_factor=0.2, status_forcelist=PASSING_FAULTS, raise_on_status=False)
         for scheme in ("http://", "https://"):
             self.mount(scheme, HTTPAdapter(max_retries=retry))
 
     def request(self, method: str, url: Any, *args: Any, **options: Any) -> requests.Response:
         address = urlsplit(str(url))
-        options["auth"] = None if address.username else _login_for(address, self._settings)
-        options["verify"] = _verification_for(address, self._settings)
+        options["auth"] = None if address.username else login_for(address, self._settings)
+        options["verify"] = verification_for(address, self._settings)
         options["timeout"] = options.get("timeout") or _TIMEOUT
         return super().request(method, url, *args, **options)

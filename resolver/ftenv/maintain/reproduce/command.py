@@ -28,7 +28,7 @@ class ReproduceReporter(Reporter):
 
 def reproduce(request: ReproduceRequest, reporter: ReproduceReporter) -> list[Reproduction]:
     """Install the bad and the good side of each boundary, and run its reproduction on both."""
-    database = open_database(request.matrices)
+    database = open_database(request.matrices, updated=False)
     runs = []
     for run in verify_boundaries(database, request.ids, request.sample, request.seed, reporter):
         runs.append(run)
