@@ -21,7 +21,15 @@ DOCS = ROOT / "docs"
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 # These need real torch, Docker or the real index, which the slow tests give them.
-ONLY_PARSED = (["smoke"], ["update"], ["matrix", "sweep"], ["evidence"], ["build"], ["matrix", "refresh"], ["matrix", "verify"])
+ONLY_PARSED = (
+    ["smoke"],
+    ["update"],
+    ["matrix", "sweep"],
+    ["evidence"],
+    ["build"],
+    ["matrix", "refresh"],
+    ["matrix", "verify"],
+)
 
 
 def blocks(page, language):

@@ -12,9 +12,10 @@ BOUNDARY = Boundary("sft-eos", "trl==8.0", "trl==9.0", good="", bad="trl==9.0", 
 
 def test_what_was_written_is_done_for_the_next_sweep_and_adds_to_the_bundled_stacks(tmp_path):
     bundled = load_database()
-    journal = SweepJournal(tmp_path, PLAN, bundled)
-    journal.add_stack(STACK)
-    journal.add_boundary(BOUNDARY)
+    at_the_same_time = [SweepJournal(tmp_path, PLAN, bundled) for _ in range(2)]
+    for journal in at_the_same_time:
+        journal.add_stack(STACK)
+        journal.add_boundary(BOUNDARY)
 
     again = SweepJournal(tmp_path, PLAN, bundled)
 

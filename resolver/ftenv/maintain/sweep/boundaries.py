@@ -14,22 +14,30 @@ from ftenv.database.database import Database, load_database
 from ftenv.database.folders import Folders
 from ftenv.database.reproductions import Reproduction
 from ftenv.database.rules import Rule
-from ftenv.database.sweeps import Boundary, SweptStack, format_pins
+from ftenv.database.sweeps import Boundary, format_pins
 from ftenv.judge.drafts.draft import DRAFT_MARK
 from ftenv.maintain.reproduce.rules import script_of, verify_rule
 from ftenv.maintain.reproduce.verify import record_reproduction
 from ftenv.maintain.sweep.changes import OutcomeChange
+from ftenv.maintain.sweep.stacks import lock_again
 
 DRAFTS_FOLDER = "drafts"
 
 
 def bisect_change(
-    change: OutcomeChange, scratch: Path, matrices: Path | None, reporter: BisectReporter
+    change: OutcomeChange, scratch: Path, database: Database, matrices: Path | None, reporter: BisectReporter
 ) -> tuple[Boundary, BisectResult]:
-    """Run `ftenv bisect` between the two stacks. Its files go into `scratch`, an empty folder."""
+    """Run `ftenv bisect` between the two stacks. Its files go into `scratch`, an empty folder.
+
+    It gets locks. Given only the covered pins, it would lend each end the packages that only the other has.
+    """
+    good = scratch / "passing"
+    bad = scratch / "failing"
+    lock_again(change.passing, database, good)
+    lock_again(change.failing, database, bad)
     request = BisectRequest(
-        good=str(_listed(change.passing, scratch / "passing.txt")),
-        bad=str(_listed(change.failing, scratch / "failing.txt")),
+        good=str(good),
+        bad=str(bad),
         scenarios=[change.scenario],
         cpu=True,
         output=scratch / "result",
@@ -46,11 +54,6 @@ def bisect_change(
         exact=result.is_exact,
     )
     return boundary, result
-
-
-def _listed(stack: SweptStack, path: Path) -> Path:
-    path.write_text("\n".join(stack.pins.split()) + "\n", encoding="utf-8")
-    return path
 
 
 def _as_text(pins: Iterable[Pin | None]) -> str:

@@ -106,7 +106,7 @@ class _Sweep:
 
     def _bisect(self, change: OutcomeChange, scratch: Path) -> FoundBoundary:
         folder = self._request.folder
-        boundary, result = bisect_change(change, scratch, self._request.matrices, self._reporter)
+        boundary, result = bisect_change(change, scratch, self._database, self._request.matrices, self._reporter)
         known = causes_at(boundary, change.failing, self._database)
         rules = [rule for rule in self._database.rules if rule.id in known]
 

@@ -35,13 +35,15 @@ class SweepJournal:
     def add_stack(self, stack: SweptStack) -> None:
         with exclusive(self.path.parent):
             file = self._read()
-            self._write(replace(file, stacks=(*file.stacks, stack)))
+            if stack not in file.stacks:  # another sweep may be running
+                self._write(replace(file, stacks=(*file.stacks, stack)))
         self.stacks.append(stack)
 
     def add_boundary(self, boundary: Boundary) -> None:
         with exclusive(self.path.parent):
             file = self._read()
-            self._write(replace(file, boundaries=(*file.boundaries, boundary)))
+            if boundary not in file.boundaries:
+                self._write(replace(file, boundaries=(*file.boundaries, boundary)))
         self.boundaries.append(boundary)
 
     def _read(self) -> SweepFile:

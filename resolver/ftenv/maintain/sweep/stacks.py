@@ -14,6 +14,8 @@ from ftenv.core.reporter import Reporter
 from ftenv.core.target_flags import TargetFlags
 from ftenv.database.database import Database
 from ftenv.database.scenarios import IN_EVERY_SCENARIO
+from ftenv.database.sweeps import SweptStack
+from ftenv.judge.evaluator.evaluate import overridable
 from ftenv.maintain.sweep.lines import Stop, newest_by, release_days
 
 
@@ -39,6 +41,19 @@ def lock_for(stop: Stop, torches: Sequence[Version], database: Database, folder:
             except NoSolutionError as refusal:
                 refusals.append(refusal)
     raise refusals[-1]
+
+
+def lock_again(stack: SweptStack, database: Database, folder: Path) -> None:
+    """Write a lock of the stack's pins and of all that they need, whatever is known against them."""
+    request = LockRequest(
+        specs=stack.pins.split(),
+        flags=TargetFlags(gpu="cpu"),
+        folder=folder,
+        latest=True,
+        allow=sorted(overridable(database)),
+    )
+    locker = Locker(request, database, Reporter(), advise=False)
+    locker.write(locker.propose())
 
 
 def _fewer_and_fewer(stop: Stop, database: Database) -> Iterator[list[str]]:
