@@ -1,12 +1,13 @@
 import datetime
 
 import pytest
+from packaging.version import Version
 
 from ftenv.core.environment import Environment
 from ftenv.core.target import Target
 from ftenv.database.database import load_database
 from ftenv.database.scenarios import SCENARIOS
-from ftenv.database.stacks import SmokeRun, Stack, failed_and_needed
+from ftenv.database.stacks import SmokeRun, Stack, failed_and_needed, fails_with, trained_packages
 from ftenv.judge.evaluator.evaluate import evaluate
 
 CORE = ("torch", "transformers", "accelerate")
@@ -65,3 +66,26 @@ def test_the_failures_of_every_run_count_once():
 def test_the_scenarios_name_real_features():
     named = {feature for uses in SCENARIOS.values() for feature in uses.features}
     assert named <= set(load_database().features.features)
+
+
+@pytest.mark.parametrize(
+    ("passed", "failed", "spoken_for"),
+    [
+        ("single ddp lora sft zero2", "", "torch accelerate numpy peft trl deepspeed"),
+        ("single ddp lora sft", "sft-eos fsdp1", "torch accelerate numpy peft"),
+        ("single lora sft zero2", "ddp", ""),
+        ("sft", "", ""),
+    ],
+)
+def test_a_stack_speaks_only_for_the_packages_whose_scenarios_passed(passed, failed, spoken_for):
+    day = datetime.date(2026, 1, 1)
+    run = SmokeRun(day, "cpu-gloo x2", "3.11", "x86_64", tuple(passed.split()), failed=tuple(failed.split()))
+    packages = dict.fromkeys(["torch", "accelerate", "numpy", "peft", "trl", "deepspeed"], Version("1"))
+    assert trained_packages(Stack("mine", (run,), packages), load_database().features) == set(spoken_for.split())
+
+
+def test_a_failure_counts_only_for_the_features_that_its_scenario_tries():
+    stack = stack_that_failed(("zero2", "sft"))
+    assert fails_with(stack, {"zero2", "deepspeed", "bf16"})
+    assert not fails_with(stack, {"zero3", "deepspeed"})
+    assert not fails_with(stack, set())

@@ -112,6 +112,14 @@ def test_the_page_knows_what_a_feature_needs_of_the_gpu(page):
     assert "there is no bf16" not in page.inner_text("#detail")
 
 
+def test_the_sweep_colours_a_cell_except_for_the_feature_that_failed(page):
+    assert ": trained, with known faults" in opened(page, "5.8.0", "2.9.1")
+    assert "Stack sweep-deepspeed-0.18.9" in page.inner_text("#detail")
+    assert page.inner_text(".chosen") == "•"
+    choose(page, feature="zero2")
+    assert page.inner_text("#detail h2") == "transformers 5.8.0 with torch 2.9.1: unknown"
+
+
 def test_a_teams_rule_is_shown_as_text(page):
     assert HOSTILE in opened(page, "4.40.0", "2.5.1")
     assert page.locator("#detail img, #detail a[href^=javascript]").count() == 0

@@ -74,3 +74,22 @@ def test_a_package_that_needs_triton_gets_a_torch_whose_triton_runs_on_the_gpu()
     blackwell = {"gpu": "B200", "driver": "575"}
     assert solution_for("trl", **blackwell).versions["triton"] < Version("3.7")
     assert solution_for("torch==2.9.1", "trl", gpu="B300").versions["trl"] < Version("1.15")
+
+
+def test_a_request_for_old_releases_gets_the_rest_of_the_stack_that_the_sweep_trained():
+    (swept,) = [stack for stack in load_database().swept_stacks if stack.id == "sweep-transformers-5.0.0"]
+    names = ("torch", "transformers", "accelerate", "peft", "trl", "deepspeed")
+    assert solution_for(*(f"{name}=={swept.packages[name]}" for name in names)).stack == swept
+
+
+def test_a_minor_version_that_was_not_seen_to_train_gives_way_to_the_one_before():
+    database = copy(load_database())
+    request = ("transformers==5.26.0", "torch==2.14.0", "peft")
+    newest = solution_for(*request).versions["peft"]
+    trained = dict(database.trained_minors)
+    vars(database)["trained_minors"] = trained | {"peft": trained["peft"] - {f"{newest.major}.{newest.minor}"}}
+
+    solution = solution_for(*request, database=database)
+
+    assert solution.versions["peft"].minor == newest.minor - 1
+    assert "was not seen to train" in reasons_for("peft", solution)[0]
