@@ -34,7 +34,7 @@ from ftenv.database.renames import Rename
 from ftenv.database.reproductions import REPRODUCTIONS_NAME, Reproduction, Reproductions
 from ftenv.database.rules import Features, Rule
 from ftenv.database.stacks import Stack, trained_packages
-from ftenv.database.sweeps import SWEEPS_FOLDER, SweepFile
+from ftenv.database.sweeps import SweepFile, read_sweeps
 from ftenv.database.symptoms import Symptom
 from ftenv.database.tables import read_table, read_tables
 
@@ -132,8 +132,7 @@ class Database:
 
     @cached_property
     def sweeps(self) -> tuple[SweepFile, ...]:
-        """Oldest first."""
-        return tuple(read_each(self.folders.files(SWEEPS_FOLDER), SweepFile))
+        return read_sweeps(self.folders.layers)
 
     @cached_property
     def swept_stacks(self) -> tuple[Stack, ...]:

@@ -1,13 +1,15 @@
 """What the sweep trained, and where it found a scenario's outcome to change."""
 
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 from packaging.version import Version
 
 from ftenv.core.record import Record
+from ftenv.database.parsed import read_each
 from ftenv.database.stacks import SmokeRun, Stack
 
 SWEEPS_FOLDER = "sweeps"
@@ -94,3 +96,12 @@ class SweepFile(Record, frozen=True):
                 run = SmokeRun(self.date, self.where, self.python, self.arch, passed, failed=tuple(stack.failed))
                 name = stack.release.replace("==", "-")
                 yield Stack(f"{SWEPT_PREFIX}{name}", (run,), stack.packages)
+
+
+def read_sweeps(layers: Iterable[Path]) -> tuple[SweepFile, ...]:
+    """Return the files of every layer. A user's add to the bundled ones, even those of the same day and name."""
+    files: list[SweepFile] = []
+    for layer in layers:
+        found = read_each(sorted((layer / SWEEPS_FOLDER).glob("*.toml")), SweepFile)
+        files += [file for file in found if file not in files]
+    return tuple(files)

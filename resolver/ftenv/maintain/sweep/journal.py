@@ -11,9 +11,7 @@ from ftenv.core.record import to_data
 from ftenv.core.versions import minor
 from ftenv.core.writing import exclusive, write_together
 from ftenv.database.database import Database
-from ftenv.database.folders import Folders
-from ftenv.database.parsed import read_each
-from ftenv.database.sweeps import SWEEPS_FOLDER, Boundary, SweepFile, SweptStack
+from ftenv.database.sweeps import SWEEPS_FOLDER, Boundary, SweepFile, SweptStack, read_sweeps
 from ftenv.maintain.refresh.rows import inline
 from ftenv.system.smoke.plan import SmokePlan
 
@@ -23,8 +21,7 @@ class SweepJournal:
 
     def __init__(self, folder: Path, plan: SmokePlan, database: Database) -> None:
         """New entries go into today's file in `folder`. Those of `database` count as done too."""
-        paths = Folders((*database.folders.layers, folder)).files(SWEEPS_FOLDER)
-        files = read_each(paths, SweepFile)
+        files = read_sweeps([*database.folders.layers, folder])
         self.stacks = [stack for file in files for stack in file.stacks]
         self.boundaries = [boundary for file in files for boundary in file.boundaries]
 
