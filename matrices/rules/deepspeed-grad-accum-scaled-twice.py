@@ -1,6 +1,6 @@
 # /// script
 # requires-python = "==3.11.*"
-# dependencies = ["torch==2.9.1", "setuptools"]
+# dependencies = ["torch==2.9.1", "transformers==4.57.3", "setuptools"]
 #
 # [tool.ftenv]
 # bad = ["deepspeed==0.18.3"]

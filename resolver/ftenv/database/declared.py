@@ -86,6 +86,11 @@ class Declared(Record, frozen=True, dict=True):
         return {version: 1 << position for position, version in enumerate(self.releases)}
 
 
+def is_named_after(label: str, package: str) -> bool:
+    """Return whether an extra or a feature bears the package's name, as liger does that of liger-kernel."""
+    return label in (package, package.partition("-")[0])
+
+
 def format_runs(releases: Sequence[str], mask: int) -> str:
     """Return the releases whose bits are set, as the text that `Declared.positions` reads."""
     runs = []

@@ -5,8 +5,8 @@ import pytest
 from support.judge import ids, judge
 
 
-def broken(pins):
-    return [name for name in ids(judge(pins).warnings) if name.startswith("requirement-")]
+def broken(pins, **flags):
+    return [name for name in ids(judge(pins, **flags).warnings) if name.startswith("requirement-")]
 
 
 @pytest.mark.parametrize(
@@ -27,11 +27,35 @@ def test_a_release_outside_a_declared_range_is_a_warning(user, bad, good):
     "pins",
     [
         "transformers==4.57.1",
-        "transformers==4.57.1 deepspeed==0.8.0",
+        "datasets==4.0.0 torch==2.1.0",
+        "pandas==2.2.3 numpy==1.24.0",
         "transformers==4.58.0.dev0 huggingface-hub==1.0.0",
-        "torchvision==0.20.0+ours torch==2.6.0",
+        "peft==0.14.0+ours huggingface-hub==0.24.7",
     ],
-    ids=["an unlisted package", "a range under an extra", "a development build", "a vendor's build"],
+    ids=[
+        "an unlisted package",
+        "a range under an extra for another use",
+        "a range with a marker",
+        "a development build",
+        "a vendor's build",
+    ],
 )
 def test_what_a_list_cannot_show_is_no_warning(pins):
     assert broken(pins) == []
+
+
+def test_a_marker_counts_once_the_target_is_known():
+    pins = "pandas==2.2.3 numpy==1.24.0"
+    assert broken(pins, gpu="A100", python_version="3.12") == ["requirement-pandas-numpy"]
+    assert broken(pins, gpu="A100", python_version="3.11") == []
+
+
+def test_another_build_of_torch_is_not_held_to_what_the_default_wheel_declares():
+    pins = "torch==2.7.1+cu128 nvidia-cublas-cu12==12.8.3.14 triton==3.3.1"
+    assert broken(pins, gpu="A100", python_version="3.11") == []
+
+
+@pytest.mark.parametrize(("deepspeed", "is_outside"), [("0.8.3", True), ("0.9.3", False)])
+def test_the_extra_that_bears_a_packages_name_counts(deepspeed, is_outside):
+    warnings = ids(judge(f"transformers==4.31.0 deepspeed=={deepspeed}").warnings)
+    assert ("extra-transformers-deepspeed" in warnings) == is_outside

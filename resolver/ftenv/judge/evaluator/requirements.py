@@ -1,12 +1,15 @@
 """Is the installation whole: one copy of each package, and all that each declares?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 
 from ftenv.core.finding import Finding, Remedy, derived
 from ftenv.core.installation import Copy
-from ftenv.core.versions import format_specifier, is_vendors, public, release_of
+from ftenv.core.target import Target
+from ftenv.core.versions import format_specifier, release_of
+from ftenv.database.declared import Need, is_named_after
 from ftenv.judge.evaluator.subject import Results, Subject
 
 _ID_PREFIX = "requirement-"
@@ -25,22 +28,44 @@ def check_requirements(subject: Subject) -> Results:
 
 
 def check_listed_requirements(subject: Subject) -> Results:
-    """Yield each requirement that two packages of a list break, by what the database says that their releases declare.
+    """Yield each range that two packages break, by what the database says that their releases declare.
 
-    A live environment has its own metadata. A list does not show whether a marker holds, or an extra was asked for.
+    Of an extra, only the range for the package that it is named after counts, as in trl[vllm].
     """
-    if subject.environment.installation:
-        return
+    is_live = subject.environment.installation is not None
+    for user, need in _listed_needs(subject):
+        requirement = Requirement(f"{need.name}{need.specifier}")
+        if _is_met(requirement, subject):
+            continue
+        if is_named_after(need.under, need.name):
+            yield _unmet_extra(user, requirement, subject)
+        elif not need.under and not is_live:  # a live environment has its own metadata
+            yield _unmet_requirement(user, requirement, subject, is_in_stack=True)
+
+
+def _listed_needs(subject: Subject) -> Iterator[tuple[str, Need]]:
+    """Yield each range that a release is sure to declare for a covered package whose version is known.
+
+    What torch and its companions declare depends on the build, which their own checks judge.
+    """
+    database = subject.database
     for user, version in subject.environment.packages.items():
-        listing = subject.database.declared(user)
-        if listing is None or version is None or is_vendors(version):
+        if version is None or version.local or user in ("torch", *database.packages.companions):
+            continue
+        listing = database.declared(user)
+        if listing is None:
             continue
         for need in listing.requires:
-            is_certain = need.specifier and not need.under and not need.marker
-            if is_certain and subject.version(need.name) and listing.includes(need.releases, public(version)):
-                requirement = Requirement(f"{need.name}{need.specifier}")
-                if not _is_met(requirement, subject):
-                    yield _unmet_requirement(user, requirement, subject, is_in_stack=user in subject.database.covered)
+            if not need.specifier or need.name not in database.covered or not subject.version(need.name):
+                continue
+            if listing.includes(need.releases, version) and _is_sure_to_hold(need.marker, subject.target):
+                yield user, need
+
+
+def _is_sure_to_hold(marker: str, target: Target) -> bool:
+    if not marker:
+        return True
+    return bool(target.python and target.arch) and Marker(marker).evaluate(target.markers)
 
 
 def check_duplicates(subject: Subject) -> Results:
@@ -99,6 +124,22 @@ def _unmet_requirement(user: str, requirement: Requirement, subject: Subject, *,
         evidence=(derived(f"the metadata of {who}"),),
         remedies=(Remedy(name, requirement.specifier, install=found is None),),
         other_fix="",
+    )
+
+
+def _unmet_extra(user: str, requirement: Requirement, subject: Subject) -> Finding:
+    name = requirement.name
+    who = f"{user} {subject.version(user)}"
+    wanted = f"{name}{format_specifier(requirement.specifier)}"
+    return Finding(
+        id=f"extra-{user}-{name}",
+        severity="warning",
+        category="version",
+        title=f"{name} {subject.version(name)} is outside the range that {who} declares for it",
+        cause=f"{who} works with {wanted}. It says so only under an extra, which no installer checks unasked.",
+        fix=f"Change {user} or {name}, unless the one never uses the other.",
+        packages=(user, name),
+        evidence=(derived(f"the metadata of {who}"),),
     )
 
 

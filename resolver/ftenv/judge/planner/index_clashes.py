@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ftenv.core.target import Target
 from ftenv.core.versions import pinned_version, public, without_tags
-from ftenv.database.declared import Declared, Files
+from ftenv.database.declared import Declared, Files, is_named_after
 from ftenv.judge.planner.catalog import Catalog, Declaration
 from ftenv.judge.planner.clash import Clash, Reason
 from ftenv.judge.planner.goal import BUILT_PER_VARIANT
@@ -29,11 +29,6 @@ def extra_clashes(catalog: Catalog) -> Iterator[Clash]:
     for declaration in catalog.declarations:
         if is_named_after(declaration.extra, declaration.name) and (clash := requirement_clash(declaration, catalog)):
             yield clash
-
-
-def is_named_after(label: str, package: str) -> bool:
-    """Return whether an extra or a feature bears the package's name, as liger does that of liger-kernel."""
-    return label in (package, package.partition("-")[0])
 
 
 def requirement_clash(declaration: Declaration, catalog: Catalog) -> Clash | None:

@@ -80,7 +80,7 @@ class Planner:
         report = goal.judge(pins)
         return Resolution(
             pins=pins,
-            report=Report.of(*report.findings, *solution.unmet_extras(), *warnings, *report.not_checked),
+            report=Report.of(*report.findings, *warnings, *report.not_checked),
             decisions=(*changes, *reasons, *compilation.decisions),
             wrong_results=tuple(forced_wrong_results(pins, solution)),
             torch_links=answer.problem.find_links,

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 from msgspec import structs
 from packaging.specifiers import SpecifierSet
 
+from ftenv.database.declared import is_named_after
 from ftenv.database.rules import Rule
 from ftenv.judge.evaluator.rules import Exposure, exposure
 from ftenv.judge.evaluator.subject import Subject
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash, Reason
-from ftenv.judge.planner.index_clashes import is_named_after
 
 Weight = Literal["error", "code", "very-wrong", "wrong", "sure-crash", "crash", "rare-crash", "cpu-crash", "minor"]
 """An error must not happen. The others are avoided where they can be, in this order.

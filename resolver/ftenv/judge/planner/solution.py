@@ -1,17 +1,15 @@
 """The best plan by all that is known so far. No solver is asked here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from packaging.version import Version
 
-from ftenv.core.finding import Finding, derived
+from ftenv.core.finding import Finding
 from ftenv.database.stacks import Stack
 from ftenv.judge.planner.catalog import Catalog
 from ftenv.judge.planner.clash import Clash, Plan, Reason
 from ftenv.judge.planner.goal import Goal
-from ftenv.judge.planner.index_clashes import extra_clashes
 from ftenv.judge.planner.knowledge import Knowledge
 from ftenv.judge.planner.lessons import Lessons
 from ftenv.judge.planner.model import Choice
@@ -59,23 +57,6 @@ class Solution:
         domain = self.catalog.domains[name]
         others = (domain.present | domain.absent) & ~(1 << self.plan[name])
         return Clash({name: others}, Reason("preference", f"{name} would move"))
-
-    def unmet_extras(self) -> Iterator[Finding]:
-        """Yield a warning for each range under an extra that the user's limits do not let the plan keep."""
-        for clash in extra_clashes(self.catalog):
-            if clash.happens_in(self.plan):
-                user, name = clash.terms
-                who = f"{user} {self.versions[user]}"
-                yield Finding(
-                    id=f"extra-{user}-{name}",
-                    severity="warning",
-                    category="version",
-                    title=f"{name} {self.versions[name]} is outside the range that {who} declares for it",
-                    cause=f"{clash.cause.text}. The rest of the request leaves no pair that does.",
-                    fix=f"Loosen the limit on {user} or on {name}, unless the one never uses the other.",
-                    packages=(user, name),
-                    evidence=(derived(f"the metadata of {who}"),),
-                )
 
 
 def best_solution(goal: Goal, lessons: Lessons) -> Solution:
