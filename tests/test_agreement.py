@@ -2,14 +2,17 @@
 
 Each rule gets a situation that breaks it, and for each of its conditions one that is just outside that condition.
 
+Only `doctor` is told a run's settings, so the rules about those have a test of their own.
+
 What a surface cannot express, and is therefore not asked:
 
 - `explain`: a rule with no signature. It also takes the error as proof that the rule's features are in use, so it
   names the rule where the others wait for `--with`.
+  Nor can it be told the model.
 - `lock`: the size of /dev/shm.
 - The page: info rules; rules on no package, on more than two, or on releases that are not mined; a machine with no
   GPU; and any two features that `--with` must name separately. It cannot know `missing`, `python`, the model or
-  /dev/shm, so it shows those rules as a caution. That is checked too.
+  /dev/shm, so it shows those rules as a caution, but for one about a model in any use. That is checked too.
 """
 
 import json
@@ -29,12 +32,16 @@ from packaging.version import Version
 
 from ftenv.cli.app import main
 from ftenv.database.database import load_database
+from ftenv.database.rules import Bounds
 
 DATABASE = load_database()
 # Only a live interpreter shows a pre-release of Python, so tests/commands/doctor/test_python.py has such rules.
-RULES = {rule.id: rule for rule in DATABASE.rules if not (rule.when.python and rule.when.python.prereleases)}
-GPUS = {name: DATABASE.hardware.gpu(name).capability for name in ("A100", "T4", "V100", "H100")}
-PYTHONS = ("3.11", "3.10", "3.12", "3.9", "3.13", "3.14")
+ALL_RULES = [rule for rule in DATABASE.rules if not (rule.when.python and rule.when.python.prereleases)]
+RULES = {rule.id: rule for rule in ALL_RULES if not rule.when.settings}
+SETTINGS_RULES = {rule.id: rule for rule in ALL_RULES if rule.when.settings}
+GPUS = {name: DATABASE.hardware.gpu(name).capability for name in ("A100", "T4", "V100", "H100", "B200", "RTX 5090", "P100")}
+PYTHONS = ("3.11", "3.10", "3.12", "3.9", "3.13", "3.14", "3.8")
+MODELS = ("llama", "bert")
 # Both rules hold and have one signature. `explain` names a single cause where it is certain.
 SAME_ERROR = {"deepspeed-llama-scheduler-strict-zip": "deepspeed-lora-scheduler-strict-zip"}
 DRIVER = "580"
@@ -119,7 +126,6 @@ def breaking(rule):
 
 def situations(rule):
     when = rule.when
-    assert not when.settings, "teach this test to write a run"
     broken = breaking(rule)
     yield broken
     for name, spans in when.packages.items():
@@ -135,7 +141,7 @@ def situations(rule):
     for feature in when.without:
         yield replace(broken, outside="without", features=(*when.features, feature))
     if when.model_types:
-        yield replace(broken, outside="model", model_type="llama")
+        yield replace(broken, outside="model", model_type=next(each for each in MODELS if each not in when.model_types))
     if when.python:
         yield replace(broken, outside="python", python=next(each for each in PYTHONS if each not in when.python))
     if when.capability:
@@ -211,7 +217,8 @@ def causes_of_its_error(ftenv, rule, situation):
     """Return the ids of what `explain` puts a log with the rule's signature down to."""
     message = " ".join(text_matching(pattern) for pattern in (rule.signatures[0], *rule.context))
     log = f'Traceback (most recent call last):\n  File "train.py", line 1, in <module>\nRuntimeError: {message}\n'
-    ran = ftenv("explain", "-", *situation.flags, "--json", stdin=(situation.text + log).encode())
+    flags = replace(situation, model_type=None).flags
+    ran = ftenv("explain", "-", *flags, "--json", stdin=(situation.text + log).encode())
     assert ran.status in (0, 1), ran.err
     return [finding["id"] for finding in ran.json["findings"] if finding["confidence"]]
 
@@ -227,10 +234,59 @@ def test_the_commands_agree(ftenv, venv, rule):
             assert ask_lock(ftenv, rule, situation) == verdict, situation
         if rule.signatures:
             causes = causes_of_its_error(ftenv, rule, situation)
-            if situation.outside in (None, "features"):
+            if situation.outside in (None, "features", "model"):
                 assert rule.id in causes or SAME_ERROR.get(rule.id) in causes, situation
             else:
                 assert rule.id not in causes, situation
+
+
+def write_run(settings, features):
+    """Write a script and configs with these settings, and return the flags that name them."""
+    trainer = {}
+    deepspeed = {}
+    accelerate = {}
+    for stage in (2, 3):
+        if f"zero{stage}" in features:
+            deepspeed = {"zero_optimization": {"stage": stage}}
+    for name, wanted in settings.items():
+        value = wanted
+        if isinstance(wanted, Bounds):
+            value = wanted.max if wanted.min is None else wanted.min
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        place, *tables, key = name.split(".")
+        table = {"trainer": trainer, "deepspeed": deepspeed, "accelerate": accelerate}[place]
+        for each in tables:
+            table = table.setdefault(each, {})
+        table[key] = value
+
+    flags = []
+    if deepspeed:
+        Path("ds.json").write_text(json.dumps({"train_micro_batch_size_per_gpu": 1, **deepspeed}))
+        flags += ["--config", "ds.json"]
+    if accelerate:
+        kind = "FSDP" if "fsdp_config" in accelerate else "MULTI_GPU"
+        Path("accelerate.yaml").write_text(json.dumps({"distributed_type": kind, **accelerate}))
+        flags += ["--config", "accelerate.yaml"]
+    if trainer:
+        keywords = ", ".join(f"{key}={value!r}" for key, value in trainer.items())
+        Path("train.py").write_text(f"import transformers\ntransformers.TrainingArguments({keywords})\n")
+        flags += ["--script", "train.py"]
+    return flags
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("rule", SETTINGS_RULES.values(), ids=SETTINGS_RULES)
+def test_a_rule_about_settings_holds_for_a_run_that_has_them_and_only_then(ftenv, rule):
+    situation = breaking(rule)
+    Path("config.json").write_text(json.dumps({"model_type": situation.model_type}))
+
+    def verdict(*run):
+        ran = ftenv("doctor", "--report", "-", *situation.flags, *run, "--json", stdin=situation.text.encode())
+        return verdict_in(ran, rule)
+
+    assert verdict() is None
+    assert verdict(*write_run(rule.when.settings, rule.when.features)) == rule.severity
 
 
 def test_explain_and_lock_agree_on_a_package_that_is_listed(ftenv):
@@ -265,6 +321,8 @@ def feature_choice(situation):
 def page_level(rule, situation):
     verdict = expected(rule, situation)
     when = rule.when
+    if when.model_types and not when.features:
+        return None
     if when.missing or when.python or when.shm_below_mb or when.model_types:
         # `doctor` lists such a rule as not checked, if nothing else about it is in doubt.
         return "caution" if situation.outside in (None, "missing", "python", "shm", "model") else None

@@ -122,7 +122,8 @@ def test_threads_load_at_once_with_an_empty_cache():
     with ThreadPoolExecutor(4) as pool:
         databases = list(pool.map(load_database, [bundled_folder()] * 4))
     for database in databases:
-        assert database == load_database()
+        assert database == load_database(bundled_folder())
+        assert database.rules == load_database().rules
     assert list(Path("cache/ftenv/parsed").glob(".*")) == []
 
 

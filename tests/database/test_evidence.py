@@ -28,7 +28,7 @@ def stacks_with(*files):
 
 
 def test_a_pass_proves_the_stack_of_those_versions():
-    file = made_up(versions_of(NEWEST, torch="2.16.0+cu132", jinja2="2.0"))
+    file = made_up(versions_of(NEWEST, torch="2.16.0+cu132", sympy="1.0"))
     stacks = stacks_with(file, file)
     stack = stacks[NEWEST]
     assert len(stacks) == len(load_database().stacks)

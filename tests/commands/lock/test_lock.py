@@ -101,7 +101,8 @@ def test_a_conditional_fault_is_avoided_where_that_is_free(lock):
 
 
 def test_a_wrong_result_is_avoided_even_a_long_way_back(lock):
-    assert lock("transformers<=4.47.1,!=4.45.2", *A100)["transformers"] == "4.33.2"
+    allowed = ("--allow", "transformers-fsdp-saves-under-other-name")  # the index has no accelerate of that time
+    assert lock("transformers<=4.47.1,!=4.45.2", *A100, *allowed)["transformers"] == "4.33.2"
     assert "transformers 4.33.2, not 4.47.1: Gradients are summed over accumulation steps" in lock.last.out
     assert lock("transformers<=4.47.1", *A100, "--upgrade")["transformers"] == "4.45.2"
     assert "can train wrongly" not in lock.last.out

@@ -131,13 +131,18 @@ def test_the_way_out_of_a_slight_fault_does_not_bring_back_a_grave_one(lock):
     assert "No move to newer releases avoids this." in lock.last.out
 
 
-def test_each_type_is_one_that_transformers_has_and_is_in_one_rule():
+def test_no_type_is_in_two_rules_on_resumed_weights():
+    rules = [rule for rule in load_database().rules if rule.id.startswith("transformers-reload-skips-")]
+    types = [model_type for rule in rules for model_type in rule.when.model_types]
+    assert len(types) > 100
+    assert len(types) == len(set(types))
+
+
+def test_each_type_is_one_that_transformers_has_unless_the_model_brings_its_code():
     database = load_database()
     tables = NameTables(database)
     releases = set(tables.releases("transformers"))
-    types = [model_type for rule in database.rules for model_type in rule.when.model_types]
-    assert len(types) > 100
-    assert len(types) == len(set(types))
-    for model_type in types:
+    types = {model_type for rule in database.rules for model_type in rule.when.model_types}
+    for model_type in types - {"chatglm"}:
         lacking = {release for each in tables.model_type_failures(model_type) for release in each["transformers"]}
         assert lacking != releases, model_type

@@ -93,9 +93,9 @@ def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | N
 
 
 def _waits_for_a_model(rule: Rule, subject: Subject) -> bool:
-    """Return whether the rule is about some models, and none was named. Nearly every release has such a rule."""
+    """Return whether the rule is about some models in any use, and none was named. Most releases have such a rule."""
     code = subject.environment.code
-    return bool(rule.when.model_types) and not (code and code.models)
+    return bool(rule.when.model_types) and not rule.when.features and not (code and code.models)
 
 
 def proviso(rule: Rule, match: ConditionMatch) -> str:
