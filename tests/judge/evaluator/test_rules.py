@@ -52,7 +52,7 @@ def test_a_feature_whose_package_is_absent_is_not_in_use():
 
 
 def test_a_rare_feature_is_quiet_until_named():
-    assert judge("accelerate==1.4.0").findings == ()
+    assert judge("accelerate==1.4.0 torch==2.6.0").findings == ()
     assert ids(judge("accelerate==1.4.0", features=["default-device"]).errors) == [
         "accelerate-default-device-cpu-generator"
     ]
@@ -130,3 +130,10 @@ def test_no_known_good_stack_is_known_bad(stack):
     pins = " ".join(f"{name}=={version}" for name, version in stack.packages.items())
     report = judge(pins, complete=True, features=["ddp", "lora"], gpu="A100", python_version=stack.runs[0].python)
     assert report.errors == ()
+
+
+def test_the_newest_stack_is_not_held_up_by_rules_about_models_and_settings_that_nobody_named():
+    stack = next(stack for stack in load_database().stacks if stack.id == "torch-2.16-transformers-5.27")
+    pins = " ".join(f"{name}=={version}" for name, version in stack.packages.items())
+    report = judge(pins, complete=True, gpu="A100", driver="595", python_version="3.11")
+    assert report.not_checked == ()

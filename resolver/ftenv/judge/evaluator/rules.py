@@ -75,7 +75,7 @@ def exposure(rule: Rule, subject: Subject) -> Exposure | None:
 def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | NotChecked | None:
     is_conditional = bool(match.unknown_features or match.unknown_packages)
     if match.unknown_facts:
-        if is_conditional or _waits_for_a_model(rule, subject):
+        if is_conditional or _waits_for_the_users_files(rule, subject):
             return None
         return NotChecked(f"rule {rule.id}", f"unknown: {'; '.join(match.unknown_facts)}")
     return Finding(
@@ -92,10 +92,15 @@ def _finding(rule: Rule, match: ConditionMatch, subject: Subject) -> Finding | N
     )
 
 
-def _waits_for_a_model(rule: Rule, subject: Subject) -> bool:
-    """Return whether the rule is about some models in any use, and none was named. Most releases have such a rule."""
-    code = subject.environment.code
-    return bool(rule.when.model_types) and not rule.when.features and not (code and code.models)
+def _waits_for_the_users_files(rule: Rule, subject: Subject) -> bool:
+    """Return whether the rule is about a model or a run that was not given, and no feature in use points to it.
+
+    Most releases have such a rule, so it is not listed as unchecked. An error about a run's settings still is.
+    """
+    environment = subject.environment
+    lacks_a_model = bool(rule.when.model_types) and not (environment.code and environment.code.models)
+    lacks_a_run = bool(rule.when.settings) and environment.run is None and rule.severity != "error"
+    return (lacks_a_model or lacks_a_run) and not rule.when.features
 
 
 def proviso(rule: Rule, match: ConditionMatch) -> str:
