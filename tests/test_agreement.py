@@ -39,7 +39,9 @@ DATABASE = load_database()
 ALL_RULES = [rule for rule in DATABASE.rules if not (rule.when.python and rule.when.python.prereleases)]
 RULES = {rule.id: rule for rule in ALL_RULES if not rule.when.settings}
 SETTINGS_RULES = {rule.id: rule for rule in ALL_RULES if rule.when.settings}
-GPUS = {name: DATABASE.hardware.gpu(name).capability for name in ("A100", "T4", "V100", "H100", "B200", "RTX 5090", "P100")}
+GPUS = {
+    name: DATABASE.hardware.gpu(name).capability for name in ("A100", "T4", "V100", "H100", "B200", "RTX 5090", "P100")
+}
 PYTHONS = ("3.11", "3.10", "3.12", "3.9", "3.13", "3.14", "3.8")
 MODELS = ("llama", "bert")
 # Both rules hold and have one signature. `explain` names a single cause where it is certain.

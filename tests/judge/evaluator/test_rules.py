@@ -56,7 +56,7 @@ def test_a_rare_feature_is_quiet_until_named():
     assert ids(judge("accelerate==1.4.0", features=["default-device"]).errors) == [
         "accelerate-default-device-cpu-generator"
     ]
-    assert judge("accelerate==1.5.0", features=["default-device"]).findings == ()
+    assert judge("accelerate==1.5.0 torch==2.6.0", features=["default-device"]).findings == ()
 
 
 def test_a_stack_that_cannot_resume_warns_before_resume_is_named():

@@ -2,11 +2,12 @@ import datetime
 import itertools
 import random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ftenv.database.sweeps import SweptStack
-from ftenv.maintain.sweep.changes import outcome_changes
+from ftenv.database.sweeps import Boundary, SweptStack
+from ftenv.maintain.sweep.changes import OutcomeChange, outcome_changes
 
 
 def stack(number, passed="", **failed):
@@ -26,6 +27,22 @@ def test_a_fault_and_its_fix_are_two_changes_and_a_skip_is_looked_past():
 def test_scenarios_that_break_together_are_bisected_once_for_each_error():
     broken = stack(2, ddp="rank 0: off by 0.5", lora="rank 1: off by 0.25", sft="TypeError")
     assert [name for name, *_ in described([stack(1, "ddp lora sft"), broken])] == ["ddp", "sft"]
+
+
+@pytest.mark.parametrize(
+    ("passing", "failing", "error", "is_done"),
+    [
+        (1, 9, "off by 2", True),
+        (4, 5, "off by 3", True),
+        (4, 5, "TypeError", False),
+        (6, 7, "off by 2", False),
+        (7, 5, "off by 2", False),
+    ],
+)
+def test_a_boundary_is_not_looked_for_again_between_other_stacks(passing, failing, error, is_done):
+    boundary = Boundary("ddp", "tool==1", "tool==9", good="tool==4", bad="tool==5")
+    change = OutcomeChange("ddp", stack(passing, "ddp"), stack(failing, ddp=error))
+    assert change.is_bisected_by(boundary, [stack(1, "ddp"), stack(9, ddp="off by 2")]) == is_done
 
 
 @settings(max_examples=40)

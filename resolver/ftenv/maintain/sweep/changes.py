@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ftenv.database.scenarios import SCENARIOS
-from ftenv.database.sweeps import Boundary, SweptStack
+from ftenv.database.sweeps import Boundary, SweptStack, parse_pins
 
 
 class OutcomeChange(NamedTuple):
@@ -14,9 +14,30 @@ class OutcomeChange(NamedTuple):
     passing: SweptStack
     failing: SweptStack
 
-    def is_bisected_by(self, boundary: Boundary) -> bool:
-        own = (self.scenario, self.passing.release, self.failing.release)
-        return own == (boundary.scenario, boundary.passing, boundary.failing)
+    @property
+    def error(self) -> str:
+        """Why the one stack fails, without the figures."""
+        return re.sub(r"[\d.]+", "", self.failing.failed[self.scenario])
+
+    def is_bisected_by(self, boundary: Boundary, stacks: Iterable[SweptStack]) -> bool:
+        """Return whether the boundary is its own, or lies between its stacks and was found for the same error."""
+        if boundary.scenario != self.scenario:
+            return False
+        if (boundary.passing, boundary.failing) == (self.passing.release, self.failing.release):
+            return True
+        failed = [stack for stack in stacks if stack.release == boundary.failing and self.scenario in stack.failed]
+        is_same_error = any(self._replace(failing=stack).error == self.error for stack in failed)
+        return is_same_error and self._crosses(boundary)
+
+    def _crosses(self, boundary: Boundary) -> bool:
+        good = parse_pins(boundary.good)
+        bad = parse_pins(boundary.bad)
+        for name in good.keys() | bad.keys():
+            way = [self.passing.packages.get(name), good.get(name), bad.get(name), self.failing.packages.get(name)]
+            versions = [version for version in way if version]
+            if versions != way or versions not in (sorted(versions), sorted(versions, reverse=True)):
+                return False
+        return True
 
 
 def outcome_changes(stacks: Iterable[SweptStack]) -> list[OutcomeChange]:
@@ -25,8 +46,7 @@ def outcome_changes(stacks: Iterable[SweptStack]) -> list[OutcomeChange]:
     distinct: dict[tuple[str, str, str], OutcomeChange] = {}
     for scenario in SCENARIOS:
         for change in _changes_of(scenario, in_order):
-            error_without_figures = re.sub(r"[\d.]+", "", change.failing.failed[scenario])
-            distinct.setdefault((change.passing.release, change.failing.release, error_without_figures), change)
+            distinct.setdefault((change.passing.release, change.failing.release, change.error), change)
     return sorted(distinct.values(), key=lambda change: max(change.passing.day, change.failing.day))
 
 

@@ -78,8 +78,9 @@ class _Sweep:
     def _open_changes(self) -> list[OutcomeChange]:
         """Return the changes with no boundary, first those whose failure no rule accounts for."""
         changes = []
-        for change in outcome_changes(self._journal.stacks):
-            is_done = any(change.is_bisected_by(boundary) for boundary in self._journal.boundaries)
+        stacks = self._journal.stacks
+        for change in outcome_changes(stacks):
+            is_done = any(change.is_bisected_by(boundary, stacks) for boundary in self._journal.boundaries)
             last_day = max(change.passing.day, change.failing.day)
             if not is_done and (self._request.since is None or last_day >= self._request.since):
                 changes.append(change)
