@@ -31,7 +31,7 @@ def test_a_rule_stands_against_each_failure_of_the_bundled_sweeps():
     failures = [(stack, scenario) for stack in swept(database).values() for scenario in stack.failed]
     assert failures
     for stack, scenario in failures:
-        assert known_causes(scenario, stack.packages, database), (stack.release, scenario)
+        assert known_causes(scenario, stack.failed[scenario], stack.packages, database), (stack.release, scenario)
 
 
 def test_a_rule_has_each_boundary_of_the_bundled_sweeps():
@@ -42,11 +42,11 @@ def test_a_rule_has_each_boundary_of_the_bundled_sweeps():
         assert causes_at(boundary, swept(database)[boundary.failing], database), boundary
 
 
-def test_a_rule_about_another_use_does_not_account_for_a_failure():
+def test_a_rule_about_another_use_or_effect_does_not_account_for_a_failure():
     database = load_database()
     versions = swept(database)["transformers==5.1.0"].packages
-    assert RULE in known_causes("zero2", versions, database)
-    assert known_causes("lora", versions, database) == []
+    assert known_causes("zero3", "rank 0: RuntimeError: sizes differ", versions, database) == [RULE]
+    assert known_causes("lora", "rank 0: RuntimeError: sizes differ", versions, database) == []
 
 
 @pytest.mark.lengthy
@@ -56,7 +56,7 @@ def test_no_error_stands_against_a_scenario_that_the_sweep_saw_pass():
     crashes = {rule.id for rule in database.rules if rule.severity == "error" and not rule.when.features}
     for stack in swept(database).values():
         if "ddp" in stack.passed.split():
-            assert crashes.isdisjoint(known_causes("ddp", stack.packages, database)), stack.release
+            assert crashes.isdisjoint(known_causes("ddp", "", stack.packages, database)), stack.release
 
 
 @pytest.mark.lengthy

@@ -75,25 +75,27 @@ class _Sweep:
                 self._result.stacks.append(stack)
                 self._reporter.swept(stack)
 
+    def _is_bisected(self, change: OutcomeChange) -> bool:
+        return any(change.is_bisected_by(boundary, self._journal.stacks) for boundary in self._journal.boundaries)
+
     def _open_changes(self) -> list[OutcomeChange]:
         """Return the changes with no boundary, first those whose failure no rule accounts for."""
         changes = []
-        stacks = self._journal.stacks
-        for change in outcome_changes(stacks):
-            is_done = any(change.is_bisected_by(boundary, stacks) for boundary in self._journal.boundaries)
+        for change in outcome_changes(self._journal.stacks):
             last_day = max(change.passing.day, change.failing.day)
-            if not is_done and (self._request.since is None or last_day >= self._request.since):
+            if not self._is_bisected(change) and (self._request.since is None or last_day >= self._request.since):
                 changes.append(change)
 
         def is_known(change: OutcomeChange) -> bool:
-            return bool(known_causes(change.scenario, change.failing.packages, self._database))
+            message = change.failing.failed[change.scenario]
+            return bool(known_causes(change.scenario, message, change.failing.packages, self._database))
 
         return sorted(changes, key=is_known)
 
     def _bisect_all(self) -> None:
         for change in self._open_changes():
-            if time.monotonic() >= self._deadline:
-                return
+            if self._is_bisected(change) or time.monotonic() >= self._deadline:
+                continue
             self._reporter.progress(f"Bisecting {_describe(change)}")
             try:
                 with TemporaryDirectory(prefix="ftenv-sweep-") as scratch:
@@ -130,7 +132,7 @@ class _Sweep:
     def _unexplained(self) -> Iterator[str]:
         for stack in self._journal.stacks:
             for scenario, message in stack.failed.items():
-                if not known_causes(scenario, stack.packages, self._database):
+                if not known_causes(scenario, message, stack.packages, self._database):
                     yield f"{stack.release} fails {scenario}: {message}"
 
 
