@@ -81,9 +81,9 @@ def test_a_cell_follows_the_gpu_and_the_feature(page):
     assert ": known-bad" in page.inner_text("#detail h2")
     assert page.locator("#detail a[href$='/pull/34645']").count() > 0
     page.press("#grid", "ArrowUp")
-    assert page.inner_text("#detail h2") == "transformers 4.46.3 with torch 2.5.1: unknown"
+    assert page.inner_text("#detail h2") == "transformers 4.46.3 with torch 2.5.1: trained, with known faults"
     assert "(if you use dataparallel)" in page.inner_text("#detail")
-    assert page.inner_text(".chosen") == ""
+    assert page.inner_text(".chosen") == "•"
 
 
 @pytest.mark.weekly

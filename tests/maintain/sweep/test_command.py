@@ -17,12 +17,16 @@ def swept(database):
 
 @pytest.fixture
 def forgetful():
-    """A database that has not swept transformers 5.1.0, and has no rule for its fault."""
+    """A database that has not swept transformers 5.1.0, and has no rule for its fault.
+
+    To save time, it keeps the boundaries of the scenarios other than zero2.
+    """
     folder = Path(shutil.copytree(bundled_folder(), "forgetful"))
     for path in (*folder.glob(f"rules/{RULE}.*"), *folder.glob("ledger/*")):
         path.unlink()
     for path in folder.glob("sweeps/*.toml"):
-        path.write_text(re.sub(r".*transformers==5\.1\.0.*\n", "", path.read_text()))
+        lines = r'.*\{ (release = "transformers==5\.1\.0"|scenario = "zero2".*transformers==5\.1\.0).*\n'
+        path.write_text(re.sub(lines, "", path.read_text()))
     return folder
 
 
@@ -90,7 +94,8 @@ def test_it_finds_a_real_fault_that_no_rule_knows_and_reproduces_it(ftenv, forge
     assert ran.status == 1, ran.err
     stacks = {stack["release"]: stack for stack in ran.json["stacks"]}
     assert "zero2" in stacks["transformers==5.1.0"]["failed"]
-    found = [each for each in ran.json["boundaries"] if each["boundary"]["scenario"] == "zero2"]
+    found = ran.json["boundaries"]
+    assert [each["boundary"]["scenario"] for each in found] == ["zero2", "zero2"]
     assert {each["boundary"]["good"] for each in found} == {"transformers==5.0.0", "transformers==5.2.0"}
     for each in found:
         assert each["boundary"]["bad"] == "transformers==5.1.0"
