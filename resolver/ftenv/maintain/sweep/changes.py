@@ -1,12 +1,12 @@
 """Where the swept stacks, in the order of their days, go from passing a scenario to failing it, or back."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from ftenv.database.scenarios import SCENARIOS
 from ftenv.database.sweeps import Boundary, SweptStack, parse_pins
+from ftenv.system.smoke.verdict import failure_kind
 
 
 class OutcomeChange(NamedTuple):
@@ -17,7 +17,7 @@ class OutcomeChange(NamedTuple):
     @property
     def error(self) -> str:
         """Why the one stack fails, without the figures."""
-        return re.sub(r"[\d.]+", "", self.failing.failed[self.scenario])
+        return failure_kind(self.failing.failed[self.scenario])
 
     def is_bisected_by(self, boundary: Boundary, stacks: Iterable[SweptStack]) -> bool:
         """Return whether the boundary is its own, or lies between its stacks and was found for the same error."""
@@ -26,7 +26,7 @@ class OutcomeChange(NamedTuple):
         if (boundary.passing, boundary.failing) == (self.passing.release, self.failing.release):
             return True
         failed = [stack for stack in stacks if stack.release == boundary.failing and self.scenario in stack.failed]
-        is_same_error = any(self._replace(failing=stack).error == self.error for stack in failed)
+        is_same_error = any(failure_kind(stack.failed[self.scenario]) == self.error for stack in failed)
         return is_same_error and self._crosses(boundary)
 
     def _crosses(self, boundary: Boundary) -> bool:

@@ -178,8 +178,8 @@ def _is_hopeless(ended: Sequence[Scenario]) -> bool:
     if outcomes == ["failed", "failed"]:
         return True
 
-    kinds = [failure_kind(scenario) for scenario in ended if scenario.outcome == "failed"]
-    return kinds.count(failure_kind(failure)) >= _MOST_REPEATS
+    kinds = [failure_kind(scenario.detail) for scenario in ended if scenario.outcome == "failed"]
+    return kinds.count(failure_kind(failure.detail)) >= _MOST_REPEATS
 
 
 def _keep_logs(folder: Path, scenario: str, whole_log: Path | None) -> Path:

@@ -42,9 +42,9 @@ def excuse(scenarios: Sequence[Scenario], unasked: Collection[str]) -> list[Scen
     return judged
 
 
-def failure_kind(scenario: Scenario) -> str:
-    """Return why it failed, without the figures and so without the rank. Failures of one kind are the same error."""
-    return re.sub(r"[\d.]+", "", scenario.detail)
+def failure_kind(detail: str) -> str:
+    """Return why a scenario failed, without the figures and so the rank. Failures of one kind are the same error."""
+    return re.sub(r"[\d.]+", "", detail)
 
 
 def _plainest_training(plan: SmokePlan, *, has_peft: bool) -> tuple[str, str]:
@@ -95,7 +95,7 @@ def _failures_text(failed: Sequence[Scenario]) -> str:
     """Return the failures in one line. Scenarios that failed with the same error are listed together."""
     groups: dict[str, list[Scenario]] = {}
     for scenario in failed:
-        groups.setdefault(failure_kind(scenario), []).append(scenario)
+        groups.setdefault(failure_kind(scenario.detail), []).append(scenario)
 
     parts = []
     for group in groups.values():
